@@ -1,0 +1,62 @@
+"""What an engine gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+PCM_SCALE = 32767
+
+Ending = Literal["end", "length", "runaway"]
+
+
+def to_pcm(samples: NDArray[np.floating]) -> NDArray[np.int16]:
+    return np.rint(np.clip(samples, -1, 1) * PCM_SCALE).astype(np.int16)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Audio:
+    """Mono 16-bit audio that belongs to a request."""
+
+    id: str
+    pcm: NDArray[np.int16] = field(repr=False)
+    sample_rate: int
+
+    @property
+    def samples(self) -> NDArray[np.float32]:
+        return self.pcm.astype(np.float32) / np.float32(PCM_SCALE)
+
+    @property
+    def duration(self) -> float:
+        return len(self.pcm) / self.sample_rate
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Chunk(Audio):
+    """The next piece of a streamed request. Joined, the pieces are its `Speech`."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Speech(Audio):
+    """A whole take. One that ends with `runaway` hit the automatic cap and must not be used."""
+
+    ending: Ending = "end"
+    seed: int = 0
+    codes: NDArray[np.int16] | None = field(default=None, repr=False)
+    """Frames by codebooks, where the model has codes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """A request that was accepted but gave no audio."""
+
+    id: str
+    kind: str
+    """Stable and machine-readable, such as `not_finite`."""
+    message: str
+
+
+Event = Chunk | Speech | Failure

@@ -1,0 +1,1 @@
+"""What a job is: manifests, runs, and what is made from them."""
