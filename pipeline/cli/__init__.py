@@ -1,0 +1,69 @@
+"""The `pipeline` program. A command's module is imported only when it is used."""
+
+from __future__ import annotations
+
+import importlib
+import signal
+from typing import Any
+
+import click
+
+EXIT_ROWS_FAILED = 1
+EXIT_REFUSED = 2
+EXIT_INTERRUPTED = 130
+
+# Name: (module under pipeline.cli, attribute). Sorted, one a line.
+COMMANDS: dict[str, tuple[str, str]] = {
+    # audiobook
+    # check
+    # doctor
+    # export
+    # fetch
+    # plan
+    # report
+    # run
+    # say
+    # serve
+    # status
+    # submit
+    # validate
+    # voices
+}
+
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, attribute = COMMANDS[cmd_name]
+        return getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            click.echo("Interrupted.", err=True)
+            ctx.exit(EXIT_INTERRUPTED)
+        except Exception as error:
+            if not _is_for_the_user(error):
+                raise
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(getattr(error, "exit_code", EXIT_REFUSED))
+
+
+def _is_for_the_user(error: Exception) -> bool:
+    from engine.errors import EngineError
+
+    return isinstance(error, EngineError)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+def main() -> None:
+    """Quire, an offline speech factory.
+
+    Exit codes: 0 all done; 1 finished, but rows failed; 2 refused before any work; 130 interrupted.
+    """
