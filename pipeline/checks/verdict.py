@@ -1,0 +1,61 @@
+"""What a check says of a take."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from pipeline.checks.settings import Level
+
+VERDICT_FIELDS = [
+    pa.field("check", pa.string()),
+    pa.field("check_score", pa.float32()),
+    pa.field("check_finding", pa.string()),
+    pa.field("transcript", pa.string()),
+    pa.field("error_rate", pa.float32()),
+    pa.field("asr_model", pa.string()),
+]
+
+
+class Finding(NamedTuple):
+    """One measurement as a multiple of its limit: 0 is flawless, and 1 or more is a fault."""
+
+    score: float
+    kind: str
+    message: str
+
+
+FLAWLESS = Finding(0.0, "", "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    level: Level
+    """The deepest check that was made."""
+    worst: Finding = FLAWLESS
+    advisory: bool = False
+    transcript: str | None = None
+    error_rate: float | None = None
+    asr_model: str | None = None
+
+    @property
+    def faulty(self) -> bool:
+        return self.worst.score >= 1
+
+    @property
+    def rejected(self) -> bool:
+        """If so, `worst.kind` and `worst.message` are the attempt's error."""
+        return self.faulty and not self.advisory
+
+    def columns(self) -> dict[str, Any]:
+        """The values of `VERDICT_FIELDS`."""
+        return {
+            "check": self.level,
+            "check_score": None if self.level == "none" else self.worst.score,
+            "check_finding": self.worst.kind or None,
+            "transcript": self.transcript,
+            "error_rate": self.error_rate,
+            "asr_model": self.asr_model,
+        }
