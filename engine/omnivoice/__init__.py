@@ -1,0 +1,1 @@
+"""OmniVoice: a bidirectional transformer that unmasks a fixed number of codec frames."""
