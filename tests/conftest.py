@@ -1,0 +1,29 @@
+"""Fixtures for every test. Nothing heavy is imported until a test asks for it."""
+
+import functools
+from pathlib import Path
+
+import pytest
+
+from scripts import checkpoints
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs an NVIDIA card")
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tmp_path_factory):
+    """`tiny_checkpoint("Qwen3-TTS-12Hz-1.7B-Base")` is a folder that tests share: change only a copy."""
+    return functools.partial(checkpoints.cached, root=tmp_path_factory.mktemp("checkpoints"), tiny=True)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Public books, voices and model layouts, which are kept beside the checkout."""
+    if not (SHARED / "inputs").is_dir():
+        pytest.skip("needs the public test files in ../shared")
+    return SHARED
