@@ -1,0 +1,117 @@
+"""Turns what a user typed after `--model` into checkpoints."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.cards import count_cards
+from engine.catalog.configs import read_config
+from engine.catalog.files import hub_config
+from engine.catalog.info import ModelInfo
+from engine.catalog.published import ALIASES, PIPER_BY_LANGUAGE, PIPER_NAME, PUBLISHED, QWEN_VARIANTS
+from engine.errors import ModelError
+from engine.languages import language_code, language_name
+from engine.request import Request
+from engine.voice import VoiceKind
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The checkpoints that one model name stands for. The first speaks the voice `default`."""
+
+    members: tuple[ModelInfo, ...]
+
+    def for_kind(self, kind: VoiceKind) -> ModelInfo:
+        """The member for this kind of voice; failing that the first, whose `check` says why not."""
+        return next((info for info in self.members if info.speaks(kind)), self.members[0])
+
+    def pick(self, request: Request) -> ModelInfo:
+        """The member that speaks the request, or `RequestError`."""
+        info = self.for_kind(request.voice.kind)
+        info.check(request)
+        return info
+
+
+def lineup(model: str | os.PathLike[str]) -> Lineup:
+    """One checkpoint; or, for an alias of a size or a folder of checkpoints, one for each kind of voice."""
+    name = os.fspath(model)
+    path = Path(os.path.abspath(os.path.expanduser(name)))
+    if name.strip() and os.path.exists(path):
+        if members := _local(path):
+            return Lineup(members)
+        if name.lower() not in ALIASES:
+            raise ModelError(
+                f"{path} holds no model: no config.json, no Piper .onnx file, no Qwen3-TTS folders."
+            )
+    return Lineup(tuple(_from_hub(member) for member in ALIASES.get(name.lower(), (name,))))
+
+
+def describe(model: str | os.PathLike[str]) -> ModelInfo:
+    """What a model can do. Only a hub model that is not in the catalogue takes a download, of its config."""
+    return lineup(model).members[0]
+
+
+def default_model(languages: Iterable[str | None] = (), *, cluster: bool = False) -> tuple[str, str | None]:
+    """The model for texts in these languages when none is named, and a line that the user must be shown."""
+    if cluster or count_cards():
+        return "qwen3-1.7b", None
+    codes = sorted({code for code in map(language_code, languages) if code}) or ["en"]
+    if len(codes) > 1 or codes[0] not in PIPER_BY_LANGUAGE:
+        raise ModelError(
+            "No NVIDIA card was found, and no default Piper voice speaks "
+            f"{' and '.join(map(language_name, codes))}. Name a model with --model."
+        )
+    voice = PIPER_BY_LANGUAGE[codes[0]]
+    return voice, f"No NVIDIA card found: speaking with the Piper voice {voice} on the CPU."
+
+
+def _from_hub(name: str) -> ModelInfo:
+    if name.lower() in PUBLISHED:
+        return PUBLISHED[name.lower()]
+    if PIPER_NAME.fullmatch(name) or (_HUB_NAME.fullmatch(name) and not name.endswith(".onnx")):
+        try:
+            return read_config(name, hub_config(name))
+        except ModelError as error:
+            if Path(name).parent.is_dir() and "/" in name:
+                raise ModelError(f"There is no folder {name}. {error}") from error
+            raise
+    raise ModelError(
+        f"There is no model or folder {name!r}. Give a folder, a hub name, a Piper voice such as "
+        f"{PIPER_BY_LANGUAGE['en']}, or one of: {', '.join(ALIASES)}."
+    )
+
+
+def _local(path: Path) -> tuple[ModelInfo, ...]:
+    if (path / "config.json").is_file():
+        return (read_config(str(path), path / "config.json"),)
+    voices = [path] if path.suffix == ".onnx" and path.is_file() else sorted(path.glob("*.onnx"))
+    if len(voices) > 1:
+        raise ModelError(f"{path} holds several Piper voices. Name one, such as {voices[0]}.")
+    if voices:
+        return (read_config(str(voices[0]), Path(f"{voices[0]}.json")),)
+    return _siblings(path)
+
+
+def _siblings(parent: Path) -> tuple[ModelInfo, ...]:
+    """Of the Qwen3-TTS checkpoints in a folder, the largest of each variant."""
+    found = []
+    for config in sorted(parent.glob("*/config.json")):
+        with suppress(ModelError):
+            found.append(read_config(str(config.parent), config))
+    members = []
+    for variant in QWEN_VARIANTS:
+        alike = [info for info in found if info.variant == variant]
+        largest = [info for info in alike if info.size == max(other.size or "" for other in alike)]
+        if len(largest) > 1:
+            raise ModelError(
+                f"{parent} holds both {largest[0].label} and {largest[1].label}. Name one of them."
+            )
+        members += largest
+    return tuple(members)
