@@ -1,0 +1,86 @@
+"""From a model's name to a running engine."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import math
+import os
+from dataclasses import replace
+
+from engine.accel import INSTALL_TORCH, inspect_host, is_installed, make_plan, start
+from engine.catalog import ModelInfo, default_model, describe, download, pin
+from engine.errors import DeviceError, ModelError
+from engine.protocol import Engine, EngineOptions
+
+log = logging.getLogger(__name__)
+
+_ENGINES = {
+    "qwen3": ("engine.qwen3.engine", "Qwen3Engine"),
+    "omnivoice": ("engine.omnivoice.engine", "OmniVoiceEngine"),
+    "piper": ("engine.piper", "PiperEngine"),
+}
+
+
+def load(
+    model: str | os.PathLike[str] | ModelInfo | None = None,
+    *,
+    accel: str = "auto",
+    device: str | None = None,
+    gpu_memory: float | None = None,
+    revision: str | None = None,
+    reserved_memory: float = 0.0,
+    max_batch: int | None = None,
+    cache_tokens: int | None = None,
+    threads: int | None = None,
+) -> Engine:
+    """Loads one checkpoint, in the best mode that works. `EngineOptions` explains the limits."""
+    limits = {
+        "gpu_memory": gpu_memory,
+        "max_batch": max_batch,
+        "cache_tokens": cache_tokens,
+        "threads": threads,
+    }
+    for name, value in limits.items():
+        if value is not None and not 0 < value < math.inf:
+            raise DeviceError(f"{name} must be above 0, not {value}.")
+    info = _chosen(model)
+    if info.family == "piper":
+        if device not in (None, "cpu"):
+            raise DeviceError(f"{info.label} is a Piper voice, which runs on the CPU only.")
+        device = "cpu"
+    _require_packages(info)
+    plan = make_plan(accel, inspect_host(device))
+    info = pin(info, revision)
+    files = download(info)
+    options = EngineOptions(
+        device=plan.host.device,
+        gpu_memory=gpu_memory,
+        reserved_memory=reserved_memory,
+        max_batch=max_batch,
+        cache_tokens=cache_tokens,
+        threads=threads,
+    )
+    module, name = _ENGINES[info.family]
+    construct = getattr(importlib.import_module(module), name)
+    return start(plan, lambda mode: construct(files, info, replace(options, mode=mode)))
+
+
+def _chosen(model: str | os.PathLike[str] | ModelInfo | None) -> ModelInfo:
+    """Whoever passes a `ModelInfo` has described the model, and shown its notice."""
+    if isinstance(model, ModelInfo):
+        return model
+    model, why = default_model() if model is None else (model, None)
+    info = describe(model)
+    for line in filter(None, (why, info.notice)):
+        log.warning(line)
+    return info
+
+
+def _require_packages(info: ModelInfo) -> None:
+    if info.family == "piper":
+        needed, remedy = ["piper", "onnx"], "pip install piper-tts onnx"
+    else:
+        needed, remedy = ["torch", "transformers", "safetensors"], INSTALL_TORCH
+    if missing := [module for module in needed if not is_installed(module)]:
+        raise ModelError(f"{info.label} needs {' and '.join(missing)}: {remedy}")
