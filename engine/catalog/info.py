@@ -8,6 +8,8 @@ from typing import Literal
 
 from engine.errors import RequestError
 from engine.languages import QWEN_LANGUAGES, language_code, language_name
+from engine.omnivoice.attributes import spell_attributes
+from engine.omnivoice.languages import LANGUAGE_IDS, STANDARD_VARIETY
 from engine.request import Request
 from engine.voice import VoiceKind
 
@@ -34,7 +36,7 @@ class ModelInfo:
     presets: tuple[str, ...] = ()
     """In lower case. The voice `default` exists beside them in every model."""
     languages: tuple[str, ...] = ()
-    """Codes; empty where the model takes any."""
+    """Codes; empty for OmniVoice, which has hundreds."""
     can_clone: bool = False
     can_design: bool = False
     can_instruct: bool = False
@@ -64,7 +66,10 @@ class ModelInfo:
         if self.random_weights:
             return f"{self.label} has random weights: its audio is noise, not speech."
         if self.family == "omnivoice":
-            return f"The weights of {self.label} are licensed {self.licence}: no commercial use."
+            return (
+                f"{self.label}'s weights are licensed {self.licence}: non-commercial use only. Its codec is "
+                "under the Boson Higgs Audio community licence."
+            )
         return None
 
     def speaks(self, kind: VoiceKind) -> bool:
@@ -82,6 +87,10 @@ class ModelInfo:
         voice = request.voice
         self.check_voice(voice.kind, preset=voice.preset, instructed=bool(request.instruct))
         self.check_language(request.language)
+        if self.family == "omnivoice":
+            if voice.kind == "clone" and not voice.transcript:
+                raise RequestError(f"{self.label} needs a clip's transcript; {self._qwen('Base')} does not.")
+            spell_attributes(", ".join(filter(None, (voice.description, request.instruct))))
 
     def check_voice(self, kind: VoiceKind, *, preset: str | None = None, instructed: bool = False) -> None:
         if kind == "preset" and (preset or "").lower() not in self.presets:
@@ -98,10 +107,11 @@ class ModelInfo:
             raise RequestError(f"{self.label} takes no `instruct`; {self._qwen('CustomVoice', '1.7B')} does.")
 
     def check_language(self, language: str | None) -> None:
-        if not self.languages:
-            return
         code = language_code(language)
-        if code is not None and code not in self.languages:
+        if code is not None and self.family == "omnivoice":
+            if STANDARD_VARIETY.get(code, code) not in LANGUAGE_IDS:
+                raise RequestError(f"{self.label} does not speak {language!r}.")
+        elif code is not None and self.languages and code not in self.languages:
             spoken = ", ".join(sorted(map(language_name, self.languages)))
             other = "qwen3-1.7b" if code in QWEN_LANGUAGES else "omnivoice"
             raise RequestError(f"{self.label} does not speak {language!r}, only {spoken}. Try {other}.")
