@@ -1,0 +1,24 @@
+"""Manifests: one row is one utterance."""
+
+from pipeline.manifest.ids import with_ids
+from pipeline.manifest.metadata import Metadata
+from pipeline.manifest.reader import Manifest, open_manifest
+from pipeline.manifest.row import Row, rows
+from pipeline.manifest.schema import COLUMNS, column, parse_column_options
+from pipeline.manifest.voices import Voices, VoiceSpec
+from pipeline.manifest.writer import write_manifest
+
+__all__ = [
+    "COLUMNS",
+    "Manifest",
+    "Metadata",
+    "Row",
+    "VoiceSpec",
+    "Voices",
+    "column",
+    "open_manifest",
+    "parse_column_options",
+    "rows",
+    "with_ids",
+    "write_manifest",
+]

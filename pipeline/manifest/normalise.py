@@ -1,0 +1,108 @@
+"""Gives one file's cells their meaning: names, types, ids, clip paths and skipped rows."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.location import Location, is_url, locate
+from pipeline.manifest import cells
+from pipeline.manifest.formats.source import Source
+from pipeline.manifest.ids import IdMaker
+from pipeline.manifest.problems import Problem, Report
+from pipeline.manifest.schema import COLUMNS, MAX_TEXT_CHARACTERS, map_columns
+
+_KEPT_AS_WRITTEN = ("text", "spoken", "chapter_title")
+# Binary cells this short are paths that lost their string type: no usable clip is so small.
+_MAX_PATH_BYTES = 1024
+
+
+class Normaliser:
+    def __init__(self, source: Source, mapping: Mapping[str, str]) -> None:
+        self.source = source
+        self._positions = map_columns(source.schema.names, mapping, source.name)
+        types = {name: cells.plain_type(source.schema.field(at).type) for name, at in self._positions.items()}
+        if "ref_audio" in types and (types["ref_audio"] == pa.binary() or _is_audio(types["ref_audio"])):
+            types["ref_audio_bytes"] = pa.binary()
+        self.schema = pa.schema((name, COLUMNS.get(name, kind)) for name, kind in types.items())
+
+    def columns(
+        self, raw: pa.RecordBatch, rows: pa.Array, ids: IdMaker, report: Report
+    ) -> dict[str, pa.Array]:
+        def complain(name: str, position: int, message: str) -> None:
+            report(Problem(self.source.name, rows[position].as_py(), f"{name} {message}"))
+
+        columns = {name: cells.plain(raw.column(at)) for name, at in self._positions.items()}
+        if "ref_audio" in columns:
+            columns |= _split_clips(columns["ref_audio"])
+        for name in [name for name in COLUMNS if name in columns]:
+            values = cells.convert(columns[name], COLUMNS[name], functools.partial(complain, name))
+            if values.type == pa.string():
+                values = _within_limit(values, functools.partial(complain, name))
+                values = cells.null_if_blank(values, trim=name not in _KEPT_AS_WRITTEN)
+            columns[name] = values
+        columns["text"] = columns["text"].fill_null("")
+        # Ids come from clip paths as written, so that moving the manifest renames nothing.
+        columns["id"] = ids.ids(pa.record_batch(columns))
+        columns["skip"] = _skip_reasons(columns)
+        if "ref_audio" in columns:
+            columns["ref_audio"] = _resolve_paths(columns["ref_audio"], self.source.location.parent)
+        return columns | {"_file": pa.repeat(self.source.name, len(rows)), "_row": rows}
+
+
+def resolve_clip_path(path: str, folder: Location) -> str:
+    return path if is_url(path) and not path.startswith("file:") else locate(path, base=folder).url
+
+
+def _is_audio(kind: pa.DataType) -> bool:
+    """Whether this is Hugging Face's `Audio` feature."""
+    return pa.types.is_struct(kind) and any(field.name in ("bytes", "path") for field in kind)
+
+
+def _split_clips(clips: pa.Array) -> dict[str, pa.Array]:
+    if _is_audio(clips.type):
+        fields = dict(zip((field.name for field in clips.type), clips.flatten(), strict=True))
+        data = fields.get("bytes", pa.nulls(len(clips))).cast(pa.binary())
+        paths = fields.get("path", pa.nulls(len(clips))).cast(pa.string())
+        # Beside bytes, the path is only the name that the file once had.
+        return {"ref_audio": cells.null_where(paths, data.is_valid()), "ref_audio_bytes": data}
+    if clips.type == pa.binary():
+        is_path = pc.and_(
+            pc.less_equal(pc.binary_length(clips), _MAX_PATH_BYTES),
+            pc.invert(pc.match_substring(clips, "\0")),
+        )
+        return {
+            "ref_audio": cells.null_where(clips, pc.invert(is_path)),
+            "ref_audio_bytes": cells.null_where(clips, is_path),
+        }
+    return {}
+
+
+def _within_limit(values: pa.Array, complain: cells.Complain) -> pa.Array:
+    if values.nbytes <= MAX_TEXT_CHARACTERS:
+        return values
+    too_long = pc.greater(pc.utf8_length(values), MAX_TEXT_CHARACTERS).fill_null(False)
+    for position in np.flatnonzero(too_long):
+        complain(int(position), f"is over the limit of {MAX_TEXT_CHARACTERS:,} characters.")
+    return cells.null_where(values, too_long)
+
+
+def _skip_reasons(columns: Mapping[str, pa.Array]) -> pa.Array:
+    said = pc.coalesce(columns["spoken"], columns["text"]) if "spoken" in columns else columns["text"]
+    wordless = pc.if_else(pc.equal(said, ""), "empty text", "no words")
+    reasons = cells.null_where(wordless, pc.match_substring_regex(said, r"[\pL\pN]"))
+    if "skip" not in columns:
+        return reasons
+    given, word = columns["skip"], pc.utf8_lower(columns["skip"])
+    given = pc.if_else(pc.is_in(word, pa.array(cells.TRUE_WORDS)), "marked in the manifest", given)
+    return pc.coalesce(cells.null_where(given, pc.is_in(word, pa.array(cells.FALSE_WORDS))), reasons)
+
+
+def _resolve_paths(paths: pa.Array, folder: Location) -> pa.Array:
+    encoded = paths.dictionary_encode()
+    resolved = [resolve_clip_path(path, folder) for path in encoded.dictionary.to_pylist()]
+    return pa.array(resolved, pa.string()).take(encoded.indices)
