@@ -14,6 +14,7 @@ _BUILDERS = {
     "Qwen3-TTS-12Hz-1.7B-Base": "qwen3",
     "Qwen3-TTS-12Hz-1.7B-CustomVoice": "qwen3",
     "Qwen3-TTS-12Hz-1.7B-VoiceDesign": "qwen3",
+    "OmniVoice": "omnivoice",
 }
 NAMES = tuple(_BUILDERS)
 
