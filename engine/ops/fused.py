@@ -1,0 +1,158 @@
+"""The operations on our Triton kernels. They come with torch and need no nvcc."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.errors import DeviceError
+from engine.ops.kernels import convolution, decoding, linear, rows, sampling, sequences
+from engine.ops.kernels.common import FEW_ROWS, is_hopper
+from engine.ops.plain import Ops
+from engine.ops.transfer import upload
+from engine.ops.types import (
+    Conv,
+    Draw,
+    FixedPacking,
+    Heads,
+    Lanes,
+    Norm,
+    PackedAttention,
+    PagedAttention,
+    PagedRows,
+    ResidualUnit,
+    Rotation,
+    Snake,
+)
+
+# Below this many rows the fused product's large tiles leave much of the card idle.
+GATED_MATMUL_ROWS = 512
+
+
+class FusedPagedAttention:
+    def plan(self, rows: PagedRows) -> None:
+        self._rows = rows
+
+    def __call__(self, qkv: Tensor, rotation: Rotation, cache: Tensor) -> Tensor:
+        return decoding.paged_attention(qkv, rotation, cache, self._rows)
+
+
+class FusedPackedAttention:
+    def __init__(self, heads: Heads, causal: bool, fixed: FixedPacking | None, device: torch.device) -> None:
+        self._heads, self._causal, self._fixed, self._device = heads, causal, fixed, device
+        count = fixed.tokens // sequences.PACKED_QUERIES + fixed.sequences + 1 if fixed else 0
+        self._tiles = torch.zeros(count, 4, dtype=torch.int32, device=device)
+
+    def plan(self, lengths: Sequence[int]) -> None:
+        size, tiles, begin = sequences.PACKED_QUERIES, [], 0
+        for length in lengths:
+            end = begin + length
+            tiles += [(first, min(first + size, end), begin, end) for first in range(begin, end, size)]
+            begin = end
+        if self._fixed is None:
+            self._tiles = upload(np.array(tiles, np.int32), self._device)
+            return
+        # Spare tokens get tiles with no keys, which write zeros.
+        end = self._fixed.tokens
+        tiles += [(first, min(first + size, end), 0, 0) for first in range(begin, end, size)]
+        tiles += [(0, 0, 0, 0)] * (len(self._tiles) - len(tiles))
+        self._tiles.copy_(upload(np.array(tiles, np.int32), self._device))
+
+    def __call__(self, qkv: Tensor) -> Tensor:
+        return sequences.packed_attention(qkv, self._heads, self._tiles, self._causal)
+
+
+class FusedOps(Ops):
+    fused = True
+
+    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
+        super().__init__(device, dtype)
+        if device.type == "cuda" and dtype != torch.bfloat16:
+            raise DeviceError("The fused kernels need a card of compute capability 8.0 or more.")
+        self._multiprocessors = (
+            torch.cuda.get_device_properties(device).multi_processor_count if is_hopper(device) else 0
+        )
+        # Fails here, and not in the middle of a capture, where Triton finds no C compiler.
+        ones = torch.ones(1, 1024, device=device, dtype=dtype)
+        self.rms_norm(ones, Norm(ones[0], 1e-6))
+
+    def embed(self, table: Tensor, parts: Tensor) -> Tensor:
+        return rows.embed(table, parts)
+
+    def rms_norm(self, x: Tensor, norm: Norm) -> Tensor:
+        return rows.rms_norm(x, norm)
+
+    def norm_linear(self, x: Tensor, norm: Norm, weight: Tensor) -> Tensor:
+        if len(x) <= FEW_ROWS:
+            return linear.matvec(x, weight, norm=norm)
+        return super().norm_linear(x, norm, weight)
+
+    def norm_gated(self, x: Tensor, norm: Norm, weight: Tensor) -> Tensor:
+        if len(x) <= FEW_ROWS:
+            return linear.matvec(x, weight, norm=norm, gated=True)
+        if len(x) >= GATED_MATMUL_ROWS and self._multiprocessors:
+            return linear.gated_matmul(self.rms_norm(x, norm), weight, self._multiprocessors)
+        return rows.gate(self.norm_linear(x, norm, weight))
+
+    def add_linear(self, residual: Tensor, x: Tensor, weight: Tensor) -> None:
+        if len(x) <= FEW_ROWS:
+            linear.matvec(x, weight, add_to=residual)
+        else:
+            super().add_linear(residual, x, weight)
+
+    def rotate(
+        self,
+        qkv: Tensor,
+        rotation: Rotation,
+        positions: Tensor,
+        cache: Tensor | None = None,
+        locations: Tensor | None = None,
+    ) -> None:
+        rows.rotate(qkv, rotation, positions, cache, locations)
+
+    def packed_attention(
+        self, heads: Heads, *, causal: bool, fixed: FixedPacking | None = None
+    ) -> PackedAttention:
+        return FusedPackedAttention(heads, causal, fixed, self.device)
+
+    def paged_attention(self, heads: Heads, rows: int, cache: Tensor) -> PagedAttention:
+        return FusedPagedAttention()
+
+    def short_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, position: int) -> Tensor:
+        return decoding.short_attention(qkv, rotation, cache, position)
+
+    def window_attention(self, qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes) -> Tensor:
+        if rotation.heads.group > 1 or rotation.query_norm:
+            return super().window_attention(qkv, rotation, ring, lanes)
+        return sequences.window_attention(qkv, rotation, ring, lanes)
+
+    def sample(self, logits: Tensor, draw: Draw, stream: int) -> Tensor:
+        return sampling.sample(logits, draw, stream)
+
+    def carry(self, x: Tensor, state: Tensor, lanes: Lanes, rate: int) -> None:
+        convolution.carry(x, state, lanes, rate)
+
+    def conv(
+        self,
+        x: Tensor,
+        conv: Conv,
+        snake: Snake,
+        *,
+        halo: int = 0,
+        residual: Tensor | None = None,
+        keep_raw: bool = False,
+    ) -> tuple[Tensor, Tensor | None]:
+        return convolution.convolve(x, conv, snake, halo, residual, keep_raw)
+
+    def residual_unit(
+        self, x: Tensor, residual: Tensor, unit: ResidualUnit, snake: Snake, *, halo: int, keep_raw: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        if unit.conv.out_channels > convolution.WIDEST_FUSED_UNIT:
+            return super().residual_unit(x, residual, unit, snake, halo=halo, keep_raw=keep_raw)
+        return convolution.convolve(x, unit, snake, halo, residual, keep_raw)
+
+    def to_pcm(self, x: Tensor, conv: Conv) -> Tensor:
+        return convolution.to_pcm(x, conv)

@@ -1,0 +1,1 @@
+"""Triton kernels with their launchers. `engine.ops.plain` defines what each computes."""

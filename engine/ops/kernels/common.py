@@ -1,0 +1,70 @@
+"""Pieces that several kernels use."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
+
+# Up to this many rows a step is bound by launch latency, not by work.
+FEW_ROWS = 2
+
+
+@cache
+def is_hopper(device: torch.device) -> bool:
+    """Whether the card is an H100 or its kin, whose shared memory holds the large tiles."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] in (9, 10)
+
+
+def softmax_scale(dim: int) -> float:
+    """The kernels exponentiate in base 2."""
+    return math.log2(math.e) / math.sqrt(dim)
+
+
+def early_launch(x: Tensor) -> dict[str, Any]:
+    """Lets a small kernel start, and fetch its weights, while the one before it is still running."""
+    early = len(x) <= FEW_ROWS and is_hopper(x.device)
+    return {"EARLY": early, "launch_pdl": early}
+
+
+@triton.jit
+def await_inputs(EARLY: tl.constexpr):
+    """A kernel that was launched early must call this before it touches anything but weights."""
+    if EARLY:
+        gdc_wait()
+        gdc_launch_dependents()
+
+
+@triton.jit
+def rotated(
+    x_ptrs, mask, weight_ptr, table_ptrs, eps, DIM: tl.constexpr, NORM: tl.constexpr
+):  # fmt: skip
+    """Loads [n, DIM] from the row pointers [n, 1], normalised and rotated, in fp32."""
+    dims = tl.arange(0, DIM)[None, :]
+    partners = (dims + DIM // 2) % DIM
+    x = tl.load(x_ptrs + dims, mask, 0.0).to(tl.float32)
+    partner = tl.load(x_ptrs + partners, mask, 0.0).to(tl.float32)
+    if NORM:
+        scale = tl.rsqrt(tl.sum(x * x, 1) / DIM + eps)[:, None]
+        x *= scale * tl.load(weight_ptr + dims).to(tl.float32)
+        partner *= scale * tl.load(weight_ptr + partners).to(tl.float32)
+    cos = tl.load(table_ptrs + dims % (DIM // 2))
+    sin = tl.load(table_ptrs + dims % (DIM // 2) + DIM // 2)
+    return x * cos + tl.where(dims < DIM // 2, -partner, partner) * sin
+
+
+@triton.jit
+def attend_block(query, key, value, visible, peak, total, mixed, scale):
+    """One block of a running softmax; `scale` includes log2(e), and `peak` starts finite."""
+    scores = tl.where(visible, tl.dot(query, tl.trans(key)) * scale, float("-inf"))
+    new_peak = tl.maximum(peak, tl.max(scores, 1))
+    weights = tl.exp2(scores - new_peak[:, None])
+    decay = tl.exp2(peak - new_peak)
+    mixed = tl.dot(weights.to(value.dtype), value, mixed * decay[:, None])
+    return new_peak, total * decay + tl.sum(weights, 1), mixed

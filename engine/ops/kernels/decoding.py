@@ -1,0 +1,120 @@
+"""Attention for one new token a row, with its normalisation, rotation and cache write fused in."""
+
+from __future__ import annotations
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from engine.ops.kernels.common import attend_block, await_inputs, early_launch, rotated, softmax_scale
+from engine.ops.kernels.rows import rotation_arguments, rotation_eps
+from engine.ops.types import PagedRows, Rotation
+
+
+@triton.jit
+def _new_key_and_value(
+    row, head, key_norm, angles, eps, HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr
+):  # fmt: skip
+    only = tl.arange(0, 1)[:, None]
+    keys = row + (HEADS + head + only) * DIM
+    key = rotated(keys, only == 0, key_norm, angles, eps, DIM, key_norm is not None)
+    value = tl.load(keys + KV_HEADS * DIM + tl.arange(0, DIM)[None, :])
+    return key.to(value.dtype), value
+
+
+@triton.jit(do_not_specialize=["width"], do_not_specialize_on_alignment=["positions", "locations"])
+def _paged(
+    qkv, query_norm, key_norm, table, cache, pages, positions, locations, out, width, eps, scale,
+    HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, PAGE: tl.constexpr,
+    BLOCK: tl.constexpr, EARLY: tl.constexpr,
+):  # fmt: skip
+    await_inputs(EARLY)
+    GROUP: tl.constexpr = HEADS // KV_HEADS
+    head, index = tl.program_id(0), tl.program_id(1)
+    row = qkv + index * (HEADS + 2 * KV_HEADS) * DIM
+    position = tl.load(positions + index)
+    angles = table + position * DIM
+    dims = tl.arange(0, DIM)[None, :]
+    # The tensor cores take 16 rows at the least; those past the group are zero.
+    members = tl.arange(0, 16)[:, None]
+    queries = row + (head * GROUP + members) * DIM
+    query = rotated(queries, members < GROUP, query_norm, angles, eps, DIM, query_norm is not None)
+    key, value = _new_key_and_value(row, head, key_norm, angles, eps, HEADS, KV_HEADS, DIM)
+    location = tl.load(locations + index).to(tl.int64)
+    places = cache + ((location // PAGE * 2 * KV_HEADS + head) * PAGE + location % PAGE) * DIM + dims
+    tl.store(places, key)
+    tl.store(places + KV_HEADS * PAGE * DIM, value)
+
+    # The new token starts the softmax, so nothing reads back what was just written.
+    peak = tl.sum(query * key.to(tl.float32), 1) * scale
+    total = tl.full((16,), 1.0, tl.float32)
+    mixed = tl.broadcast_to(value.to(tl.float32), (16, DIM))
+    query = query.to(value.dtype)
+    for start in range(0, position, BLOCK):
+        tokens = start + tl.arange(0, BLOCK)
+        seen = tokens < position
+        page = tl.load(pages + index * width + tokens // PAGE, seen, 0).to(tl.int64)
+        past = cache + (((page * 2 * KV_HEADS + head) * PAGE + tokens % PAGE) * DIM)[:, None] + dims
+        keys = tl.load(past, seen[:, None], 0.0)
+        values = tl.load(past + KV_HEADS * PAGE * DIM, seen[:, None], 0.0)
+        peak, total, mixed = attend_block(query, keys, values, seen[None, :], peak, total, mixed, scale)
+    tl.store(
+        out + (index * HEADS + head * GROUP + members) * DIM + dims, mixed / total[:, None], members < GROUP
+    )
+
+
+PAGED_TILE = {"few": (128, 4, 2), "many": (32, 2, 3)}
+
+
+def paged_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
+    heads = rotation.heads
+    out = qkv.new_empty(len(qkv), heads.query * heads.dim)
+    block, warps, stages = PAGED_TILE["few" if len(qkv) <= 16 else "many"]
+    _paged[heads.kv, len(qkv)](
+        qkv, *rotation_arguments(rotation), cache, rows.pages, rows.positions, rows.locations, out,
+        rows.pages.stride(0), rotation_eps(rotation), softmax_scale(heads.dim),
+        heads.query, heads.kv, heads.dim, cache.shape[3], block,
+        num_warps=warps, num_stages=stages, **early_launch(qkv),
+    )  # fmt: skip
+    return out
+
+
+@triton.jit(do_not_specialize=["position"])
+def _short(
+    qkv, query_norm, key_norm, table, cache, out, position, eps, scale,
+    HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, LENGTH: tl.constexpr,
+    BLOCK: tl.constexpr, EARLY: tl.constexpr,
+):  # fmt: skip
+    await_inputs(EARLY)
+    GROUP: tl.constexpr = HEADS // KV_HEADS
+    head, index = tl.program_id(0), tl.program_id(1)
+    row = qkv + index * (HEADS + 2 * KV_HEADS) * DIM
+    angles = table + position * DIM
+    dims, tokens = tl.arange(0, DIM)[None, :], tl.arange(0, BLOCK)[:, None]
+    past = cache + (index * 2 * KV_HEADS + head) * LENGTH * DIM + dims
+    keys = tl.load(past + tokens * DIM, tokens < position, 0.0)
+    values = tl.load(past + (KV_HEADS * LENGTH + tokens) * DIM, tokens < position, 0.0)
+    key, value = _new_key_and_value(row, head, key_norm, angles, eps, HEADS, KV_HEADS, DIM)
+    tl.store(past + position * DIM, key)
+    tl.store(past + (KV_HEADS * LENGTH + position) * DIM, value)
+    keys = tl.where(tokens == position, key, keys).to(tl.float32)
+    values = tl.where(tokens == position, value, values).to(tl.float32)
+    only = tl.arange(0, 1)[:, None]
+    for member in tl.static_range(GROUP):
+        queries = row + (head * GROUP + member + only) * DIM
+        query = rotated(queries, only == 0, query_norm, angles, eps, DIM, query_norm is not None)
+        scores = tl.where(tokens <= position, tl.sum(keys * query, 1, keep_dims=True) * scale, float("-inf"))
+        weights = tl.exp2(scores - tl.max(scores, 0, keep_dims=True))
+        mixed = tl.sum(weights * values, 0, keep_dims=True) / tl.sum(weights, 0, keep_dims=True)
+        tl.store(out + (index * HEADS + head * GROUP + member) * DIM + dims, mixed)
+
+
+def short_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, position: int) -> Tensor:
+    heads = rotation.heads
+    out = qkv.new_empty(len(qkv), heads.query * heads.dim)
+    _short[heads.kv, len(qkv)](
+        qkv, *rotation_arguments(rotation), cache, out, position, rotation_eps(rotation),
+        softmax_scale(heads.dim), heads.query, heads.kv, heads.dim, cache.shape[3],
+        max(8, triton.next_power_of_2(position + 1)), num_warps=1, **early_launch(qkv),
+    )  # fmt: skip
+    return out

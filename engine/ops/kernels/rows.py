@@ -1,0 +1,110 @@
+"""Kernels that treat each token by itself."""
+
+from __future__ import annotations
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from engine.ops.kernels.common import rotated
+from engine.ops.types import Norm, Rotation
+
+
+@triton.jit
+def _embed(table, rows, out, WIDTH: tl.constexpr, PARTS: tl.constexpr, BLOCK: tl.constexpr):
+    token = tl.program_id(0).to(tl.int64)
+    columns = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
+    total = tl.zeros((BLOCK,), tl.float32)
+    for part in tl.static_range(PARTS):
+        row = tl.load(rows + token * PARTS + part).to(tl.int64)
+        total += tl.load(table + row * WIDTH + columns, columns < WIDTH).to(tl.float32)
+    tl.store(out + token * WIDTH + columns, total, columns < WIDTH)
+
+
+def embed(table: Tensor, rows: Tensor) -> Tensor:
+    width, block = table.shape[1], 1024
+    out = table.new_empty(len(rows), width)
+    _embed[len(rows), triton.cdiv(width, block)](table, rows.contiguous(), out, width, rows.shape[1], block)
+    return out
+
+
+@triton.jit
+def _rms_norm(x, weight, out, eps, WIDTH: tl.constexpr, BLOCK: tl.constexpr):
+    columns = tl.arange(0, BLOCK)
+    places = tl.program_id(0).to(tl.int64) * WIDTH + columns
+    row = tl.load(x + places, columns < WIDTH, 0.0).to(tl.float32)
+    gains = tl.load(weight + columns, columns < WIDTH).to(tl.float32)
+    tl.store(out + places, row * tl.rsqrt(tl.sum(row * row) / WIDTH + eps) * gains, columns < WIDTH)
+
+
+def rms_norm(x: Tensor, norm: Norm) -> Tensor:
+    x = x.contiguous()
+    out, width = x.new_empty(x.shape), x.shape[-1]
+    block = triton.next_power_of_2(width)
+    _rms_norm[(x.numel() // width,)](
+        x, norm.weight, out, norm.eps, width, block, num_warps=max(1, block // 512)
+    )
+    return out
+
+
+@triton.jit
+def _gate(both, out, WIDTH: tl.constexpr, BLOCK: tl.constexpr):
+    row = tl.program_id(0).to(tl.int64)
+    pairs = tl.program_id(1) * 2 * BLOCK + tl.arange(0, 2 * BLOCK)
+    values = tl.load(both + row * 2 * WIDTH + pairs, pairs < 2 * WIDTH).to(tl.float32)
+    gate, up = tl.split(tl.reshape(values, (BLOCK, 2)))
+    columns = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + row * WIDTH + columns, gate * tl.sigmoid(gate) * up, columns < WIDTH)
+
+
+def gate(both: Tensor) -> Tensor:
+    width, block = both.shape[1] // 2, 1024
+    out = both.new_empty(len(both), width)
+    _gate[len(both), triton.cdiv(width, block)](both, out, width, block)
+    return out
+
+
+@triton.jit(do_not_specialize_on_alignment=["positions", "locations"])
+def _rotate(
+    qkv, query_norm, key_norm, table, positions, cache, locations, eps,
+    HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, PAGE: tl.constexpr,
+    BLOCK_HEADS: tl.constexpr, BLOCK_KV: tl.constexpr,
+):  # fmt: skip
+    token = tl.program_id(0).to(tl.int64)
+    row = qkv + token * (HEADS + 2 * KV_HEADS) * DIM
+    angles = table + tl.load(positions + token) * DIM
+    dims = tl.arange(0, DIM)[None, :]
+    heads, kv_heads = tl.arange(0, BLOCK_HEADS)[:, None], tl.arange(0, BLOCK_KV)[:, None]
+    queries, keys = row + heads * DIM, row + (HEADS + kv_heads) * DIM
+    query = rotated(queries, heads < HEADS, query_norm, angles, eps, DIM, query_norm is not None)
+    key = rotated(keys, kv_heads < KV_HEADS, key_norm, angles, eps, DIM, key_norm is not None)
+    # Each thread reads its partner's half, which that one is about to overwrite.
+    tl.debug_barrier()
+    tl.store(queries + dims, query, heads < HEADS)
+    tl.store(keys + dims, key, kv_heads < KV_HEADS)
+    if cache is not None:
+        location = tl.load(locations + token).to(tl.int64)
+        places = cache + ((location // PAGE * 2 * KV_HEADS + kv_heads) * PAGE + location % PAGE) * DIM + dims
+        value = tl.load(keys + KV_HEADS * DIM + dims, kv_heads < KV_HEADS)
+        tl.store(places, key, kv_heads < KV_HEADS)
+        tl.store(places + KV_HEADS * PAGE * DIM, value, kv_heads < KV_HEADS)
+
+
+def rotation_arguments(rotation: Rotation) -> tuple[Tensor | None, Tensor | None, Tensor]:
+    query, key = rotation.query_norm, rotation.key_norm
+    return query.weight if query else None, key.weight if key else None, rotation.table
+
+
+def rotation_eps(rotation: Rotation) -> float:
+    return rotation.query_norm.eps if rotation.query_norm else 0.0
+
+
+def rotate(
+    qkv: Tensor, rotation: Rotation, positions: Tensor, cache: Tensor | None, locations: Tensor | None
+) -> None:
+    heads = rotation.heads
+    _rotate[(len(qkv),)](
+        qkv, *rotation_arguments(rotation), positions, cache, locations, rotation_eps(rotation),
+        heads.query, heads.kv, heads.dim, 1 if cache is None else cache.shape[3],
+        triton.next_power_of_2(heads.query), triton.next_power_of_2(heads.kv),
+    )  # fmt: skip

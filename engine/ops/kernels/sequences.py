@@ -1,0 +1,108 @@
+"""Attention for many tokens a row: packed sequences, and the codec's sliding window."""
+
+from __future__ import annotations
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from engine.ops.kernels.common import attend_block, rotated, softmax_scale
+from engine.ops.types import Heads, Lanes, Rotation
+
+PACKED_QUERIES = 64
+"""Query tokens to a tile of packed attention."""
+PACKED_TILE = (64, 4, 2)
+
+
+@triton.jit
+def _packed(
+    qkv, tiles, out, scale,
+    HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, CAUSAL: tl.constexpr,
+    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
+):  # fmt: skip
+    WIDTH: tl.constexpr = (HEADS + 2 * KV_HEADS) * DIM
+    head, tile = tl.program_id(0), tiles + tl.program_id(1) * 4
+    first, last, begin, end = tl.load(tile), tl.load(tile + 1), tl.load(tile + 2), tl.load(tile + 3)
+    rows, dims = first + tl.arange(0, BLOCK_M)[:, None], tl.arange(0, DIM)[None, :]
+    query = tl.load(qkv + rows * WIDTH + head * DIM + dims, rows < last, 0.0)
+    keys = qkv + (HEADS + head // (HEADS // KV_HEADS)) * DIM + dims
+    peak = tl.full((BLOCK_M,), -1e30, tl.float32)
+    total = tl.zeros((BLOCK_M,), tl.float32)
+    mixed = tl.zeros((BLOCK_M, DIM), tl.float32)
+    if CAUSAL:
+        end = tl.minimum(end, last)
+    for start in range(begin, end, BLOCK_N):
+        tokens = start + tl.arange(0, BLOCK_N)
+        key = tl.load(keys + tokens[:, None] * WIDTH, tokens[:, None] < end, 0.0)
+        value = tl.load(keys + tokens[:, None] * WIDTH + KV_HEADS * DIM, tokens[:, None] < end, 0.0)
+        visible = tokens[None, :] < end
+        if CAUSAL:
+            visible = visible & (tokens[None, :] <= rows)
+        peak, total, mixed = attend_block(query, key, value, visible, peak, total, mixed, scale)
+    tl.store(out + (rows * HEADS + head) * DIM + dims, mixed / tl.maximum(total, 1e-30)[:, None], rows < last)
+
+
+def packed_attention(qkv: Tensor, heads: Heads, tiles: Tensor, causal: bool) -> Tensor:
+    """`tiles` is int32 [n, 4]: the range of a tile's queries, then the range of its keys."""
+    out = qkv.new_empty(len(qkv), heads.query * heads.dim)
+    block_n, warps, stages = PACKED_TILE
+    _packed[heads.query, len(tiles)](
+        qkv, tiles, out, softmax_scale(heads.dim), heads.query, heads.kv, heads.dim, causal,
+        PACKED_QUERIES, block_n, num_warps=warps, num_stages=stages,
+    )  # fmt: skip
+    return out
+
+
+@triton.jit(do_not_specialize=["frames"], do_not_specialize_on_alignment=["index", "done", "valid"])
+def _window(
+    qkv, table, ring, index, done, valid, out, frames, lane_stride, scale,
+    HEADS: tl.constexpr, DIM: tl.constexpr, WINDOW: tl.constexpr,
+    BLOCK_T: tl.constexpr, BLOCK_W: tl.constexpr,
+):  # fmt: skip
+    head, row = tl.program_id(0), tl.program_id(1)
+    seen, real = tl.load(done + row), tl.load(valid + row)
+    offsets, dims = tl.arange(0, BLOCK_T), tl.arange(0, DIM)[None, :]
+    column = offsets[:, None]
+    queries = qkv + ((row * frames + column) * 3 * HEADS + head) * DIM
+    angles = table + (seen + tl.minimum(column, frames - 1)) * DIM
+    value = tl.load(queries + 2 * HEADS * DIM + dims, column < real, 0.0)
+    query = rotated(queries, column < real, None, angles, 0.0, DIM, False).to(value.dtype)
+    key = rotated(queries + HEADS * DIM, column < real, None, angles, 0.0, DIM, False).to(value.dtype)
+
+    peak = tl.full((BLOCK_T,), -1e30, tl.float32)
+    total = tl.zeros((BLOCK_T,), tl.float32)
+    mixed = tl.zeros((BLOCK_T, DIM), tl.float32)
+    age = column - offsets[None, :]
+    peak, total, mixed = attend_block(
+        query, key, value, (age >= 0) & (age < WINDOW), peak, total, mixed, scale
+    )
+
+    past = ring + tl.load(index + row).to(tl.int64) * lane_stride + head * WINDOW * DIM + dims
+    back = tl.arange(0, BLOCK_W)
+    held = (back < seen) & (back < WINDOW)
+    places = (tl.maximum(seen - 1 - back, 0) % WINDOW)[:, None] * DIM
+    keys = tl.load(past + places, held[:, None], 0.0)
+    values = tl.load(past + HEADS * WINDOW * DIM + places, held[:, None], 0.0)
+    visible = held[None, :] & (column + 1 + back[None, :] < WINDOW)
+    peak, total, mixed = attend_block(query, keys, values, visible, peak, total, mixed, scale)
+    tl.store(
+        out + ((row * frames + column) * HEADS + head) * DIM + dims, mixed / total[:, None], column < frames
+    )
+
+    tl.debug_barrier()
+    kept = (column < real) & (column >= real - WINDOW)
+    tl.store(past + (seen + column) % WINDOW * DIM, key, kept)
+    tl.store(past + (HEADS * WINDOW + (seen + column) % WINDOW) * DIM, value, kept)
+
+
+def window_attention(qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes) -> Tensor:
+    """For heads with no groups and no normalisation, as the codec has them."""
+    heads, batch, window = rotation.heads, len(lanes.index), ring.shape[3]
+    frames = len(qkv) // batch
+    out = qkv.new_empty(len(qkv), heads.query * heads.dim)
+    _window[heads.query, batch](
+        qkv, rotation.table, ring, lanes.index, lanes.done, lanes.valid, out, frames, ring.stride(0),
+        softmax_scale(heads.dim), heads.query, heads.dim, window,
+        max(16, triton.next_power_of_2(frames)), max(16, triton.next_power_of_2(window)),
+    )  # fmt: skip
+    return out

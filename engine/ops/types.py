@@ -1,0 +1,160 @@
+"""The arguments that several operations share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Norm:
+    """RMS normalisation."""
+
+    weight: Tensor
+    eps: float
+
+
+@dataclass(frozen=True)
+class Heads:
+    """The layout of a merged projection: all queries, then all keys, then all values."""
+
+    query: int
+    kv: int
+    dim: int
+
+    @property
+    def group(self) -> int:
+        return self.query // self.kv
+
+    def split(self, qkv: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Views of shape [..., heads, dim]."""
+        query, key, value = qkv.unflatten(-1, (-1, self.dim)).split((self.query, self.kv, self.kv), -2)
+        return query, key, value
+
+
+@dataclass(frozen=True)
+class Rotation:
+    """What one layer does to its queries and keys before they meet."""
+
+    heads: Heads
+    table: Tensor
+    """fp32 [positions, dim]: the cosines, then the sines."""
+    query_norm: Norm | None = None
+    key_norm: Norm | None = None
+
+
+def rotary_table(dim: int, theta: float, positions: int, device: torch.device) -> Tensor:
+    frequencies = 1.0 / theta ** (torch.arange(0, dim, 2, device=device).float() / dim)
+    angles = torch.outer(torch.arange(positions, device=device).float(), frequencies)
+    return torch.cat((angles.cos(), angles.sin()), -1)
+
+
+@dataclass(frozen=True)
+class PagedRows:
+    """Where the rows of one decoding step live in a cache of shape [pages, 2, heads, page, dim]."""
+
+    pages: Tensor
+    """int32 [rows, width]: each row's pages in order. Entries past its position are not used."""
+    positions: Tensor
+    """int32 [rows]: the new token's position."""
+    locations: Tensor
+    """int32 [rows]: the new token's page * page size + offset."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Per-row sampling settings, each of shape [rows]."""
+
+    temperature: Tensor
+    """0 is greedy."""
+    top_k: Tensor
+    """0 keeps every code."""
+    top_p: Tensor
+    key_low: Tensor
+    key_high: Tensor
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Which streams one codec call advances; each is int32 [batch]."""
+
+    index: Tensor
+    """The stream's row in the state."""
+    done: Tensor
+    """Frames that the stream has seen. At 0 its state counts as empty."""
+    valid: Tensor
+    """Frames of this call that are real; the rest is padding and leaves no trace in the state."""
+
+
+@dataclass(frozen=True)
+class Snake:
+    """x + gain * sin(frequency * x) ** 2, with fp32 parameters for each channel."""
+
+    frequency: Tensor
+    gain: Tensor
+
+
+@dataclass(frozen=True)
+class Conv:
+    """A causal convolution over [batch, halo + time, channels], whose first `halo` rows are the past."""
+
+    weight: Tensor
+    """[upsample * out, taps * in]."""
+    bias: Tensor
+    taps: int = 1
+    dilation: int = 1
+    upsample: int = 1
+    """Each input row gives this many output rows."""
+
+    @property
+    def halo(self) -> int:
+        return (self.taps - 1) * self.dilation
+
+    @property
+    def in_channels(self) -> int:
+        return self.weight.shape[1] // self.taps
+
+    @property
+    def out_channels(self) -> int:
+        return self.weight.shape[0] // self.upsample
+
+
+@dataclass(frozen=True)
+class ResidualUnit:
+    """x + pointwise(snake(conv(activated x)))."""
+
+    conv: Conv
+    snake: Snake
+    pointwise: Conv
+
+
+@dataclass(frozen=True)
+class FixedPacking:
+    """The bounds that let packed attention be captured in a graph."""
+
+    tokens: int
+    sequences: int
+
+
+class PackedAttention(Protocol):
+    """Attention within each of several sequences that lie end to end."""
+
+    def plan(self, lengths: Sequence[int]) -> None:
+        """Sets the sequences; call it outside any graph. Tokens after the last one give finite junk."""
+
+    def __call__(self, qkv: Tensor) -> Tensor:
+        """[tokens, merged heads], already rotated, to [tokens, query heads * dim]."""
+
+
+class PagedAttention(Protocol):
+    """One new token a row, against a paged cache, for a fixed number of rows."""
+
+    def plan(self, rows: PagedRows) -> None:
+        """Sets the step's rows; runs on the device alone, so that a graph can hold it."""
+
+    def __call__(self, qkv: Tensor, rotation: Rotation, cache: Tensor) -> Tensor:
+        """Rotates, appends to the cache, and attends."""

@@ -1,0 +1,58 @@
+"""CUDA graphs that share one memory pool."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+import torch
+import torch.nn.functional as F
+
+Work = Callable[[], None]
+"""Reads and writes only tensors that outlive the graph, and never makes the host wait."""
+
+
+class Graphs:
+    """Captures each key's work once and replays it. When not enabled, it just calls the work.
+
+    Its graphs must not run side by side: they share their scratch memory and a cuBLAS workspace.
+    """
+
+    def __init__(self, device: torch.device, *, enabled: bool, scratch_bytes: int = 0) -> None:
+        self.enabled = enabled
+        self._graphs: dict[Hashable, torch.cuda.CUDAGraph] = {}
+        if not enabled:
+            return
+        self._stream = torch.cuda.Stream(device)
+        self._pool = torch.cuda.graph_pool_handle()
+        with torch.cuda.stream(self._stream):
+            # cuBLAS makes its handles and this stream's workspaces on first use, which no capture may be.
+            ones = torch.ones(16, 16, device=device)
+            F.linear(ones @ ones, ones, ones[0])
+
+        def reserve() -> None:
+            torch.empty(max(1, scratch_bytes), dtype=torch.uint8, device=device)[:1].zero_()
+
+        # One block that every graph splits, so that the pool does not grow with each larger shape.
+        self.capture(reserve, reserve)
+
+    def capture(self, key: Hashable, work: Work) -> None:
+        """Records the work without running it."""
+        if not self.enabled or key in self._graphs:
+            return
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(self._stream):
+            # Relaxed, because a new shape may load kernels, and other threads may use the card.
+            graph.capture_begin(self._pool, capture_error_mode="relaxed")
+            try:
+                work()
+            finally:
+                graph.capture_end()
+        self._graphs[key] = graph
+
+    def run(self, key: Hashable, work: Work) -> None:
+        """Queues the work on the current stream."""
+        if self.enabled:
+            self.capture(key, work)
+            self._graphs[key].replay()
+        else:
+            work()
