@@ -1,6 +1,17 @@
 """Text in, samples out. Importing this package does not import torch."""
 
-from engine.errors import ClipError, DeviceError, EngineError, MemoryBudgetError, ModelError, RequestError
+from engine.accel import acceleration
+from engine.api import Model, clone_voice
+from engine.errors import (
+    ClipError,
+    DeviceError,
+    EngineError,
+    MemoryBudgetError,
+    ModelError,
+    RequestError,
+    SpeechError,
+)
+from engine.loading import load
 from engine.protocol import Acceleration, Engine, EngineOptions, Stats
 from engine.request import Request, Sampling
 from engine.speech import Chunk, Event, Failure, Speech
@@ -18,11 +29,16 @@ __all__ = [
     "Event",
     "Failure",
     "MemoryBudgetError",
+    "Model",
     "ModelError",
     "Request",
     "RequestError",
     "Sampling",
     "Speech",
+    "SpeechError",
     "Stats",
     "Voice",
+    "acceleration",
+    "clone_voice",
+    "load",
 ]

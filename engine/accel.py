@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 MODES: tuple[Mode, ...] = ("graph", "flashinfer", "torch-graph", "torch")
 PREFERENCE = "OMNIVOICE_FLASHINFER"
-INSTALL_TORCH = "pip install 'quire-tts[torch]'"
+INSTALL_TORCH = "pip install torch transformers safetensors"
 
 _PREFERRED: dict[str, Mode] = {"0": "torch-graph", "1": "flashinfer", "graph": "graph"}
 _FLASHINFER_MODES = ("graph", "flashinfer")
@@ -155,7 +155,7 @@ def _obstacle(mode: Mode, host: Host) -> str | None:
         major, minor = host.capability
         return f"{host.device_name} has compute capability {major}.{minor}, and FlashInfer needs 8.0."
     if not host.flashinfer:
-        return "FlashInfer is not installed: pip install 'quire-tts[gpu]'"
+        return "FlashInfer is not installed: pip install flashinfer-python"
     if not host.kernels:
         return (
             "FlashInfer has neither nvcc nor precompiled kernels: pip install flashinfer-jit-cache "

@@ -1,5 +1,13 @@
 """Errors whose message is meant for the user."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from engine.speech import Speech
+
 
 class EngineError(Exception):
     """Base of every error that names its cause and its remedy."""
@@ -23,3 +31,10 @@ class RequestError(EngineError, ValueError):
 
 class ClipError(RequestError):
     """A reference clip that cannot be read or is unfit for cloning."""
+
+
+class SpeechError(EngineError):
+    """The model gave no usable take."""
+
+    results: Sequence[Speech | None] = ()
+    """From `generate`: each text's speech, with None for those that failed."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -32,6 +33,12 @@ class Audio:
     @property
     def duration(self) -> float:
         return len(self.pcm) / self.sample_rate
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a `.wav`, `.flac`, `.mp3` or `.ogg` file, as the name says."""
+        import soundfile
+
+        soundfile.write(path, self.pcm, self.sample_rate)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
