@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from pipeline.errors import Refusal
+
 EXIT_ROWS_FAILED = 1
 EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
@@ -58,7 +60,7 @@ class _Program(click.Group):
 def _is_for_the_user(error: Exception) -> bool:
     from engine.errors import EngineError
 
-    return isinstance(error, EngineError)
+    return isinstance(error, EngineError | Refusal)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

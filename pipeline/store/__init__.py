@@ -1,0 +1,24 @@
+"""The run folder, on disk or in an object store. See docs/run-folder.md."""
+
+from pipeline.store.draft import Draft
+from pipeline.store.folder import RunFolder
+from pipeline.store.schema import FORMAT_VERSION, LEDGER, RESULT_FIELDS, STATUSES, THROUGHPUT
+from pipeline.store.shard import Shard
+from pipeline.store.takes import AudioFormat, decode_take, encode_take, take_path
+from pipeline.store.writer import RunWriter
+
+__all__ = [
+    "FORMAT_VERSION",
+    "LEDGER",
+    "RESULT_FIELDS",
+    "STATUSES",
+    "THROUGHPUT",
+    "AudioFormat",
+    "Draft",
+    "RunFolder",
+    "RunWriter",
+    "Shard",
+    "decode_take",
+    "encode_take",
+    "take_path",
+]

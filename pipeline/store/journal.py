@@ -1,0 +1,118 @@
+"""A table that only grows, kept as immutable Parquet parts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.location import Location
+from pipeline.store.files import delete, put
+from pipeline.store.schema import conform
+from pipeline.store.shard import Shard
+
+ROW_GROUP = 16_384
+FULL_PART = 100_000
+SMALL_PARTS = 32
+
+_PART = re.compile(r"(?:\d+of\d+-)?(\d{12})-(\d{12})\.parquet")
+
+
+@dataclass(frozen=True)
+class Part:
+    """Its name holds the range of its sequence numbers."""
+
+    file: Location
+    shard: Shard
+    first: int
+    last: int
+    size: int
+
+    def open(self) -> pq.ParquetFile:
+        return pq.ParquetFile(self.file.open(), page_checksum_verification=True)
+
+    def read(self, schema: pa.Schema, groups: Iterable[int] | None = None) -> Iterator[pa.Table]:
+        """One table a row group. Raises `DamagedPart` for bad contents, and `OSError` for a bad store."""
+        try:
+            with self.open() as file:
+                names = [name for name in schema.names if name in file.schema_arrow.names]
+                for group in range(file.num_row_groups) if groups is None else groups:
+                    yield conform(file.read_row_group(group, columns=names, use_threads=False), schema)
+        except (pa.ArrowInvalid, OSError) as error:
+            # Arrow reports some bad contents as OSError. If the bytes can be had, the store is not at fault.
+            data = self.file.read_bytes()
+            try:
+                pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
+            except (pa.ArrowInvalid, OSError):
+                raise DamagedPart(self) from error
+            raise
+
+
+class DamagedPart(Exception):
+    pass
+
+
+def list_parts(folder: Location) -> tuple[list[Part], list[Part]]:
+    """The parts that count, oldest first, and those that a merged part already holds."""
+    found = [
+        Part(folder / info.base_name, Shard.of_file(info.base_name), int(match[1]), int(match[2]), info.size)
+        for info in folder.list()
+        if (match := _PART.fullmatch(info.base_name))
+    ]
+    live, merged = [], []
+    reached: dict[Shard, int] = {}
+    for part in sorted(found, key=lambda part: (part.first, -part.last, part.file.name)):
+        if part.last <= reached.get(part.shard, 0):
+            merged.append(part)
+        else:
+            live.append(part)
+            reached[part.shard] = part.last
+    return live, merged
+
+
+class Journal:
+    """Appends to one shard's parts. The caller holds that shard's lock."""
+
+    def __init__(self, folder: Location, schema: pa.Schema, shard: Shard) -> None:
+        self._folder, self._schema, self._shard = folder, schema, shard
+        parts, merged = list_parts(folder)
+        for part in merged:
+            if shard.overlaps(part.shard):
+                delete(part.file)
+        # Above every shard's numbers, since a row may have belonged to another in an earlier run.
+        self._next = max((part.last for part in parts), default=0) + 1
+        self._small: list[Part] = []
+
+    def append(self, table: pa.Table) -> None:
+        """Safe to call again with the same table after an error."""
+        if not len(table):
+            return
+        numbers = pa.array(np.arange(self._next, self._next + len(table)))
+        table = conform(table, self._schema)
+        part = self._write(table.set_column(0, self._schema.field("sequence"), numbers))
+        self._next = part.last + 1
+        self._small.append(part)
+
+    def compact(self, *, fully: bool = False) -> None:
+        """Merges this writer's latest parts. The merged part hides them, so a crash doubles nothing."""
+        if len(self._small) < (2 if fully else SMALL_PARTS):
+            return
+        small, self._small = self._small, []
+        merged = self._write(pa.concat_tables(table for part in small for table in part.read(self._schema)))
+        if merged.last - merged.first < FULL_PART:
+            self._small.append(merged)
+        for part in small:
+            delete(part.file)
+
+    def _write(self, table: pa.Table) -> Part:
+        first, last = table["sequence"][0].as_py(), table["sequence"][-1].as_py()
+        sink = pa.BufferOutputStream()
+        pq.write_table(table, sink, row_group_size=ROW_GROUP, compression="zstd", write_page_checksum=True)
+        file = self._folder / f"{self._shard.prefix}{first:012d}-{last:012d}.parquet"
+        data = sink.getvalue().to_pybytes()
+        put(file, data, durable=True)
+        return Part(file, self._shard, first, last, len(data))

@@ -1,0 +1,77 @@
+"""The results: the run's copy of its manifest, joined with the ledger."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pipeline.checks.verdict import VERDICT_FIELDS
+from pipeline.store.draft import DIGEST_KEY
+from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
+from pipeline.store.schema import RESULT_FIELDS
+
+_ADDED = {field.name: field for field in RESULT_FIELDS}
+_OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in VERDICT_FIELDS)}
+
+
+def stored_names(manifest_names: Sequence[str]) -> list[str]:
+    """An input column that the results would hide is kept as `input_<name>`."""
+    taken = {*manifest_names, *_ADDED}
+    names = []
+    for name in manifest_names:
+        if name in _ADDED:
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def results_schema(rows: pa.Schema) -> pa.Schema:
+    metadata = {key: value for key, value in (rows.metadata or {}).items() if key != DIGEST_KEY}
+    return pa.schema([*(field for field in rows if field.name != "row_hash"), *RESULT_FIELDS], metadata)
+
+
+def row_batches(rows: pq.ParquetFile, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    """A row group at a time: Arrow's own batch reader keeps what it has read."""
+    for group in range(rows.num_row_groups):
+        yield rows.read_row_group(group, columns=columns, use_threads=False)
+
+
+def states_of(batch: pa.Table, ledger: Ledger) -> States:
+    states = ledger.states(batch["row_hash"].to_numpy())
+    states.status[batch["skip"].is_valid().to_numpy()] = SKIPPED
+    return states
+
+
+def join(rows: pq.ParquetFile, ledger: Ledger, columns: Sequence[str] | None) -> Iterator[pa.Table]:
+    schema = results_schema(rows.schema_arrow)
+    if columns is not None:
+        schema = pa.schema([schema.field(name) for name in columns if name in schema.names], schema.metadata)
+    own = [name for name in schema.names if name not in _ADDED]
+    added = [name for name in schema.names if name in _ADDED and name != "row_hash"]
+    for batch in row_batches(rows, list(dict.fromkeys([*own, "row_hash", "skip"]))):
+        found = _outcomes(batch, ledger, added)
+        yield pa.table([found[n] if n in added else batch[n] for n in schema.names], schema=schema)
+
+
+def _outcomes(batch: pa.Table, ledger: Ledger, names: list[str]) -> dict[str, pa.ChunkedArray]:
+    skipped = batch["skip"].is_valid()
+    hashes = np.where(skipped.to_numpy(), 0, batch["row_hash"].to_numpy())
+    latest = ledger.latest(hashes, list(dict.fromkeys(["status", *names])))
+    found = {name: latest[name] for name in latest.column_names}
+    status = found["status"] = pc.if_else(skipped, "skipped", found["status"].fill_null("pending"))
+    if "attempts" in found:
+        found["attempts"] = found["attempts"].fill_null(0)
+    if "audio_path" in found:
+        found["audio_path"] = pc.if_else(pc.equal(status, "ok"), found["audio_path"], None)
+    failed = ledger.states(hashes).status == FAILED
+    if failed.any() and (wanted := _OF_THE_BEST_TAKE.intersection(names)):
+        best = ledger.best_rejected(np.where(failed, hashes, 0), sorted({"rejected_path", *wanted}))
+        for name in wanted:
+            found[name] = pc.if_else(best["rejected_path"].is_valid(), best[name], found[name])
+    return found

@@ -1,0 +1,77 @@
+"""The stored tables. Columns may be added within a format version; none may change its meaning."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+
+from pipeline.checks.verdict import VERDICT_FIELDS
+
+FORMAT_VERSION = 1
+
+STATUSES = ("ok", "failed", "skipped", "pending")
+
+TIMESTAMP = pa.timestamp("us", tz="UTC")
+
+_TAKE_FIELDS = [
+    pa.field("status", pa.string()),
+    pa.field("audio_path", pa.string()),
+    pa.field("sample_rate", pa.int32()),
+    pa.field("duration_s", pa.float64()),
+    pa.field("attempts", pa.int32()),
+    pa.field("error_kind", pa.string()),
+    pa.field("error", pa.string()),
+    pa.field("seed", pa.int64()),
+    pa.field("model", pa.string()),
+    pa.field("revision", pa.string()),
+    pa.field("accel", pa.string()),
+    pa.field("worker", pa.string()),
+    pa.field("finished_at", TIMESTAMP),
+    pa.field("rejected_path", pa.string()),
+    *VERDICT_FIELDS,
+]
+
+RESULT_FIELDS = [*_TAKE_FIELDS, pa.field("row_hash", pa.int64())]
+"""What the results add to the manifest's columns."""
+
+LEDGER = pa.schema(
+    [
+        pa.field("sequence", pa.int64()),
+        pa.field("id", pa.string()),
+        pa.field("row_hash", pa.int64()),
+        pa.field("event", pa.string()),
+        pa.field("audio_bytes", pa.int64()),
+        *_TAKE_FIELDS,
+    ]
+)
+"""A row's state is its entry with the highest `sequence`.
+
+`status` is that state: `ok`, `failed` (given up) or `pending` (to be made again, as attempt `attempts + 1`).
+`event` is what happened: `take`, `lost`, `check`, `redo` or `accept`.
+"""
+
+THROUGHPUT = pa.schema(
+    [
+        pa.field("sequence", pa.int64()),
+        pa.field("worker", pa.string()),
+        pa.field("started_at", TIMESTAMP),
+        pa.field("wall_s", pa.float64()),
+        pa.field("rows", pa.int64()),
+        pa.field("audio_s", pa.float64()),
+        pa.field("batch_size", pa.float64()),
+        pa.field("gpu", pa.string()),
+        pa.field("peak_memory", pa.int64()),
+        pa.field("host_memory", pa.int64()),
+        pa.field("model", pa.string()),
+        pa.field("accel", pa.string()),
+    ]
+)
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The schema's columns, with nulls for those that the table lacks."""
+    present = set(table.column_names)
+    columns = [
+        table[field.name].cast(field.type) if field.name in present else pa.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema=schema)

@@ -1,0 +1,62 @@
+"""The name and the bytes of a take's file."""
+
+from __future__ import annotations
+
+import io
+import re
+import struct
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.store.shard import Shard
+
+AudioFormat = Literal["wav", "flac"]
+
+ACCEPTED = "audio"
+REJECTED = "rejected"
+ROWS_PER_FOLDER = 1000
+
+_UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
+_TAKE_NAME = re.compile(r"-[0-9a-f]{12}-\d+\.(wav|flac)(\.\d+\.tmp)?$")
+_WAV_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
+
+
+def take_folder(position: int, shard: Shard) -> str:
+    return f"{shard.prefix}{position // (ROWS_PER_FOLDER * shard.count):04d}"
+
+
+def take_path(
+    *, folder: str, id: str, row_hash: int, attempt: int, format: AudioFormat, rejected: bool = False
+) -> str:
+    """The hash and the attempt make the name unique, so no take ever replaces another."""
+    readable = _UNSAFE.sub("_", id)[:64].strip("_-") or "row"
+    name = f"{readable}-{row_hash & 0xFFFFFFFFFFFF:012x}-{attempt}.{format}"
+    return f"{REJECTED if rejected else ACCEPTED}/{folder}/{name}"
+
+
+def is_take_name(name: str) -> bool:
+    """Whether `take_path` could have given this name, to a whole file or to one being written."""
+    return _TAKE_NAME.search(name) is not None
+
+
+def encode_take(pcm: NDArray[np.int16], sample_rate: int, format: AudioFormat) -> list[bytes | memoryview]:
+    """The file in pieces. A WAV's samples are not copied, which would hold the GIL."""
+    if format == "flac":
+        import soundfile
+
+        file = io.BytesIO()
+        soundfile.write(file, pcm, sample_rate, format="FLAC", subtype="PCM_16")
+        return [file.getbuffer()]
+    data = np.ascontiguousarray(pcm, dtype="<i2").view(np.uint8).data
+    layout = (16, 1, 1, sample_rate, 2 * sample_rate, 2, 16)
+    return [_WAV_HEADER.pack(b"RIFF", 36 + len(data), b"WAVEfmt ", *layout, b"data", len(data)), data]
+
+
+def decode_take(data: bytes) -> tuple[NDArray[np.int16], int]:
+    """Mono samples and their rate."""
+    import soundfile
+
+    pcm, sample_rate = soundfile.read(io.BytesIO(data), dtype="int16", always_2d=True)
+    return (pcm[:, 0] if pcm.shape[1] == 1 else pcm.mean(axis=1).astype(np.int16)), sample_rate

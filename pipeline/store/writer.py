@@ -1,0 +1,90 @@
+"""A run folder, for the one who holds its lock."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.store.draft import DIGEST_KEY, Draft, footer_value
+from pipeline.store.journal import Journal, list_parts
+from pipeline.store.lock import Lock, live_shards
+from pipeline.store.schema import FORMAT_VERSION, LEDGER, THROUGHPUT
+from pipeline.store.shard import Shard
+
+if TYPE_CHECKING:
+    from pipeline.store.folder import RunFolder
+
+_STATE_KEY = b"quire.state"
+
+Entries = pa.Table | Sequence[Mapping[str, Any]]
+
+
+class RunWriter:
+    def __init__(self, folder: RunFolder, shard: Shard, lock: Lock) -> None:
+        self.folder, self.shard, self.lock = folder, shard, lock
+        self._ledger = Journal(folder.root / "ledger", LEDGER, shard)
+        self._intervals = Journal(folder.root / "intervals", THROUGHPUT, shard)
+
+    def append(self, entries: Entries) -> None:
+        """Writes one ledger part. Each entry needs `id`, `row_hash`, `event`, `status` and `attempts`.
+
+        An entry replaces all of a row's state, so start from `Ledger.latest`. An `ok` entry's file must be
+        complete by now, and `audio_bytes` long: a run remakes takes of any other size.
+        """
+        self.lock.verify()
+        if not isinstance(entries, pa.Table):
+            now = datetime.now(UTC)
+            entries = pa.Table.from_pylist([{"finished_at": now, **entry} for entry in entries], LEDGER)
+        self._ledger.append(entries)
+
+    def append_intervals(self, intervals: Sequence[Mapping[str, Any]]) -> None:
+        self._intervals.append(pa.Table.from_pylist(list(intervals), THROUGHPUT))
+
+    def compact(self, *, fully: bool = False) -> None:
+        self._ledger.compact(fully=fully)
+        self._intervals.compact(fully=fully)
+
+    def write_info(self, **info: Any) -> None:
+        """Updates `run.json`."""
+        self.folder.info = {**self.folder.info, "format_version": FORMAT_VERSION, **info}
+        (self.folder.root / "run.json").write_bytes(json.dumps(self.folder.info, indent=2).encode() + b"\n")
+
+    def write_rows(self, draft: Draft) -> None:
+        if footer_value(self.folder.root / "rows.parquet", DIGEST_KEY) != draft.digest:
+            draft.save(self.folder.root / "rows.parquet")
+
+    def publish(self) -> None:
+        """Rebuilds `results.parquet` and `throughput.parquet`, unless they are up to date."""
+        root = self.folder.root
+        self.compact(fully=True)
+        # Looping, because a shard that ends meanwhile may have its newer results replaced by ours.
+        while (state := self._state()) != footer_value(root / "results.parquet", _STATE_KEY):
+            self._write_throughput()
+            with (
+                (root / "results.parquet").writing() as file,
+                pq.ParquetWriter(file, self.folder.schema, compression="zstd") as results,
+            ):
+                for table in self.folder.results():
+                    results.write_table(table)
+                results.add_key_value_metadata({_STATE_KEY: state})
+            if any(shard != self.shard for shard in live_shards(root)) and self.folder.counts()["pending"]:
+                return
+        if not (root / "throughput.parquet").exists():
+            self._write_throughput()
+
+    def _write_throughput(self) -> None:
+        with (self.folder.root / "throughput.parquet").writing() as file:
+            pq.write_table(self.folder.throughput(), file)
+
+    def _state(self) -> bytes:
+        """Names what the results are made from."""
+        root = self.folder.root
+        parts = [(part.file.name, part.size) for part in list_parts(root / "ledger")[0]]
+        sources = repr((footer_value(root / "rows.parquet", DIGEST_KEY), parts))
+        return hashlib.sha256(sources.encode()).hexdigest().encode()

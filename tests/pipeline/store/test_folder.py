@@ -1,0 +1,194 @@
+import json
+import random
+import shutil
+import wave
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pipeline.errors import Refusal
+from pipeline.location import locate
+from pipeline.store import Draft, RunFolder, Shard, encode_take, journal, take_path
+from pipeline.store.files import put
+from pipeline.store.sweep import sweep
+
+PCM = np.arange(-500, 500, dtype=np.int16)
+
+
+def make_folder(path, count, skip=()):
+    batch = pa.record_batch(
+        {
+            "id": [f"r{n}" for n in range(count)],
+            "text": [f"Text {n}." for n in range(count)],
+            "skip": pa.array(["why" if n in skip else None for n in range(count)], pa.string()),
+            "row_hash": [n + 1 for n in range(count)],
+        }
+    )
+    folder = RunFolder(locate(path), {})
+    with folder.writing() as writer:
+        writer.write_rows(Draft([batch], batch.schema))
+        writer.write_info()
+    return RunFolder.open(path)
+
+
+def entry(n, status, attempts=1, **more):
+    return {"id": f"r{n}", "row_hash": n + 1, "event": "take", "status": status, "attempts": attempts, **more}
+
+
+def take(folder, n, place="0000"):
+    path = take_path(folder=place, id=f"r{n}", row_hash=n + 1, attempt=1, format="wav")
+    put(folder.root / path, *encode_take(PCM, 24_000, "wav"))
+    return entry(n, "ok", audio_path=path, audio_bytes=2044)
+
+
+def column(folder, name):
+    return folder.read_results([name])[name].to_pylist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_latest_entry_decides_across_shards_and_merges(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(journal, "SMALL_PARTS", 3)
+    monkeypatch.setattr(journal, "ROW_GROUP", 4)
+    monkeypatch.setattr(journal, "FULL_PART", 12)
+    rng, folder = random.Random(seed), make_folder(tmp_path, 30, skip={7})
+    expected, written = {}, 0
+    for shard in (Shard(1, 2), Shard(), Shard(0, 3), Shard(1, 2)):
+        with folder.writing(shard) as writer:
+            for _ in range(5):
+                entries = [
+                    entry(n, rng.choice(["ok", "failed", "pending"]), seed=rng.randrange(10**9))
+                    for n in rng.choices(range(25), k=3)
+                ]
+                writer.append(entries)
+                writer.compact()
+                expected |= {e["id"]: (e["status"], e["seed"]) for e in entries}
+                written += len(entries)
+    expected["r7"] = ("skipped", None)
+
+    results = pq.read_table(tmp_path / "results.parquet").to_pylist()
+    assert [row["id"] for row in results] == [f"r{n}" for n in range(30)]
+    assert [(r["status"], r["seed"]) for r in results] == [
+        expected.get(f"r{n}", ("pending", None)) for n in range(30)
+    ]
+    assert pq.read_table(tmp_path / "ledger").num_rows == written
+    assert len(list((tmp_path / "ledger").iterdir())) <= 8
+    assert folder.counts()["ok"] == sum(row["status"] == "ok" for row in results)
+
+
+def test_a_merge_that_was_cut_short_doubles_nothing(tmp_path):
+    folder = make_folder(tmp_path / "run", 4)
+    with folder.writing() as writer:
+        for n in range(4):
+            writer.append([entry(n, "ok")])
+        shutil.copytree(tmp_path / "run/ledger", tmp_path / "before")
+    shutil.copytree(tmp_path / "before", tmp_path / "run/ledger", dirs_exist_ok=True)
+    assert sum(map(len, folder.ledger().history())) == 4
+    with folder.writing():
+        assert len(list((tmp_path / "run/ledger").iterdir())) == 1
+
+
+def test_a_reader_outlives_a_merge(tmp_path):
+    folder = make_folder(tmp_path, 4)
+    with folder.writing() as writer:
+        for n in range(4):
+            writer.append([entry(n, "ok")])
+        ledger, history = folder.ledger(), folder.ledger().history(["id"])
+        first = next(history)
+    assert ledger.latest(np.array([4, 99, 1]))["id"].to_pylist() == ["r3", None, "r0"]
+    assert pa.concat_tables([first, *history])["id"].to_pylist() == ["r0", "r1", "r2", "r3"]
+
+
+def test_a_failed_row_shows_its_best_rejected_take_and_no_audio(tmp_path):
+    folder = make_folder(tmp_path, 1)
+    with folder.writing() as writer:
+        writer.append(
+            [
+                entry(0, "pending", 1, rejected_path="rejected/a", check_score=3.0),
+                entry(0, "pending", 2, rejected_path="rejected/b", check_score=1.5, transcript="best"),
+                entry(0, "failed", 3, error_kind="runaway", audio_path="audio/c"),
+            ]
+        )
+    [row] = folder.read_results().to_pylist()
+    assert (row["rejected_path"], row["transcript"], row["audio_path"]) == ("rejected/b", "best", None)
+    assert (row["error_kind"], row["attempts"]) == ("runaway", 3)
+
+
+@pytest.mark.parametrize("damage", ["cut", "empty", "overwritten"])
+def test_a_damaged_part_costs_only_its_own_rows(tmp_path, damage):
+    folder = make_folder(tmp_path, 2)
+    for n in range(2):
+        with folder.writing() as writer:
+            writer.append([take(folder, n)])
+    part = min((tmp_path / "ledger").iterdir())
+    data = part.read_bytes()
+    part.write_bytes(
+        {"cut": data[:-20], "empty": b"", "overwritten": data[:4] + bytes(99) + data[103:]}[damage]
+    )
+    assert column(folder, "status") == ["pending", "ok"]
+    with folder.writing() as writer:
+        sweep(writer, folder.ledger())
+    assert pq.read_table(tmp_path / "ledger")["id"].to_pylist() == ["r1"]
+    assert pq.read_table(tmp_path / "results.parquet")["status"].to_pylist() == ["pending", "ok"]
+
+
+def test_a_sweep_finds_lost_takes_and_deletes_only_its_own_strays(tmp_path):
+    folder = make_folder(tmp_path, 5)
+    with folder.writing() as writer:
+        takes = [take(folder, n) for n in range(4)]
+        writer.append(takes[:3])
+        (tmp_path / takes[0]["audio_path"]).unlink()
+        (tmp_path / takes[1]["audio_path"]).write_bytes(b"RIFF")
+        (tmp_path / "audio/0000/mine.wav").write_bytes(b"a user's")
+        assert sweep(writer, folder.ledger())
+        assert not sweep(writer, folder.ledger())
+    assert column(folder, "status") == ["pending", "pending", "ok", "pending", "pending"]
+    assert column(folder, "attempts") == [0, 0, 1, 0, 0]
+    assert not (tmp_path / takes[3]["audio_path"]).exists()
+    assert (tmp_path / "audio/0000/mine.wav").exists()
+
+    in_flight = take(folder, 4, place="1of2-0000")
+    with folder.writing(Shard(0, 2)) as writer:
+        sweep(writer, folder.ledger())
+    assert (tmp_path / in_flight["audio_path"]).exists()
+
+
+def test_only_disjoint_shards_may_write_at_once(tmp_path):
+    folder = make_folder(tmp_path, 1)
+    with folder.writing(Shard(0, 2)), folder.writing(Shard(1, 2)):
+        assert folder.running()
+        for rival in (Shard(), Shard(0, 2), Shard(2, 3)):
+            with pytest.raises(Refusal, match="Another run is writing"), folder.writing(rival):
+                pass
+    assert not folder.running()
+
+
+def test_shards_deal_patterned_ids_evenly_and_once():
+    ids = [f"row-{n:06d}" for n in range(8000)]
+    held = np.array([Shard(index, 8).holds(ids) for index in range(8)])
+    assert (held.sum(axis=0) == 1).all()
+    assert held.sum(axis=1).min() > 900
+
+
+@pytest.mark.parametrize("format", ["wav", "flac"])
+@pytest.mark.parametrize("id", ["../../up", "con", ".", "a b/c\n", "日本語", "x" * 999])
+def test_any_id_gives_a_safe_file_with_the_same_samples(tmp_path, id, format):
+    folder = RunFolder(locate(tmp_path), {})
+    path = take_path(folder="0000", id=id, row_hash=-5, attempt=2, format=format)
+    put(folder.root / path, *encode_take(PCM, 22_050, format))
+    [file] = (tmp_path / "audio/0000").iterdir()
+    pcm, rate = folder.read_take(path)
+    assert rate == 22_050
+    assert np.array_equal(pcm, PCM)
+    if format == "wav":
+        with wave.open(str(file)) as read:
+            assert read.getparams()[:4] == (1, 2, 22_050, len(PCM))
+
+
+def test_other_folders_and_newer_formats_are_refused(tmp_path):
+    with pytest.raises(Refusal, match="not a run folder"):
+        RunFolder.open(tmp_path)
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(Refusal, match="format version 2"):
+        RunFolder.open(tmp_path)
