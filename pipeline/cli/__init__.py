@@ -28,7 +28,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     # serve
     # status
     # submit
-    # validate
+    "validate": ("validate", "validate"),
     # voices
 }
 
@@ -59,6 +59,7 @@ class _Program(click.Group):
 
 def _is_for_the_user(error: Exception) -> bool:
     from engine.errors import EngineError
+    from pipeline.errors import Refusal
 
     return isinstance(error, EngineError | Refusal)
 

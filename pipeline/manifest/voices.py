@@ -7,9 +7,10 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from engine import RequestError, Voice
+from engine import ClipError, RequestError, Voice
 from engine.voice import VoiceKind
-from pipeline.location import Location, locate
+from pipeline.errors import Refusal
+from pipeline.location import Location, is_url, locate
 from pipeline.manifest.row import Row
 
 DEFAULT = "default"
@@ -40,6 +41,27 @@ class VoiceSpec:
         if self.description is not None:
             return "design"
         return "default" if self.preset in (None, DEFAULT) else "preset"
+
+    @property
+    def clip_name(self) -> str:
+        """For messages."""
+        return self.clip if isinstance(self.clip, str) else "the clip in ref_audio"
+
+    def load(self) -> Voice:
+        """The voice as an engine takes it, with its clip decoded; or `ClipError`."""
+        if self.clip is None:
+            return Voice(preset=self.preset, description=self.description)
+        from engine.clips import MAX_BYTES, read_clip
+
+        source = self.clip
+        if isinstance(source, str) and is_url(source) and not source.lower().startswith("http"):
+            try:
+                with locate(source).open() as file:
+                    source = bytes(file.read(min(file.size(), MAX_BYTES + 1)))
+            except (OSError, Refusal) as error:
+                raise ClipError(f"Cannot read {self.clip_name}: {error}") from error
+        clip = read_clip(source, name=self.clip_name)
+        return Voice(clip=clip, transcript=self.transcript, silence_after=self.silence_after)
 
 
 @dataclass(frozen=True, kw_only=True)

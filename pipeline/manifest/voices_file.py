@@ -50,7 +50,7 @@ def voice_from_table(name: str, table: Any, folder: Location) -> VoiceSpec:
     """Raises `ValueError` with the rest of a sentence about the voice."""
     if not isinstance(table, dict):
         raise ValueError(f"must be a table with one of {', '.join(_KINDS)}.")
-    fields = {
+    fields: dict[str, Any] = {
         _ALIASES.get(header_key(key), header_key(key)): value.strip() if isinstance(value, str) else value
         for key, value in table.items()
     }

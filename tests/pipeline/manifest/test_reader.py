@@ -2,7 +2,6 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,21 +11,8 @@ from pipeline.manifest import Metadata, open_manifest, rows, with_ids, write_man
 from pipeline.manifest.ids import Occurrences
 
 
-def save(path, **columns):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.table(columns), path)
-    return path
-
-
-def read(source, size=2, **options):
-    manifest = open_manifest(source, **options)
-    return pa.Table.from_batches(manifest.batches(size), manifest.schema).to_pydict()
-
-
-def test_rows_come_with_their_place_and_the_users_own_columns(tmp_path):
-    path = save(
-        tmp_path / "m.parquet", Text=["a", "b", "c"], ID=[7, 8, 9], tags=[[1], [], None], _row=[5, 5, 5]
-    )
+def test_rows_come_with_their_place_and_the_users_own_columns(save, read):
+    path = save(Text=["a", "b", "c"], ID=[7, 8, 9], tags=[[1], [], None], _row=[5, 5, 5])
     assert read(path) == {
         "id": ["7", "8", "9"],
         "text": ["a", "b", "c"],
@@ -39,9 +25,9 @@ def test_rows_come_with_their_place_and_the_users_own_columns(tmp_path):
     assert (open_manifest(path).name, open_manifest(path).count_rows()) == ("m", 3)
 
 
-def test_inserting_or_editing_a_row_renames_no_other(tmp_path):
-    before = read(save(tmp_path / "a.parquet", text=["Yes.", "No.", "Yes."]))["id"]
-    after = read(save(tmp_path / "b.parquet", text=["New.", "Yes.", "No!", "Yes."], voice=[None] * 4))["id"]
+def test_inserting_or_editing_a_row_renames_no_other(save, read):
+    before = read(save("a.parquet", text=["Yes.", "No.", "Yes."]))["id"]
+    after = read(save("b.parquet", text=["New.", "Yes.", "No!", "Yes."], voice=[None] * 4))["id"]
     assert [after[1], after[3]] == [before[0], before[2]] == [before[0], f"{before[0]}-2"]
     assert len(set(before + after)) == 5
     assert with_ids(pa.table({"text": ["Yes.", "No.", "Yes."]}))["id"].to_pylist() == before
@@ -57,9 +43,8 @@ def test_occurrences_agree_with_counting(batches):
             seen[value] += 1
 
 
-def test_rows_with_nothing_to_say_are_skipped_with_the_reason(tmp_path):
+def test_rows_with_nothing_to_say_are_skipped_with_the_reason(save, read):
     path = save(
-        tmp_path / "m.parquet",
         text=[None, " ", "* * *", "§", "好", "a", "b", "c"],
         spoken=[None, None, "", "section", None, None, None, None],
         skip=[None, None, None, None, "", "licence", "FALSE", "yes"],
@@ -69,10 +54,10 @@ def test_rows_with_nothing_to_say_are_skipped_with_the_reason(tmp_path):
     ]
 
 
-def test_a_folder_or_glob_is_one_manifest(tmp_path):
-    save(tmp_path / "set/part-10.parquet", text=["c"], score=[0.5])
-    save(tmp_path / "set/part-2.parquet", text=["a", "c"], score=[1, 2], voice=["ryan", None])
-    save(tmp_path / "set/_partial/part-1.parquet", text=["hidden"])
+def test_a_folder_or_glob_is_one_manifest(tmp_path, save, read):
+    save("set/part-10.parquet", text=["c"], score=[0.5])
+    save("set/part-2.parquet", text=["a", "c"], score=[1, 2], voice=["ryan", None])
+    save("set/_partial/part-1.parquet", text=["hidden"])
     for source in ("set", "set/part-*.parquet", "set/**/*.parquet"):
         found = read(tmp_path / source)
         assert found["text"] == ["a", "c", "c"]
@@ -82,11 +67,9 @@ def test_a_folder_or_glob_is_one_manifest(tmp_path):
         assert open_manifest(tmp_path / source).name == "set"
 
 
-def test_clip_paths_start_at_the_manifest_and_leave_ids_alone(tmp_path):
+def test_clip_paths_start_at_the_manifest_and_leave_ids_alone(tmp_path, save, read):
     clips = ["clips/a.wav", "/b.wav", "s3://bucket/c.wav", None]
-    here, there = (
-        read(save(tmp_path / name / "m.parquet", text=["a"] * 4, ref_audio=clips)) for name in "xy"
-    )
+    here, there = (read(save(f"{name}/m.parquet", text=["a"] * 4, ref_audio=clips)) for name in "xy")
     assert here["ref_audio"] == [f"{tmp_path}/x/clips/a.wav", *clips[1:]]
     assert here["id"] == there["id"]
 
@@ -99,8 +82,8 @@ def test_metadata_travels_with_the_file(tmp_path):
     assert rows(next(manifest.batches()))[0].lengths() == {"speed": 2.0}
 
 
-def test_refusals_name_the_cause(tmp_path):
-    path = save(tmp_path / "m.parquet", sentence=["a", "b"], seed=["1", "x"])
+def test_refusals_name_the_cause(tmp_path, save, read):
+    path = save(sentence=["a", "b"], seed=["1", "x"])
     with pytest.raises(Refusal, match=r"no `text` column.*'sentence'.*--column text=NAME"):
         read(path)
     with pytest.raises(Refusal, match=r"m\.parquet, row 2: seed must be a plain number, not 'x'"):

@@ -1,0 +1,42 @@
+"""`pipeline validate`."""
+
+from __future__ import annotations
+
+import click
+
+from pipeline.errors import Refusal
+
+
+@click.command()
+@click.argument("manifest")
+@click.option("--model", metavar="NAME|DIR", help="The model to check against. [default: that of `run`]")
+@click.option("--voice", metavar="NAME", help="The voice of rows that name none.")
+@click.option("--voices", metavar="FILE", help="A voices file.")
+@click.option(
+    "--column", "columns", metavar="NAME=YOURS", multiple=True, help="Use a column under another name."
+)
+def validate(
+    manifest: str, model: str | None, voice: str | None, voices: str | None, columns: tuple[str, ...]
+) -> None:
+    """List every problem of a manifest, with row numbers. Needs no GPU or weights."""
+    from pipeline import manifest as manifests
+
+    findings = manifests.validate(
+        manifests.open_manifest(manifest, columns=manifests.parse_column_options(columns)),
+        voices=manifests.Voices.load(voices, default=voice),
+        model=model,
+    )
+    for warning in findings.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    for line in findings.lines():
+        click.echo(line)
+    if findings.problem_count:
+        hint = "" if model else " Name another model with --model."
+        raise Refusal(f"{findings.verdict} with {findings.model}.{hint}")
+    skipped = findings.skipped.total()
+    click.echo(
+        f"No problems with {findings.model}. Rows: {findings.rows:,}. "
+        f"To speak: {findings.rows - skipped:,} ({findings.characters:,} characters). Skipped: {skipped:,}."
+    )
+    for reason, count in findings.skipped.most_common(20):
+        click.echo(f"  {count:>9,}  {reason}")

@@ -1,0 +1,145 @@
+"""Finds every reason why a manifest cannot be spoken, with no GPU and no weights."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine import Request, RequestError, Sampling
+from engine.catalog import default_model, lineup
+from engine.languages import language_code
+from pipeline.manifest.findings import Findings
+from pipeline.manifest.ids import Occurrences, hash_values
+from pipeline.manifest.problems import quote
+from pipeline.manifest.reader import Manifest
+from pipeline.manifest.schema import COLUMNS, LENGTH_COLUMNS, SAMPLING_COLUMNS, column, header_key
+from pipeline.manifest.voice_checks import VoiceChecker
+from pipeline.manifest.voices import Voices
+
+MAX_PAUSE_SECONDS = 600
+_FAMILIES_THAT_USE = {"duration": ("omnivoice",), "speed": ("omnivoice", "piper")}
+
+
+def validate(
+    manifest: Manifest,
+    *,
+    voices: Voices | None = None,
+    model: str | None = None,
+    cluster: bool = False,
+    clips: bool = True,
+) -> Findings:
+    """With no `model`, checks against the one that a run would take. `clips=False` leaves clips unread."""
+    voices = voices or Voices()
+    notice = None
+    if model is None:
+        model, notice = default_model(_languages(manifest, voices), cluster=cluster)
+    findings = Findings(model=model, lineup=lineup(model), notice=notice)
+    checker = VoiceChecker(findings, voices, manifest.metadata.language, clips=clips)
+    occurrences, repeated = Occurrences(), []
+    for batch in manifest.batches(report=findings.report):
+        hashes = hash_values(batch.column("id"))
+        repeated.append(hashes[occurrences.add(hashes) > 0])
+        spoken = batch.filter(batch.column("skip").is_null())
+        _count(findings, batch, spoken)
+        if len(spoken):
+            _check_settings(findings, spoken)
+            checker.check(spoken)
+    if any(len(hashes) for hashes in repeated):
+        _report_repeated_ids(findings, manifest, np.unique(np.concatenate(repeated)))
+    findings.warnings += _warnings(manifest, findings)
+    return findings
+
+
+def _languages(manifest: Manifest, voices: Voices) -> Iterator[str | None]:
+    """A generator, so that the manifest is read only where the default model depends on it."""
+    names = [name for name in ("voice", "language") if name in manifest.schema.names]
+    if not names:
+        yield from _if_known(voices.get(None).language or manifest.metadata.language)
+        return
+    for batch in manifest.batches(report=lambda problem: None):
+        spoken = pa.table(batch.select(names).filter(batch.column("skip").is_null()))
+        for row in spoken.group_by(names).aggregate([]).to_pylist():
+            language = row.get("language") or voices.get(row.get("voice")).language
+            yield from _if_known(language or manifest.metadata.language)
+
+
+def _if_known(language: str | None) -> list[str | None]:
+    try:
+        return [language_code(language)]
+    except RequestError:
+        return []
+
+
+def _count(findings: Findings, batch: pa.RecordBatch, spoken: pa.RecordBatch) -> None:
+    findings.rows += len(batch)
+    for entry in pc.value_counts(batch.column("skip").drop_null()).to_pylist():
+        findings.skipped[entry["values"]] += entry["counts"]
+    said = pc.coalesce(column(spoken, "spoken"), spoken.column("text"))
+    findings.characters += pc.sum(pc.utf8_length(said)).as_py() or 0
+
+
+def _check_settings(findings: Findings, batch: pa.RecordBatch) -> None:
+    file, places = batch.column("_file")[0].as_py(), batch.column("_row")
+    for name in (*SAMPLING_COLUMNS, *LENGTH_COLUMNS, "pause_after", "seed"):
+        if name not in batch.schema.names:
+            continue
+        values, fault = batch.column(name), _fault_finder(name)
+        # Every limit is a range, so the two extremes speak for the whole column.
+        if any(map(fault, pc.min_max(values).as_py().values())):
+            for value, row in zip(values.to_pylist(), places.to_pylist(), strict=True):
+                if message := fault(value):
+                    findings.add(message, file, [row])
+    crossed = places.filter(pc.greater(column(batch, "min_seconds"), column(batch, "max_seconds")))
+    if len(crossed):
+        findings.add("min_seconds is above max_seconds.", file, crossed.to_pylist())
+
+
+def _fault_finder(name: str) -> Callable[[Any], str | None]:
+    def fault(value: Any) -> str | None:
+        if value is None:
+            return None
+        if name == "seed":
+            return None if value >= 0 else "seed must not be negative. Leave it empty for the run's own."
+        if name == "pause_after":
+            fits = 0 <= value <= MAX_PAUSE_SECONDS
+            return None if fits else f"pause_after must be 0 to {MAX_PAUSE_SECONDS} seconds, not {value}."
+        try:
+            if name in SAMPLING_COLUMNS:
+                Sampling(**{name: value})
+            else:
+                Request(id="", text="text", **{name: value})
+        except RequestError as error:
+            return str(error)
+        return None
+
+    return fault
+
+
+def _report_repeated_ids(findings: Findings, manifest: Manifest, suspects: np.ndarray) -> None:
+    """A second pass, because the first kept only hashes."""
+    first_use: dict[str, tuple[str, int]] = {}
+    for batch in manifest.batches(report=lambda problem: None):
+        hashes = hash_values(batch.column("id"))
+        nearest = suspects[np.searchsorted(suspects, hashes).clip(max=len(suspects) - 1)]
+        for row in batch.select(["id", "_file", "_row"]).filter(nearest == hashes).to_pylist():
+            place = (row["_file"], row["_row"])
+            if (first := first_use.setdefault(row["id"], place)) is not place:
+                where = f"row {first[1]}" if first[0] == place[0] else f"{first[0]}, row {first[1]}"
+                findings.add(f"The id {quote(row['id'])} is also that of {where}.", place[0], [place[1]])
+
+
+def _warnings(manifest: Manifest, findings: Findings) -> Iterator[str]:
+    names, model = manifest.schema.names, findings.lineup.members[0]
+    absent = [name for name in COLUMNS if name not in names]
+    for name in names:
+        key = header_key(name)
+        meant = difflib.get_close_matches(key.replace("speaker", "voice"), absent, n=1, cutoff=0.85)
+        if name not in COLUMNS and meant:
+            yield f"The column {name!r} is only passed through. To use it, add --column {meant[0]}={name}."
+        if model.family not in _FAMILIES_THAT_USE.get(name, (model.family,)):
+            yield f"{model.label} ignores the column {name!r}."
