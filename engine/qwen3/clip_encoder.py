@@ -1,0 +1,104 @@
+"""Turns clips into what a clone's prompt needs: a speaker vector and, given a transcript, codes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soxr
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from engine.errors import ModelError
+from engine.qwen3.mimi_encoder import MimiEncoder
+from engine.qwen3.speaker_encoder import Reader, SpeakerEncoder
+from engine.voice import Voice
+
+# Clips times the longest of them. Activations then stay under half a GiB, even in float32.
+_BATCH_SECONDS = 90
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedClip:
+    speaker: Tensor
+    """[hidden], on the device."""
+    codes: NDArray[np.int16] | None
+    """[frames, codebooks]; None for a voice without a transcript."""
+
+
+class ClipEncoder:
+    def __init__(self, folder: Path, device: torch.device | str, dtype: torch.dtype) -> None:
+        self.nbytes = 0
+        """The size of the weights."""
+        self._device, self._dtype = torch.device(device), dtype
+        config = json.loads((folder / "config.json").read_bytes())
+        with self._reader(folder, "speaker_encoder") as read:
+            self._speaker = SpeakerEncoder(read, config["speaker_encoder_config"], self._device)
+        codec = json.loads((folder / "speech_tokenizer/config.json").read_bytes())
+        with self._reader(folder / "speech_tokenizer", "encoder") as read:
+            self._mimi = MimiEncoder(read, codec["encoder_config"], codec["encoder_valid_num_quantizers"])
+        self._frame: int = codec["encode_downsample_rate"]
+
+    @torch.no_grad()
+    def encode(self, voices: Sequence[Voice]) -> list[EncodedClip]:
+        encoded = {}
+        for batch in _batches(voices):
+            clips = {index: self._samples(voices[index]) for index in batch}
+            speakers = self._speaker(list(clips.values()))
+            transcribed = [index for index in batch if voices[index].transcript]
+            found = self._mimi([clips[index] for index in transcribed]) if transcribed else []
+            codes = {index: rows.short().numpy() for index, rows in zip(transcribed, found, strict=True)}
+            for index, speaker in zip(batch, speakers, strict=True):
+                # A view would keep its whole batch alive in the caller's cache.
+                encoded[index] = EncodedClip(speaker.clone(), codes.get(index))
+        return [encoded[index] for index in range(len(voices))]
+
+    def _samples(self, voice: Voice) -> Tensor:
+        assert voice.clip is not None
+        rate, target = voice.clip.sample_rate, self._speaker.sample_rate
+        samples = np.pad(np.asarray(voice.clip.samples, np.float32), (0, round(voice.silence_after * rate)))
+        length = max(int(np.ceil(len(samples) * (target / rate))), self._frame)
+        if rate != target:
+            samples = soxr.resample(samples, rate, target, quality="HQ")[:length]
+        return torch.from_numpy(np.pad(samples, (0, length - len(samples)))).to(self._device)
+
+    @contextmanager
+    def _reader(self, folder: Path, prefix: str) -> Iterator[Reader]:
+        path = folder / "model.safetensors"
+
+        def read(name: str, *shape: int, exact: bool = False) -> Tensor:
+            name = f"{prefix}.{name}"
+            if name not in names:
+                raise ModelError(f"{path} lacks the tensor {name}. Download the model again.")
+            tensor = file.get_tensor(name)
+            if tensor.shape != shape:
+                raise ModelError(f"{name} in {path} has the shape {tuple(tensor.shape)}, not {shape}.")
+            tensor = tensor.to(self._device).to(torch.float32 if exact else self._dtype)
+            self.nbytes += tensor.nbytes
+            return tensor
+
+        try:
+            with safe_open(path, "pt") as file:
+                names = set(file.keys())
+                yield read
+        except (OSError, SafetensorError) as error:
+            raise ModelError(f"{path} cannot be read ({error}). Download the model again.") from error
+
+
+def _batches(voices: Sequence[Voice]) -> Iterator[list[int]]:
+    """Indices, grouped by length so that little is padding."""
+    seconds = [voice.clip.duration + voice.silence_after if voice.clip else 0 for voice in voices]
+    batch: list[int] = []
+    for index in sorted(range(len(voices)), key=seconds.__getitem__):
+        if batch and (len(batch) + 1) * seconds[index] > _BATCH_SECONDS:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
