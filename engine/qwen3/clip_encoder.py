@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +10,11 @@ import numpy as np
 import soxr
 import torch
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from engine.errors import ModelError
 from engine.qwen3.mimi_encoder import MimiEncoder
 from engine.qwen3.speaker_encoder import Reader, SpeakerEncoder
+from engine.runtime.weights import Weights, read_json
 from engine.voice import Voice
 
 # Clips times the longest of them. Activations then stay under half a GiB, even in float32.
@@ -37,12 +34,11 @@ class ClipEncoder:
         self.nbytes = 0
         """The size of the weights."""
         self._device, self._dtype = torch.device(device), dtype
-        config = json.loads((folder / "config.json").read_bytes())
-        with self._reader(folder, "speaker_encoder") as read:
-            self._speaker = SpeakerEncoder(read, config["speaker_encoder_config"], self._device)
-        codec = json.loads((folder / "speech_tokenizer/config.json").read_bytes())
-        with self._reader(folder / "speech_tokenizer", "encoder") as read:
-            self._mimi = MimiEncoder(read, codec["encoder_config"], codec["encoder_valid_num_quantizers"])
+        config = read_json(folder / "config.json")["speaker_encoder_config"]
+        self._speaker = SpeakerEncoder(self._reader(folder, "speaker_encoder"), config, self._device)
+        codec = read_json(folder / "speech_tokenizer/config.json")
+        read = self._reader(folder / "speech_tokenizer", "encoder")
+        self._mimi = MimiEncoder(read, codec["encoder_config"], codec["encoder_valid_num_quantizers"])
         self._frame: int = codec["encode_downsample_rate"]
 
     @torch.no_grad()
@@ -68,27 +64,15 @@ class ClipEncoder:
             samples = soxr.resample(samples, rate, target, quality="HQ")[:length]
         return torch.from_numpy(np.pad(samples, (0, length - len(samples)))).to(self._device)
 
-    @contextmanager
-    def _reader(self, folder: Path, prefix: str) -> Iterator[Reader]:
-        path = folder / "model.safetensors"
+    def _reader(self, folder: Path, prefix: str) -> Reader:
+        weights = Weights(folder, self._device, self._dtype)
 
         def read(name: str, *shape: int, exact: bool = False) -> Tensor:
-            name = f"{prefix}.{name}"
-            if name not in names:
-                raise ModelError(f"{path} lacks the tensor {name}. Download the model again.")
-            tensor = file.get_tensor(name)
-            if tensor.shape != shape:
-                raise ModelError(f"{name} in {path} has the shape {tuple(tensor.shape)}, not {shape}.")
-            tensor = tensor.to(self._device).to(torch.float32 if exact else self._dtype)
+            tensor = (weights.exact if exact else weights.take)(f"{prefix}.{name}", *shape)
             self.nbytes += tensor.nbytes
             return tensor
 
-        try:
-            with safe_open(path, "pt") as file:
-                names = set(file.keys())
-                yield read
-        except (OSError, SafetensorError) as error:
-            raise ModelError(f"{path} cannot be read ({error}). Download the model again.") from error
+        return read
 
 
 def _batches(voices: Sequence[Voice]) -> Iterator[list[int]]:
