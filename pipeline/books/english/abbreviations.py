@@ -1,0 +1,108 @@
+"""Abbreviations, signs and web addresses."""
+
+from __future__ import annotations
+
+import re
+
+from pipeline.books.english.rules import Match, Rules, any_of, full_stop, pairs, text_after, word_before
+
+_TITLES = pairs(
+    "Mr=Mister, Mrs=Missus, Ms=Miz, Messrs=Messieurs, Mme=Madame, Mlle=Mademoiselle, Prof=Professor,"
+    "Capt=Captain, Lt=Lieutenant, Lieut=Lieutenant, Sgt=Sergeant, Cpl=Corporal, Cmdr=Commander, Mt=Mount"
+)
+# Without a full stop, these are words or names.
+_DOTTED_TITLES = pairs(
+    "Rev=Reverend, Hon=Honorable, Gen=General, Col=Colonel, Maj=Major, Adm=Admiral, Gov=Governor,"
+    "Sen=Senator, Rep=Representative, Pres=President, Fr=Father, Ft=Fort, Supt=Superintendent,"
+    "Insp=Inspector, Wm=William, Chas=Charles, Thos=Thomas, Geo=George"
+)
+_ANYWHERE = pairs(
+    "Jr=Junior, Sr=Senior, Esq=Esquire, Ave=Avenue, Blvd=Boulevard, Rd=Road, Co=Company, Corp=Corporation,"
+    "Inc=Incorporated, Ltd=Limited, Bros=Brothers, Dept=Department, dept=department, Univ=University,"
+    "Mts=Mountains, etc=et cetera, Etc=Et cetera, &c=et cetera, vs=versus, viz=namely, cf=compare,"
+    "Cf=Compare, approx=approximately, e.g=for example, E.g=For example, i.e=that is, I.e=That is,"
+    "et al=and others, inst=instant, govt=government, Ph.D=P H D, a.m=A M, p.m=P M, per cent=per cent,"
+    "N.E=northeast, N.W=northwest, S.E=southeast, S.W=southwest"
+)
+_BEFORE_A_NUMBER = pairs(
+    "No=Number, Nos=Numbers, nos=numbers, p=page, pp=pages, Vol=Volume, vol=volume, vols=volumes,"
+    "Ch=Chapter, ch=chapter, Chap=Chapter, chap=chapter, CHAP=Chapter, Fig=Figure, fig=figure, Sec=Section,"
+    "Art=Article, Op=Opus, c=circa, ca=circa, Apt=Apartment, Eq=Equation"
+)
+# Numbers are words by the time that these rules run.
+_A_NUMBER = (
+    r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
+    r"(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)\b"
+)
+_NAME_FOLLOWS = re.compile(
+    r" (?!(?:The|He|She|It|We|They|I|You|But|And|Then|There|This|In|On|At|A)\b(?!\.))[A-Z]"
+)
+_NOT_A_STREET = {"in", "at", "to", "from", "of", "on", "the", "near", "and", "but", "when", "then", "dear"}
+_ADDRESS_SIGNS = pairs(".= dot ,/= slash ,@= at ,-= dash ,_= underscore ,:= colon ,?= ,#= ,%= ,~= tilde ")
+
+_rules = Rules()
+
+
+def say_abbreviations(text: str) -> str:
+    return _rules.apply(text)
+
+
+def say_addresses(text: str) -> str:
+    if not ("@" in text or "://" in text or "www." in text):
+        return text
+    return re.sub(
+        r"(?:\bhttps?://|\b(?=www\.)|(?<![\w.+-])(?=[\w.+-]++@[\w-]++\.\w))([\w.+@/:~%#?=&-]*\w)/?",
+        lambda match: re.sub(r"[\W_]", lambda sign: f" {_ADDRESS_SIGNS.get(sign[0], '').strip()} ", match[1]),
+        text,
+    )
+
+
+def _with_capitals(table: dict[str, str]) -> dict[str, str]:
+    return table | {written.upper(): spoken for written, spoken in table.items()}
+
+
+@_rules.rule(rf"\b({any_of(_with_capitals(_TITLES | _DOTTED_TITLES))})\b(\.?)")
+def _title(match: Match) -> str:
+    written, after = match[1].capitalize(), text_after(match)
+    if written in ("Mr", "Mrs") and (match[2] or match[1].istitle() or re.match(" [A-Z]{2}", after)):
+        return _TITLES[written] + ("" if after[:1] == " " else full_stop(match) or " " * after[:1].isalpha())
+    is_title = match[2] or (written in _TITLES and match[1].istitle())
+    if is_title and _NAME_FOLLOWS.match(after) and match[0] != "MS.":
+        return (_TITLES | _DOTTED_TITLES)[written]
+    return match[0]
+
+
+@_rules.rule(r"\b(?:(Dr|St)\b\.?|(DR|ST)\.)")
+def _title_or_street(match: Match) -> str:
+    title, street = ("Doctor", "Drive") if match[0][0] == "D" else ("Saint", "Street")
+    before = word_before(match)
+    after_a_name = before.endswith(("th", "first", "second", "third")) and before != "with"
+    after_a_name |= before.isalpha() and before[0].isupper() and before.lower() not in _NOT_A_STREET
+    if _NAME_FOLLOWS.match(text_after(match)):
+        return title
+    return (street if after_a_name else title) + full_stop(match)
+
+
+@_rules.rule(rf"(?<![\w.])({any_of(_ANYWHERE)})(?:\.|(?<=etc)\b|(?<= vs)\b|(?<=[JS]r)\b|(?<=Ltd)\b)")
+def _anywhere(match: Match) -> str:
+    leads_on = match[1].lower() in ("vs", "viz", "cf", "e.g", "i.e")
+    return _ANYWHERE[match[1]] + ("" if leads_on else full_stop(match))
+
+
+@_rules.rule(rf"(?<![\w.'’])({any_of(_BEFORE_A_NUMBER)})\. ?(?={_A_NUMBER})")
+def _before_a_number(match: Match) -> str:
+    return _BEFORE_A_NUMBER[match[1]] + " "
+
+
+@_rules.rule(r"(?<![\w.])(?:[A-Z]\.){2,}(?!\w)")
+def _initials(match: Match) -> str:
+    return " ".join(match[0].replace(".", "")) + full_stop(match)
+
+
+_rules.replace(r"(?<=[A-Z][a-z]{2}) v\. (?=[A-Z])|(?<=[a-z]{3}) v\. (?=[A-Z])", " versus ")
+_rules.replace(r" ?& ?", " and ")
+_rules.replace(r"§§ ?", "sections ")
+_rules.replace(r"§ ?", "section ")
+_rules.replace(r"(?:(?<=[Cc]opyright) ©|(?<=\w)[®™])", "")
+_rules.replace(r"© ?", "copyright ")
+_rules.replace(r"(?<=\w) ?%", " percent")
