@@ -125,7 +125,8 @@ def convolve(
     _conv[(row_tiles * triton.cdiv(outputs, tile.columns),)](
         TensorDescriptor.from_tensor(x.view(-1, inputs), [tile.rows, tile.depth]),
         TensorDescriptor.from_tensor(conv.weight, [tile.columns, tile.depth]),
-        conv.bias, *second, residual, raw, snake.frequency, snake.gain, out, batch, length, conv.dilation, halo,
+        conv.bias, *second, residual, raw, snake.frequency, snake.gain, out,
+        batch, length, conv.dilation, halo,
         inputs, conv.taps, outputs, conv.out_channels, tile.rows, tile.columns, tile.depth, tile.depth,
         x.dtype == torch.bfloat16, num_warps=tile.warps, num_stages=tile.stages,
     )  # fmt: skip
