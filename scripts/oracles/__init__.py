@@ -20,7 +20,7 @@ PACKAGES = {
         "charset-normalizer einops librosa==0.11.0 audioread cloudpickle decorator joblib "
         "lazy-loader msgpack platformdirs pooch scipy"
     ),
-    "omnivoice": "omnivoice==0.2.1 pydub torchaudio==2.11.0",
+    "omnivoice": "omnivoice==0.2.1 accelerate psutil pydub torchaudio==2.11.0",
     "qwen-peers": "qwen-tts-hf==0.1.1.post1 faster-qwen3-tts einops accelerate",
 }
 FOR_TESTS = ("qwen", "omnivoice")
