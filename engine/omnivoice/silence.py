@@ -29,7 +29,7 @@ def trim_silence(samples: Samples, rate: int, *, pause_ms: int, lead_ms: int, tr
     kept = np.flatnonzero(_outside_long_pauses(power, pause_ms))
     kept = kept[max(0, _quiet_start(power[kept]) - lead_ms) :]
     kept = kept[: len(kept) - max(0, _quiet_start(power[kept][::-1]) - trail_ms)]
-    return rows[kept].ravel() / np.float32(_FULL_SCALE)
+    return np.divide(rows[kept].ravel(), _FULL_SCALE, dtype=np.float32)
 
 
 def _is_quiet(power: NDArray[np.float64], starts: NDArray[np.intp], width: int) -> NDArray[np.bool_]:

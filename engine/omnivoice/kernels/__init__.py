@@ -1,0 +1,1 @@
+"""Triton kernels, each the twin of the torch module of the same name one level up."""
