@@ -1,13 +1,19 @@
 """Fixtures for every test. Nothing heavy is imported until a test asks for it."""
 
 import functools
+import os
 from pathlib import Path
 
 import pytest
 
+from engine.cards import count_cards
 from scripts import checkpoints
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Triton reads this when it is first imported, which torch may do at any time.
+if not count_cards():
+    os.environ.setdefault("TRITON_INTERPRET", "1")
 
 
 def pytest_runtest_setup(item):
