@@ -95,7 +95,7 @@ def make_plan(accel: str, host: Host) -> Plan:
     obstacles = {mode: _obstacle(mode, host) for mode in MODES[MODES.index(best) :]}
     for obstacle in dict.fromkeys(filter(None, obstacles.values())):
         barred = [mode for mode in obstacles if obstacles[mode] == obstacle]
-        reasons.append(f"Not {' or '.join(barred)}: {obstacle}")
+        reasons.append(f"Not {', '.join(barred)}: {obstacle}")
     modes = tuple(mode for mode, obstacle in obstacles.items() if not obstacle)
     return Plan(host=host, modes=modes, reasons=tuple(reasons))
 

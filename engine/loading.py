@@ -6,7 +6,9 @@ import importlib
 import logging
 import math
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from engine.accel import INSTALL_TORCH, inspect_host, is_installed, make_plan, start
 from engine.catalog import ModelInfo, default_model, describe, download, pin
@@ -62,7 +64,11 @@ def load(
         threads=threads,
     )
     module, name = _ENGINES[info.family]
-    construct = getattr(importlib.import_module(module), name)
+    construct: Callable[[Path, ModelInfo, EngineOptions], Engine] = getattr(
+        importlib.import_module(module), name
+    )
+    if info.family == "piper":
+        return construct(files, info, options)
     return start(plan, lambda mode: construct(files, info, replace(options, mode=mode)))
 
 

@@ -130,7 +130,7 @@ class PiperEngine:
             noise_w_scale=0 if request.sampling.greedy else None,
         )
         self._session.noise = noise
-        samples = np.ravel(self._voice.phoneme_ids_to_audio(self._voice.phonemes_to_ids(phonemes), settings))
+        samples = np.array(self._voice.phoneme_ids_to_audio(self._voice.phonemes_to_ids(phonemes), settings))
         # Piper's own normalising takes every sentence to full scale, so that short ones shout.
         return samples * (_PEAK / max(_PEAK, float(np.abs(samples).max())))
 

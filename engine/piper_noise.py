@@ -43,7 +43,8 @@ class SeededSession:
 
 def _feed_noise(graph: onnx.GraphProto) -> list[str]:
     """Replaces each random node by a read of a new input, and returns those inputs' names."""
-    inputs, nodes = [], []
+    inputs: list[str] = []
+    nodes = []
     for node in graph.node:
         if node.op_type != "RandomNormalLike":
             nodes.append(node)

@@ -18,18 +18,18 @@ EXIT_INTERRUPTED = 130
 COMMANDS: dict[str, tuple[str, str]] = {
     # audiobook
     # check
-    # doctor
+    "doctor": ("doctor", "doctor"),
     # export
-    # fetch
+    "fetch": ("fetch", "fetch"),
     # plan
     # report
     # run
-    # say
-    # serve
+    "say": ("say", "say"),
+    "serve": ("serve", "serve"),
     # status
     # submit
     "validate": ("validate", "validate"),
-    # voices
+    "voices": ("voices", "voices"),
 }
 
 
@@ -59,7 +59,6 @@ class _Program(click.Group):
 
 def _is_for_the_user(error: Exception) -> bool:
     from engine.errors import EngineError
-    from pipeline.errors import Refusal
 
     return isinstance(error, EngineError | Refusal)
 

@@ -1,0 +1,44 @@
+"""The flags that choose and load a model, for the commands that run one in their own process."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from engine.accel import MODES
+from engine.catalog import Lineup, ModelInfo, default_model, lineup
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+model_option = click.option(
+    "--model", metavar="NAME|DIR", help="A hub name, an alias or a folder. [default: that of `run`]"
+)
+voices_option = click.option("--voices", "voices_file", metavar="FILE", help="A voices file.")
+
+
+def engine_options(command: Command) -> Command:
+    """Adds `accel`, `device` and `gpu_memory`, as `engine.load` takes them."""
+    options = [
+        click.option(
+            "--gpu-memory", type=float, metavar="GB", help="The memory budget. [default: most that is free]"
+        ),
+        click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]"),
+        click.option("--accel", type=click.Choice(["auto", *MODES]), default="auto", show_default=True),
+    ]
+    for option in options:
+        command = option(command)
+    return command
+
+
+def chosen_lineup(model: str | None, languages: Iterable[str | None] = ()) -> Lineup:
+    name, why = default_model(languages) if model is None else (model, None)
+    if why:
+        click.echo(why, err=True)
+    return lineup(name)
+
+
+def announce(info: ModelInfo) -> None:
+    if info.notice:
+        click.echo(info.notice, err=True)

@@ -1,0 +1,109 @@
+"""`pipeline say`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from engine import Chunk, Model, SpeechError
+from pipeline.cli import EXIT_ROWS_FAILED
+from pipeline.cli.model_options import announce, chosen_lineup, engine_options, model_option, voices_option
+from pipeline.errors import Refusal
+
+if TYPE_CHECKING:
+    from pipeline.manifest import VoiceSpec
+
+_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg")
+
+
+@click.command()
+@click.argument("text")
+@click.option(
+    "-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="A .wav, .flac, .mp3 or .ogg file."
+)
+@click.option("--stream", is_flag=True, help="Write a WAV to stdout as it is made, for a player.")
+@click.option("--chunk-size", default=4, show_default=True, help="Frames of 80 ms in each piece of a stream.")
+@model_option
+@click.option("--voice", metavar="NAME", help="A preset, or a name in the voices file.")
+@voices_option
+@click.option("--ref-audio", metavar="CLIP", help="A clip to clone.")
+@click.option("--ref-text", metavar="TEXT", help="What the clip says.")
+@click.option("--description", metavar="TEXT", help="A voice to design.")
+@click.option("--instruct", metavar="TEXT", help="How to say it.")
+@click.option("--language", metavar="NAME|CODE")
+@click.option("--speed", type=float, help="OmniVoice and Piper: above 1 is faster.")
+@click.option("--seed", default=0, show_default=True)
+@engine_options
+def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str | None, **flags: Any) -> None:
+    """Speak one text, or standard input for `-`."""
+    from pipeline.manifest.encoding import decode
+    from pipeline.speaking import check_request, checked_voice, request_for
+
+    _check_output(out, stream)
+    text = decode(sys.stdin.buffer.read() if text == "-" else os.fsencode(text))
+    spec = _voice(
+        *(flags.pop(name) for name in ("voice", "voices_file", "ref_audio", "ref_text", "description"))
+    )
+    settings = {name: flags.pop(name) for name in ("language", "instruct", "speed", "seed")}
+    info = chosen_lineup(model, [settings["language"] or spec.language]).for_kind(spec.kind)
+    request = request_for(spec, checked_voice(spec, info), text, chunk_size=chunk_size, **settings)
+    check_request(request, info)
+    settings = {name: getattr(request, name) for name in ("voice", *settings)}
+    announce(info)
+    with Model(info, **flags) as loaded:
+        try:
+            if out is None:
+                _play(loaded.stream(text, chunk_size=chunk_size, **settings), info.sample_rate)
+                return
+            speech = loaded.generate(text, **settings)
+        except SpeechError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(EXIT_ROWS_FAILED)
+    try:
+        speech.save(out)
+    except (OSError, RuntimeError) as error:
+        raise Refusal(f"Cannot write {out}: {error}") from error
+    click.echo(f"{out}: {speech.duration:.1f} s, seed {speech.seed}")
+
+
+def _check_output(out: Path | None, stream: bool) -> None:
+    if stream == (out is not None):
+        raise click.UsageError("Give either -o FILE or --stream.")
+    if out is None:
+        if sys.stdout.isatty():
+            raise click.UsageError("Pipe --stream into a player, such as: | ffplay -nodisp -autoexit -")
+        return
+    if out.suffix.lower() not in _SUFFIXES:
+        raise click.UsageError(f"The name after -o must end in {', '.join(_SUFFIXES)}.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f"Cannot make the folder {out.parent}: {error.strerror}.") from error
+
+
+def _voice(
+    name: str | None, file: str | None, clip: str | None, transcript: str | None, description: str | None
+) -> VoiceSpec:
+    from pipeline.manifest import Voices, VoiceSpec
+
+    if sum(map(bool, (name, clip, description))) > 1:
+        raise click.UsageError("Give only one of --voice, --ref-audio and --description.")
+    if transcript and not clip:
+        raise click.UsageError("--ref-text needs the clip that it transcribes, in --ref-audio.")
+    if clip or description:
+        return VoiceSpec(clip=clip or None, transcript=transcript or None, description=description or None)
+    return Voices.load(file).get(name or None)
+
+
+def _play(chunks: Iterable[Chunk], sample_rate: int) -> None:
+    from pipeline.audio_formats import Encoder
+
+    encoder = Encoder("wav", sample_rate)
+    for chunk in chunks:
+        sys.stdout.buffer.write(encoder.encode(chunk.pcm, last=False))
+        sys.stdout.buffer.flush()

@@ -1,0 +1,157 @@
+"""`pipeline voices`."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from engine import Model, Request, RequestError, SpeechError, Voice
+from engine.catalog import Lineup, ModelInfo
+from pipeline.cli import EXIT_ROWS_FAILED
+from pipeline.cli.model_options import announce, chosen_lineup, engine_options, model_option, voices_option
+from pipeline.errors import Refusal
+
+if TYPE_CHECKING:
+    from pipeline.manifest import VoiceSpec
+
+_SAMPLE = "The lamp was lit, the kettle was on, and the story could begin. Shall we see where it goes?"
+
+_names = click.argument("names", nargs=-1)
+
+
+@click.group()
+def voices() -> None:
+    """List, check and audition a model's voices and those of a voices file."""
+
+
+@voices.command("list")
+@model_option
+@voices_option
+def list_voices(model: str | None, voices_file: str | None) -> None:
+    """Print each voice's name, kind and source, and the checkpoint that speaks it."""
+    lineup, specs = _select(model, voices_file, (), presets=True)
+    table = [("VOICE", "KIND", "MODEL", "SOURCE")]
+    for spec in specs:
+        info = lineup.for_kind(spec.kind)
+        source = str(spec.clip or spec.description or spec.preset or "")
+        table.append(
+            (spec.name, spec.kind, info.label if info.speaks(spec.kind) else "-", " ".join(source.split()))
+        )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@voices.command()
+@_names
+@model_option
+@voices_option
+def check(names: tuple[str, ...], model: str | None, voices_file: str | None) -> None:
+    """Check that each voice's clip is fit, and that the model can speak it. Needs no GPU or weights."""
+    for spec, voice in _checked(*_select(model, voices_file, names)).items():
+        click.echo(
+            f"{spec.name}: ok, {spec.kind}" + (f" of {voice.clip.duration:.1f} s" if voice.clip else "")
+        )
+
+
+@voices.command()
+@_names
+@click.option(
+    "-o", "--out", type=click.Path(file_okay=False, path_type=Path), default="auditions", show_default=True
+)
+@click.option("--text", help="What every voice says. [default: its sample_text, or an English line]")
+@click.option("--seed", default=0, show_default=True)
+@model_option
+@voices_option
+@engine_options
+def audition(
+    names: tuple[str, ...],
+    out: Path,
+    text: str | None,
+    seed: int,
+    model: str | None,
+    voices_file: str | None,
+    **options: Any,
+) -> None:
+    """Write one sample WAV for each voice: those named, or those of the voices file, or the model's."""
+    from pipeline.speaking import request_for
+
+    lineup, specs = _select(model, voices_file, names)
+    work: dict[ModelInfo, list[Request]] = defaultdict(list)
+    for (spec, voice), file in zip(_checked(lineup, specs).items(), _file_names(specs), strict=True):
+        words = text or spec.sample_text
+        request = request_for(
+            spec, voice, words or _SAMPLE, id=file, language=None if words else "auto", seed=seed
+        )
+        work[lineup.pick(request)].append(request)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f"Cannot make the folder {out}: {error.strerror}.") from error
+    failures = 0
+    for info, requests in work.items():
+        announce(info)
+        with Model(info, **options) as loaded:
+            failures += sum(not _audition(loaded, request, out / request.id) for request in requests)
+    if failures:
+        sys.exit(EXIT_ROWS_FAILED)
+
+
+def _audition(model: Model, request: Request, file: Path) -> bool:
+    try:
+        speech = model.generate(
+            request.text,
+            voice=request.voice,
+            language=request.language,
+            instruct=request.instruct,
+            seed=request.seed,
+        )
+    except SpeechError as error:
+        click.echo(f"{file.stem} failed: {error}", err=True)
+        return False
+    speech.save(file)
+    click.echo(file)
+    return True
+
+
+def _select(
+    model: str | None, file: str | None, names: tuple[str, ...], *, presets: bool = False
+) -> tuple[Lineup, list[VoiceSpec]]:
+    from pipeline.manifest import Voices
+
+    cast = Voices.load(file)
+    lineup = chosen_lineup(model)
+    own = ("default", *lineup.for_kind("preset").presets) if presets or not file else ()
+    return lineup, list(dict.fromkeys(map(cast.get, names or (*cast.named, *own))))
+
+
+def _checked(lineup: Lineup, specs: list[VoiceSpec]) -> dict[VoiceSpec, Voice]:
+    from pipeline.speaking import checked_voice
+
+    fit, faults = {}, []
+    for spec in specs:
+        try:
+            fit[spec] = checked_voice(spec, lineup.for_kind(spec.kind))
+        except RequestError as error:
+            faults.append(f"{spec.name}: {error}")
+    if faults:
+        raise Refusal("\n  ".join([f"{len(faults)} of {len(specs)} voices cannot be used:", *faults]))
+    return fit
+
+
+def _file_names(specs: list[VoiceSpec]) -> list[str]:
+    """Safe and distinct, whatever the voices are called."""
+    files: dict[str, str] = {}
+    for spec in specs:
+        stem = re.sub(r"[^\w-]+", "_", spec.name)[:50].strip("-") or "voice"
+        file, number = f"{stem}.wav", 1
+        while file.casefold() in files:
+            number += 1
+            file = f"{stem}-{number}.wav"
+        files[file.casefold()] = file
+    return list(files.values())

@@ -1,0 +1,1 @@
+"""One model, kept loaded behind OpenAI's speech API. Needs the `server` extra."""

@@ -1,0 +1,203 @@
+"""`POST /v1/audio/speech`."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import json
+import logging
+import time
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+import numpy as np
+from aiohttp import web
+from numpy.typing import NDArray
+
+from engine import Chunk, EngineError, Event, Request, RequestError, Speech, SpeechError
+from engine.stepper import Stepper
+from engine.takes import ATTEMPTS, fault, reseeded
+from pipeline.audio_formats import Encoder
+from pipeline.server.metrics import Metrics
+from pipeline.server.orders import Order, read_order
+from pipeline.server.refusals import ApiError, Limits
+from pipeline.server.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+_MOST_CHUNKS_A_WRITE = 16
+
+
+class _Post:
+    """Carries events from the engine's thread, waking the loop once for all of a step's events."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._letters: deque[tuple[asyncio.Queue[Event], Event]] = deque()
+        self._due = False
+
+    def send(self, inbox: asyncio.Queue[Event], event: Event) -> None:
+        self._letters.append((inbox, event))
+        if not self._due and not self._loop.is_closed():
+            self._due = True
+            self._loop.call_soon_threadsafe(self._deliver)
+
+    def _deliver(self) -> None:
+        self._due = False
+        while self._letters:
+            inbox, event = self._letters.popleft()
+            inbox.put_nowait(event)
+
+
+class SpeechRoute:
+    def __init__(
+        self, stepper: Stepper, names: set[str], shelf: Shelf, limits: Limits, metrics: Metrics
+    ) -> None:
+        self._stepper, self._names, self._shelf = stepper, names, shelf
+        self._limits, self._metrics = limits, metrics
+        self._post = _Post()
+        self._open = 0
+
+    async def handle(self, http: web.Request) -> web.StreamResponse:
+        outcome = "failed"
+        try:
+            response, whole = await self._answer(http)
+            outcome = "ok" if whole else "failed"
+            return response
+        except (ApiError, RequestError):
+            outcome = "refused"
+            raise
+        except asyncio.CancelledError:
+            outcome = "left"
+            raise
+        except (ConnectionError, TimeoutError):
+            outcome = "left"
+            return _broken_off(http)
+        finally:
+            self._metrics.requests.labels(outcome).inc()
+
+    async def _answer(self, http: web.Request) -> tuple[web.StreamResponse, bool]:
+        """The response, and whether it holds all of the speech."""
+        started = time.perf_counter()
+        order = read_order(await self._body(http), self._stepper.info, self._names, self._shelf)
+        if self._open >= self._stepper.capacity + self._limits.queue:
+            raise ApiError(
+                429, f"The server is busy with {self._open} requests, its limit. Try again shortly."
+            )
+        self._open += 1
+        try:
+            if order.request.chunk_size:
+                return await self._stream(http, order, started)
+            return await self._send_whole(http, order, started), True
+        finally:
+            self._open -= 1
+
+    async def _body(self, http: web.Request) -> bytes:
+        try:
+            return await http.clone(client_max_size=self._limits.body_bytes).read()
+        except web.HTTPRequestEntityTooLarge:
+            most = self._stepper.info.max_text
+            raise ApiError(413, f"The body is too large: `input` may have {most:,} characters.") from None
+
+    async def _stream(
+        self, http: web.Request, order: Order, started: float
+    ) -> tuple[web.StreamResponse, bool]:
+        encoder = Encoder(order.format, self._stepper.info.sample_rate)
+        response = web.StreamResponse(headers=_headers(order, encoder, order.request.seed))
+        try:
+            async with aclosing(self._pieces(order.request)) as pieces:
+                async for pcm, speech in pieces:
+                    # Held back until now, so that an early failure still gets its status.
+                    if not response.prepared:
+                        self._metrics.first_audio.observe(time.perf_counter() - started)
+                        await response.prepare(http)
+                    data = await self._encode(encoder, pcm, last=speech is not None)
+                    await self._write(response, _audio_event(data) if order.events and data else data)
+        except EngineError as error:
+            if not response.prepared:
+                raise
+            log.warning("A stream was broken off: %s", error)
+            if not order.events:
+                return _broken_off(http), False
+            await self._write(response, _event(type="error", error={"message": str(error)}))
+            return response, False
+        if order.events:
+            await self._write(response, _event(type="speech.audio.done"))
+        return response, True
+
+    async def _send_whole(self, http: web.Request, order: Order, started: float) -> web.StreamResponse:
+        speech = await self._usable_take(order.request)
+        self._metrics.first_audio.observe(time.perf_counter() - started)
+        encoder = Encoder(order.format, speech.sample_rate, whole=True)
+        data = await self._encode(encoder, speech.pcm, last=True)
+        response = web.StreamResponse(headers=_headers(order, encoder, speech.seed))
+        response.content_length = len(data)
+        await response.prepare(http)
+        await self._write(response, data)
+        return response
+
+    async def _usable_take(self, request: Request, attempts: int = ATTEMPTS) -> Speech:
+        try:
+            (speech,) = [speech async for _, speech in self._pieces(request) if speech]
+        except SpeechError:
+            if attempts == 1:
+                raise
+            return await self._usable_take(reseeded(request), attempts - 1)
+        return speech
+
+    async def _pieces(
+        self, request: Request
+    ) -> AsyncGenerator[tuple[NDArray[np.int16], Speech | None], None]:
+        """The audio that came since the last piece; with the last piece, the whole take."""
+        inbox: asyncio.Queue[Event] = asyncio.Queue()
+        self._stepper.submit(request, lambda event: self._post.send(inbox, event))
+        try:
+            speech = None
+            while speech is None:
+                events = [await inbox.get()]
+                events += [inbox.get_nowait() for _ in range(min(inbox.qsize(), _MOST_CHUNKS_A_WRITE))]
+                if not isinstance(last := events[-1], Chunk):
+                    if error := fault(last):
+                        raise error
+                    speech = last if isinstance(last, Speech) else None
+                chunks = [event.pcm for event in events if isinstance(event, Chunk)]
+                yield np.concatenate(chunks or [np.zeros(0, np.int16)]), speech
+        finally:
+            self._stepper.cancel(request.id)
+
+    async def _encode(self, encoder: Encoder, pcm: NDArray[np.int16], *, last: bool) -> bytes:
+        self._metrics.audio.inc(len(pcm) / self._stepper.info.sample_rate)
+        if encoder.format.codec:
+            return await asyncio.to_thread(encoder.encode, pcm, last=last)
+        return encoder.encode(pcm, last=last)
+
+    async def _write(self, response: web.StreamResponse, data: bytes) -> None:
+        if data:
+            async with asyncio.timeout(self._limits.stall_s):
+                await response.write(data)
+
+
+def _broken_off(http: web.Request) -> web.StreamResponse:
+    """Once the status is sent, a body without its end is the only way to say that audio is missing."""
+    if http.transport:
+        http.transport.abort()
+    return web.Response(status=500)
+
+
+def _headers(order: Order, encoder: Encoder, seed: int) -> dict[str, str]:
+    return {
+        "Content-Type": "text/event-stream" if order.events else encoder.format.content_type,
+        "Cache-Control": "no-store",
+        "X-Accel-Buffering": "no",
+        "X-Sample-Rate": str(encoder.sample_rate),
+        "X-Seed": str(seed),
+    }
+
+
+def _audio_event(data: bytes) -> bytes:
+    return _event(type="speech.audio.delta", audio=base64.b64encode(data).decode())
+
+
+def _event(**fields: object) -> bytes:
+    return f"data: {json.dumps(fields)}\n\n".encode()

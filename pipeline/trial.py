@@ -1,0 +1,92 @@
+"""Shows whether a model speaks rightly on this machine, by transcribing its fast and its plain path."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from engine import Model, ModelError, Speech, SpeechError
+from engine.accel import inspect_host
+from engine.catalog import ModelInfo
+from pipeline.checks import Checker, CheckSettings, Take
+
+SENTENCES = (
+    "The old bridge was closed for the winter, so we took the long road home.",
+    "She opened the window and listened to the rain in the garden.",
+    "Nobody in the village could remember a warmer summer.",
+    "Please bring the blue book from the table near the door.",
+)
+# Small recognisers mishear about one word in twenty of clean speech; a broken engine loses most.
+_MOST_ERRORS = 0.2
+# As long as any sentence could take, so that a model that never stops does not hold up the answer.
+_MAX_SECONDS = 10
+
+
+class Line(NamedTuple):
+    text: str
+    heard: str
+    error_rate: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    mode: str
+    reasons: tuple[str, ...]
+    speeches: list[Speech | None]
+    lines: tuple[Line, ...] = ()
+
+    @property
+    def error_rate(self) -> float:
+        return fmean(line.error_rate for line in self.lines)
+
+
+def run_trials(info: ModelInfo, asr_model: str | None, options: dict[str, Any]) -> list[Trial]:
+    """The fast path, then the plain one if that is another. One model is in memory at a time."""
+    if info.languages and "en" not in info.languages:
+        raise ModelError(f"The test sentences are English, which {info.label} does not speak.")
+    trials = [_speak(info, options)]
+    if trials[0].mode not in ("torch", "cpu"):
+        trials.append(_speak(info, options | {"accel": "torch"}))
+    settings = CheckSettings(level="asr", asr_model=asr_model)
+    with closing(Checker(settings, device=inspect_host(options["device"]).device)) as checker:
+        return [replace(trial, lines=_listen(checker, trial.speeches)) for trial in trials]
+
+
+def verdict(trials: list[Trial]) -> tuple[bool, str]:
+    """Whether all is well, and what to conclude."""
+    right = [trial.error_rate <= _MOST_ERRORS for trial in trials]
+    if all(right):
+        return True, "The engine is right on this machine."
+    if right[-1]:
+        return (
+            False,
+            f"The mode {trials[0].mode} is wrong on this card. Use --accel torch, and please report it.",
+        )
+    if right[0]:
+        return False, f"The mode {trials[0].mode} is right, but the mode torch is not. Please report it."
+    return False, "The speech does not match the text. Check the model's files and the recogniser."
+
+
+def _speak(info: ModelInfo, options: dict[str, Any]) -> Trial:
+    speeches: list[Speech | None]
+    with Model(info, **options) as model:
+        try:
+            speeches = list(model.generate(SENTENCES, language="en", max_seconds=_MAX_SECONDS))
+        except SpeechError as error:
+            speeches = list(error.results)
+        return Trial(mode=model.acceleration.mode, reasons=model.acceleration.reasons, speeches=speeches)
+
+
+def _listen(checker: Checker, speeches: list[Speech | None]) -> tuple[Line, ...]:
+    lines = []
+    for text, speech in zip(SENTENCES, speeches, strict=True):
+        line = Line(text, "(no sound)", 1.0)
+        if speech:
+            take = Take(id=text, text=text, pcm=speech.pcm, sample_rate=speech.sample_rate, language="en")
+            found = checker.submit(take).result()
+            if found.transcript is not None and found.error_rate is not None:
+                line = Line(text, found.transcript, found.error_rate)
+        lines.append(line)
+    return tuple(lines)
