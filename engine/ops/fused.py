@@ -73,7 +73,7 @@ class FusedOps(Ops):
         if device.type == "cuda" and dtype != torch.bfloat16:
             raise DeviceError("The fused kernels need a card of compute capability 8.0 or more.")
         self._multiprocessors = (
-            torch.cuda.get_device_properties(device).multi_processor_count if is_hopper(device) else 0
+            torch.cuda.get_device_properties(device).multi_processor_count if device.type == "cuda" else 0
         )
         # Fails here, and not in the middle of a capture, where Triton finds no C compiler.
         ones = torch.ones(1, 1024, device=device, dtype=dtype)
@@ -93,7 +93,7 @@ class FusedOps(Ops):
     def norm_gated(self, x: Tensor, norm: Norm, weight: Tensor) -> Tensor:
         if len(x) <= FEW_ROWS:
             return linear.matvec(x, weight, norm=norm, gated=True)
-        if len(x) >= GATED_MATMUL_ROWS and self._multiprocessors:
+        if len(x) >= GATED_MATMUL_ROWS and is_hopper(self.device):
             return linear.gated_matmul(self.rms_norm(x, norm), weight, self._multiprocessors)
         return rows.gate(self.norm_linear(x, norm, weight))
 

@@ -17,9 +17,13 @@ FEW_ROWS = 2
 
 
 @cache
+def capability(device: torch.device) -> tuple[int, int]:
+    return torch.cuda.get_device_capability(device) if device.type == "cuda" else (0, 0)
+
+
 def is_hopper(device: torch.device) -> bool:
     """Whether the card is an H100 or its kin, whose shared memory holds the large tiles."""
-    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] in (9, 10)
+    return capability(device)[0] in (9, 10)
 
 
 def softmax_scale(dim: int) -> float:

@@ -1,0 +1,120 @@
+"""Compiles the Triton kernels for a card, on a machine that has none, and prints what each one uses.
+
+    python -m scripts.compile_kernels [--capability 90]
+
+The interpreter proves what a kernel computes; this proves that it compiles at full size and fits the card.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+
+from engine.ops.fused import FusedOps
+from engine.ops.kernels import common, linear
+from engine.ops.types import Conv, Draw, Heads, Lanes, Norm, PagedRows, ResidualUnit, Rotation, Snake
+
+SHARED_KIB = {80: 163, 86: 99, 89: 99, 90: 227, 100: 227, 120: 99}
+
+
+@contextmanager
+def compiling(capability: int) -> Iterator[dict[str, Any]]:
+    """Within it, launching a kernel on CPU tensors only compiles it. Collects the results by hash."""
+    driver = mock.Mock()
+    driver.get_current_target.return_value = GPUTarget("cuda", capability, 32)
+    driver.get_current_device.return_value = driver.get_current_stream.return_value = 0
+    compiled: dict[str, Any] = {}
+    run = triton.JITFunction.run
+
+    def compile_only(kernel: Any, *arguments: Any, **keywords: Any) -> None:
+        binary = run(kernel, *arguments, **keywords | {"warmup": True})
+        if compiled.setdefault(binary.hash, binary) is binary:
+            print(describe(binary), flush=True)
+
+    triton.runtime.driver.set_active(driver)
+    with (
+        mock.patch.object(triton.JITFunction, "run", compile_only),
+        mock.patch.object(common, "capability", lambda _: divmod(capability, 10)),
+    ):
+        yield compiled
+
+
+def describe(binary: Any) -> str:
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(binary.asm["cubin"])
+        file.flush()
+        usage = subprocess.check_output(
+            [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True
+        )
+    registers, stack = re.findall(r"REG:(\d+) STACK:(\d+)", usage)[0]
+    constants = [value for value in binary.src.constants.values() if value is not None]
+    return f"{binary.name:14} {registers:>3} registers {stack:>4} B stack {binary.metadata.shared >> 10:>3} KiB {constants}"
+
+
+def launch_all(hopper: bool) -> None:
+    """Each kernel at the sizes of the 1.7B model."""
+    ops = FusedOps(torch.device("cpu"), torch.bfloat16)
+
+    def new(*shape: int, dtype: torch.dtype = torch.bfloat16) -> torch.Tensor:
+        return torch.zeros(shape, dtype=dtype)
+
+    def conv(inputs: int, outputs: int, taps: int, upsample: int = 1) -> Conv:
+        return Conv(new(upsample * outputs, taps * inputs), new(upsample * outputs), taps, upsample=upsample)
+
+    heads, norm, exact = Heads(16, 8, 128), Norm(new(2048), 1e-6), new(4096, dtype=torch.float32)
+    rotation, cache, snake = Rotation(heads, exact, norm, norm), new(1, 2, 8, 16, 128), Snake(exact, exact)
+    for rows in (1, 32):
+        x, qkv, index = new(rows, 2048), new(rows, 4096), new(rows, dtype=torch.int32)
+        ops.embed(x, new(rows, 17, dtype=torch.int32))
+        ops.norm_linear(x, norm, new(4096, 2048))
+        ops.norm_gated(x, norm, new(12288, 2048))
+        ops.add_linear(x, new(rows, 6144), new(2048, 6144))
+        ops.rotate(qkv, rotation, index, cache, index)
+        ops.short_attention(qkv, rotation, cache, 15)
+        ops.sample(x, Draw(exact, index, exact, index, index), 1)
+        paged = ops.paged_attention(heads, rows, cache)
+        paged.plan(PagedRows(index[:, None], index, index))
+        paged(qkv, rotation, cache)
+    if hopper:
+        linear.gated_matmul(x, new(12288, 2048), 132)
+    for causal in (True, False):
+        packed = ops.packed_attention(heads, causal=causal)
+        packed.plan([len(qkv)])
+        packed(qkv)
+
+    lanes = Lanes(index[:1], index[:1], index[:1])
+    ops.window_attention(new(32, 3072), Rotation(Heads(16, 16, 64), exact), new(1, 2, 16, 72, 64), lanes)
+    ops.carry(new(1, 86, 768), new(1, 54, 768), lanes, 32)
+    ops.conv(new(1, 38, 1024), conv(1024, 1536, 7), snake)
+    for channels, rate in ((768, 8), (384, 5), (192, 4), (96, 3)):
+        ops.conv(new(1, 33, 2 * channels), conv(2 * channels, channels, 2, rate), snake, keep_raw=True)
+        unit = ResidualUnit(conv(channels, channels, 7), snake, conv(channels, channels, 1))
+        ops.residual_unit(new(1, 38, channels), new(1, 32, channels), unit, snake, halo=0, keep_raw=True)
+    ops.to_pcm(new(1, 38, 96), conv(96, 1, 7))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--capability", type=int, choices=SHARED_KIB, default=90)
+    capability = parser.parse_args().capability
+    with compiling(capability) as compiled:
+        launch_all(capability in (90, 100))
+    if over := [
+        each.name for each in compiled.values() if each.metadata.shared > SHARED_KIB[capability] << 10
+    ]:
+        sys.exit(f"These need more shared memory than the card has: {', '.join(over)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,235 @@
+"""Every kernel against its plain twin: in bf16 on a card, else in fp32 in Triton's interpreter."""
+
+from dataclasses import fields, is_dataclass, replace
+
+import pytest
+import torch
+
+pytest.importorskip("triton")
+
+from engine.ops import Ops, choose_dtype, make_ops
+from engine.ops.fused import FusedOps
+from engine.ops.kernels import linear
+from engine.ops.plain import NOT_FINITE
+from engine.ops.types import (
+    Conv,
+    Draw,
+    FixedPacking,
+    Heads,
+    Lanes,
+    Norm,
+    PagedRows,
+    ResidualUnit,
+    Rotation,
+    Snake,
+    rotary_table,
+)
+
+ON_GPU = torch.cuda.is_available()
+DEVICE = torch.device("cuda" if ON_GPU else "cpu")
+DTYPE = choose_dtype(DEVICE)
+TOLERANCE = 8e-3 if ON_GPU else 1e-5
+HEADS = Heads(16, 8, 128) if ON_GPU else Heads(4, 2, 32)
+WIDTH = 1024 if ON_GPU else 48
+PLAIN = Ops(torch.device("cpu"), torch.float32)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="module")
+def fused():
+    return FusedOps(DEVICE, DTYPE)
+
+
+@pytest.fixture(scope="module", params=["triton", pytest.param("flashinfer", marks=pytest.mark.gpu)])
+def attending(request, fused):
+    return fused if request.param == "triton" else make_ops("flashinfer", DEVICE)[0]
+
+
+def random(*shape, scale=1.0, dtype=DTYPE):
+    return (torch.randn(shape) * scale).to(DEVICE, dtype)
+
+
+def integers(values):
+    return torch.tensor(values, dtype=torch.int32, device=DEVICE)
+
+
+def exact(value):
+    """A copy for the twin: on the CPU, in fp32."""
+    if isinstance(value, torch.Tensor):
+        return value.to("cpu", torch.float32 if value.is_floating_point() else value.dtype, copy=True)
+    if is_dataclass(value):
+        return replace(value, **{field.name: exact(getattr(value, field.name)) for field in fields(value)})
+    return value
+
+
+def assert_close(found, expected):
+    assert found.shape == expected.shape
+    assert (exact(found) - expected).norm() <= TOLERANCE * expected.norm()
+
+
+def both(ops, name, *arguments, **keywords):
+    """Calls an operation and its twin, checks what they did to their arguments, and gives both results."""
+    copies = [exact(argument) for argument in arguments]
+    expected = getattr(PLAIN, name)(*copies, **{key: exact(value) for key, value in keywords.items()})
+    found = getattr(ops, name)(*arguments, **keywords)
+    # Attention may leave its projection rotated or not.
+    for argument, copy in list(zip(arguments, copies, strict=True))[name.endswith("attention") :]:
+        if isinstance(argument, torch.Tensor) and argument.is_floating_point():
+            assert_close(argument, copy)
+    return found, expected
+
+
+def norm(size):
+    return Norm(1 + random(size, scale=0.2), 1e-6)
+
+
+def rotation(heads=HEADS, normed=True):
+    norms = [norm(heads.dim), norm(heads.dim)] if normed else []
+    return Rotation(heads, rotary_table(heads.dim, 1e4, 512, DEVICE), *norms)
+
+
+def projection(tokens, heads=HEADS):
+    return random(tokens, (heads.query + 2 * heads.kv) * heads.dim)
+
+
+def conv(inputs, outputs, taps, dilation=1, upsample=1):
+    weight = random(upsample * outputs, taps * inputs, scale=(taps * inputs) ** -0.5)
+    return Conv(weight, random(upsample * outputs, scale=0.1), taps, dilation, upsample)
+
+
+def snake(channels):
+    return Snake(*(random(channels, scale=0.2, dtype=torch.float32).exp() for _ in range(2)))
+
+
+def test_embed_sums_rows(fused):
+    parts = torch.randint(100, (5, 17), dtype=torch.int32, device=DEVICE)
+    assert_close(*both(fused, "embed", random(100, 2 * WIDTH), parts))
+
+
+@pytest.mark.parametrize("rows", [1, 2, 5, *([700] * ON_GPU)])
+def test_products(fused, rows):
+    x, wide = random(rows, WIDTH), random(6 * WIDTH, WIDTH, scale=WIDTH**-0.5)
+    assert_close(*both(fused, "rms_norm", x, norm(WIDTH)))
+    assert_close(*both(fused, "norm_linear", x, norm(WIDTH), wide[: 4 * WIDTH]))
+    assert_close(*both(fused, "norm_gated", x, norm(WIDTH), wide))
+    both(fused, "add_linear", x, random(rows, 3 * WIDTH), random(WIDTH, 3 * WIDTH, scale=WIDTH**-0.5))
+
+
+@pytest.mark.skipif(ON_GPU, reason="test_products covers it, on the cards that use it")
+def test_gated_matmul_covers_every_tile():
+    x, weight = random(17 * 128 + 3, 80), random(288, 80)
+    product = x @ weight.T
+    expected = torch.nn.functional.silu(product[:, 0::2]) * product[:, 1::2]
+    assert_close(linear.gated_matmul(x, weight, 3), expected)
+
+
+def test_rotate_writes_the_cache(fused):
+    cache = random(4, 2, HEADS.kv, 16, HEADS.dim)
+    both(fused, "rotate", projection(3), rotation(), integers([0, 7, 300]), cache, integers([17, 63, 32]))
+    both(fused, "rotate", projection(3), rotation(), integers([0, 7, 300]))
+
+
+@pytest.mark.parametrize("causal", [True, False])
+@pytest.mark.parametrize("fixed", [None, FixedPacking(320, 6)])
+def test_packed_attention(attending, causal, fixed):
+    found, expected = (ops.packed_attention(HEADS, causal=causal, fixed=fixed) for ops in (attending, PLAIN))
+    for lengths in ([100, 30, 70], [1, 131, 64, 9])[not fixed :]:
+        qkv = projection(fixed.tokens if fixed else sum(lengths))
+        found.plan(lengths)
+        expected.plan(lengths)
+        mixed = found(qkv)
+        assert mixed.isfinite().all()
+        assert_close(mixed[: sum(lengths)], expected(exact(qkv))[: sum(lengths)])
+
+
+@pytest.mark.parametrize("rows", [2, 17, *([128] * ON_GPU)])
+def test_paged_attention_ignores_what_lies_past_a_row(attending, rows):
+    width = 12 if rows == 2 or ON_GPU else 3
+    pages = torch.randperm(rows * width).view(rows, width).to(DEVICE, torch.int32)
+    positions = integers([0, width * 16 - 1, *torch.randint(width * 16, (rows - 2,)).tolist()])
+    locations = pages.gather(1, positions[:, None].long() // 16)[:, 0] * 16 + positions % 16
+    cache = random(rows * width, 2, HEADS.kv, 16, HEADS.dim)
+    for row, position in enumerate(positions.tolist()):
+        unused = torch.arange(position, width * 16, device=DEVICE)
+        cache[pages[row, unused // 16], :, :, unused % 16] = torch.nan
+    step, arguments = PagedRows(pages, positions, locations), (projection(rows), rotation(), cache)
+    copies = [exact(argument) for argument in arguments]
+    found, expected = attending.paged_attention(HEADS, rows, cache), PLAIN.paged_attention(HEADS, rows, cache)
+    found.plan(step)
+    expected.plan(exact(step))
+    assert_close(found(*arguments), expected(*copies))
+    assert_close(cache.nan_to_num(), copies[2].nan_to_num())
+
+
+@pytest.mark.parametrize("position", [0, 1, 7, 8, 15])
+def test_short_attention(fused, position):
+    cache = random(3, 2, HEADS.kv, 16, HEADS.dim)
+    assert_close(*both(fused, "short_attention", projection(3), rotation(), cache, position))
+
+
+@pytest.mark.parametrize(("window", "frames"), [(72, 8), (72, 32), *([(6, 8), (6, 1)] * (not ON_GPU))])
+def test_window_attention(fused, window, frames):
+    heads = Heads(16, 16, 64) if ON_GPU else Heads(2, 2, 16)
+    ring = random(5, 3, 2, heads.kv, window, heads.dim)[:, 1]
+    valid = [frames, max(1, frames - 3), 1]
+    lanes = Lanes(integers([4, 0, 2]), integers([0, 5, 200]), integers(valid))
+    qkv, turn = projection(3 * frames, heads), rotation(heads, normed=False)
+    ring[4] = ring[0, :, :, 5:] = 0
+    found, expected = both(fused, "window_attention", qkv, turn, ring, lanes)
+    real = (torch.arange(frames) < torch.tensor(valid)[:, None]).flatten()
+    assert found.isfinite().all()
+    assert_close(found.cpu()[real], expected[real])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("size", "dtype"), [(2048, DTYPE), (3072, torch.float32)])
+def test_sampling_draws_the_same_codes(fused, size, dtype):
+    settings = [(0, 50, 1), (0.9, 50, 1), (1.5, 0, 1), (0.9, 1, 1), (1, 0, 0.5), (2, 20, 0.8), (1, 9999, 0)]
+    settings *= 40 if ON_GPU else 2
+    temperature, top_k, top_p = torch.tensor(settings, device=DEVICE).T.contiguous()
+    keys = torch.randint(-(2**31), 2**31, (2, len(settings)), dtype=torch.int32, device=DEVICE)
+    logits = random(len(settings), size, scale=2, dtype=dtype)
+    logits[:, 100:900] = -torch.inf
+    draw = Draw(temperature, top_k.int(), top_p, *keys)
+    assert fused.sample(logits, draw, 3).tolist() == PLAIN.sample(exact(logits), exact(draw), 3).tolist()
+    assert all(0 <= code < size for code in fused.sample(logits[:7] * torch.nan, draw, 3).tolist())
+
+
+@pytest.mark.parametrize(("halo", "rate"), [(6, 4), (54, 32), (1, 160)])
+def test_carry(fused, halo, rate):
+    lanes = Lanes(integers([4, 0, 2]), integers([0, 5, 9]), integers([2, 1, 0]))
+    both(fused, "carry", random(3, halo + 2 * rate, 192), random(5, 2, halo, 192)[:, 1], lanes, rate)
+
+
+@pytest.mark.parametrize("length", [5, 128])
+def test_upsampling_convolution(fused, length):
+    inputs = 192 if ON_GPU else 32
+    layer = conv(inputs, inputs // 2, 2, upsample=3)
+    x = random(3, 1 + length, inputs)
+    found, expected = both(fused, "conv", x, layer, snake(inputs // 2), halo=6, keep_raw=True)
+    assert_close(found[0][:, 6:], expected[0][:, 6:])
+    assert_close(found[1], expected[1])
+
+
+@pytest.mark.parametrize("channels", [96, 192, 384, 768] if ON_GPU else [48, 320])
+@pytest.mark.parametrize(("length", "dilation"), [(32, 9), (128, 3)])
+def test_residual_unit(fused, channels, length, dilation):
+    unit = ResidualUnit(conv(channels, channels, 7, dilation), snake(channels), conv(channels, channels, 1))
+    x, residual = random(2, unit.conv.halo + length, channels), random(2, length, channels)
+    found, expected = both(fused, "residual_unit", x, residual, unit, snake(channels), halo=2, keep_raw=True)
+    assert_close(found[0][:, 2:], expected[0][:, 2:])
+    assert_close(found[1], expected[1])
+
+
+def test_to_pcm_clips_and_marks_what_is_not_finite(fused):
+    x = random(2, 206, 96)
+    x[1, -1, 0] = torch.nan
+    layer = conv(96, 1, 7)
+    found, expected = fused.to_pcm(x, layer), PLAIN.to_pcm(exact(x), exact(layer))
+    assert (found.cpu().int() - expected.int()).abs().max() <= 1
+    assert (found == NOT_FINITE).nonzero().tolist() == [[1, 199]]
+    assert found.max() == 32767
