@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def folder(tiny_checkpoint):
+    return tiny_checkpoint("OmniVoice")
