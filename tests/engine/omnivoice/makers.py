@@ -119,7 +119,8 @@ def main(path):
     loaded = functools.cache(lambda dtype: load(folder, device, getattr(torch, dtype)))
     with torch.no_grad():
         answers = {
-            key: globals()[job](loaded(dtype), *arguments) for key, (dtype, job, *arguments) in questions.items()
+            key: globals()[job](loaded(dtype), *arguments)
+            for key, (dtype, job, *arguments) in questions.items()
         }
     path.write_bytes(pickle.dumps(answers))
 

@@ -27,7 +27,12 @@ CASES = {
     "quiet clone at 22 kHz": {"text": "Yes.", "voice": clone(2, rate=22050, level=0.03, transcript="Hi you")},
     "instructed clone": {"text": "Come here.", "voice": clone(1), "instruct": "whisper", "sampling": FEW},
     "design": {"text": "Good morning.", "voice": Voice(description="Female, british accent"), "seed": 2},
-    "chinese": {"text": "你好 （朋友）, 再见。", "instruct": "male, elderly", "language": "zh", "sampling": FEW},
+    "chinese": {
+        "text": "你好 （朋友）, 再见。",
+        "instruct": "male, elderly",
+        "language": "zh",
+        "sampling": FEW,
+    },
     "sounds": {"text": "Well [laughter]  no,[sigh] [other].", "language": "kbt", "sampling": FEW},
     "duration": {"text": "One two three.", "duration": 1.3, "speed": 3, "sampling": FEW},
     "one frame": {"text": "A", "duration": 0.04},
@@ -41,12 +46,21 @@ CASES = {
 REQUESTS = {name: Request(id=name, **fields) for name, fields in CASES.items()}
 
 TEXTS = [
-    "No.", "Room 101, please!", "Chào thế giới", "Привет, мир", "Γειά σου κόσμε", "你好，世界！", "コーヒーを少々",
-    "안녕하세요", "नमस्ते दुनिया", "வணக்கம்", "สวัสดีครับ", "مَرْحَبًا بِالْعَـالَم", "שלום עולם", "ሰላም ልዑል",
-    "မင်္ဂလာပါ", "គំរូ", "გამარჯობა", "བཀྲ་ཤིས", "ދިވެހި", "Fun 🎉\tand\nmore",
+    "No.", "Room 101, please!", "Chào thế giới", "Привет, мир", "Γειά σου κόσμε", "你好，世界！",
+    "コーヒーを少々", "안녕하세요", "नमस्ते दुनिया", "வணக்கம்", "สวัสดีครับ", "مَرْحَبًا بِالْعَـالَم",
+    "שלום עולם", "ሰላም ልዑል", "မင်္ဂလာပါ", "គំរូ", "გამარჯობა", "བཀྲ་ཤིས", "ދިވެހި", "Fun 🎉\tand\nmore",
 ]  # fmt: skip
-INSTRUCTS = [("男, whisper,", ""), ("child，high pitch", "好"), ("四川话, female", ""), ("女, indian accent", "好")]
-SPLITS = [(text, limit, 3) for text in (LONG, "你好，朋友。「今天很好！」我们走吧；好吗？" * 9) for limit in (40, 75, 200)]
+INSTRUCTS = [
+    ("男, whisper,", ""),
+    ("child，high pitch", "好"),
+    ("四川话, female", ""),
+    ("女, indian accent", "好"),
+]
+SPLITS = [
+    (text, limit, 3)
+    for text in (LONG, "你好，朋友。「今天很好！」我们走吧；好吗？" * 9)
+    for limit in (40, 75, 200)
+]
 RATES = [(bursts(0, rate, [(0.1, 0.3)]), rate, 24000) for rate in (8000, 16000, 22050, 44100, 48000)]
 
 
