@@ -88,7 +88,7 @@ class ModelInfo:
         self.check_voice(voice.kind, preset=voice.preset, instructed=bool(request.instruct))
         self.check_language(request.language)
         if self.family == "omnivoice":
-            if voice.kind == "clone" and not voice.transcript:
+            if voice.kind == "clone" and not (voice.transcript or "").strip():
                 raise RequestError(f"{self.label} needs a clip's transcript; {self._qwen('Base')} does not.")
             spell_attributes(", ".join(filter(None, (voice.description, request.instruct))))
 
