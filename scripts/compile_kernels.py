@@ -8,6 +8,7 @@ The interpreter proves what a kernel computes; this proves that it compiles at f
 from __future__ import annotations
 
 import argparse
+import itertools
 import re
 import subprocess
 import sys
@@ -21,6 +22,9 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
+from engine.omnivoice.convolution import Convolution
+from engine.omnivoice.kernels import unmasking
+from engine.omnivoice.kernels.convolution import convolve
 from engine.ops.fused import FusedOps
 from engine.ops.kernels import common, linear
 from engine.ops.types import Conv, Draw, Heads, Lanes, Norm, PagedRows, ResidualUnit, Rotation, Snake
@@ -104,12 +108,27 @@ def launch_all(hopper: bool) -> None:
     ops.to_pcm(new(1, 38, 96), conv(96, 1, 7))
 
 
+def launch_omnivoice() -> None:
+    """The kernels that only OmniVoice has, in every form that its codec launches."""
+    codes, index = torch.zeros(2, 8, dtype=torch.int32), torch.zeros(2, dtype=torch.int32)
+    guesses, scores = unmasking.score(torch.zeros(2, 8, 1025), codes, torch.zeros(2, 8))
+    unmasking.reveal(codes, guesses, scores, index, index[:1], 16)
+    for width in (64, 32):
+        signal, exact = torch.zeros(32, width, dtype=torch.bfloat16), torch.zeros(32, width)
+        weight, live = signal.new_zeros(width, 7, width), torch.ones(32, dtype=torch.int8)
+        for keeps_sum, residual in itertools.product((False, True), (None, exact)):
+            layer = Convolution(weight=weight, bias=exact[0], alpha=exact[0], keeps_sum=keeps_sum)
+            convolve(signal, layer, live, residual)
+    convolve(signal, Convolution(weight=weight[:1], bias=exact[0], alpha=None), live)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--capability", type=int, choices=SHARED_KIB, default=90)
     capability = parser.parse_args().capability
     with compiling(capability) as compiled:
         launch_all(capability in (90, 100))
+        launch_omnivoice()
     if over := [
         each.name for each in compiled.values() if each.metadata.shared > SHARED_KIB[capability] << 10
     ]:

@@ -25,10 +25,10 @@ LARGEST_ROW = 6144
 
 # Past the last bucket the card takes longer over a step than the host takes to launch it, so a graph would
 # only add padding.
-BUCKETS = (*range(64, 2048, 64), *range(2048, 4096, 256), *range(4096, 8192 + 1, 512))
+BUCKETS = (*range(128, 2048, 64), *range(2048, 4096, 256), *range(4096, 8192 + 1, 512))
 # Without Triton, attention under a graph masks the whole packing, at a cost that grows with its square.
 _UNFUSED_BUCKETS = tuple(bucket for bucket in BUCKETS if bucket <= 2048)
-_TOKENS_PER_SEQUENCE = 32
+_TOKENS_PER_SEQUENCE = 64
 
 
 @dataclass(frozen=True)

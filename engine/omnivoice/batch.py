@@ -112,7 +112,7 @@ class Batch:
             np.array([row.take.position_temperature for row in rows])[owners, None], np.float32
         )
         low, high = self._keys[:, :, self._upload(owners, np.int64), None]
-        self._bonus = gumbel(low, high, cells) * heat - cells % books * _CODEBOOK_PENALTY
+        self._bonus = (gumbel(low, high, cells) * heat - cells % books * _CODEBOOK_PENALTY).contiguous()
 
     def _sample(self, index: int, logits: Tensor, guesses: Tensor) -> None:
         """Replaces one row's likeliest codes with draws from the likeliest tenth."""
