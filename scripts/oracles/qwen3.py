@@ -4,6 +4,7 @@ import importlib.util
 import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -25,33 +26,54 @@ def _mel(*, sr: int, n_fft: int, n_mels: int, fmin: float, fmax: float) -> Any:
     return mel_filter_bank(n_fft // 2 + 1, n_mels, fmin, fmax, sr, norm="slaney", mel_scale="slaney").T
 
 
-def stand_in_for_unused_imports() -> None:
-    """The package imports much that the 12 Hz models never call."""
-    # transformers looks for optional packages once, and must not find the stand-ins.
-    import transformers.processing_utils  # noqa: F401
-    from transformers import MimiModel  # noqa: F401
+def import_package() -> Any:
+    """Imports `qwen_tts`, with stand-ins for the packages that only its 25 Hz models call."""
+    if "qwen_tts" in sys.modules:
+        return sys.modules["qwen_tts"]
+    # transformers looks for optional packages as it is imported, and must not find the stand-ins.
+    import transformers.processing_utils
+    from transformers import AutoFeatureExtractor, AutoProcessor, MimiModel  # noqa: F401
 
-    for name in ("sox", "onnxruntime", "torchaudio", "torchaudio.compliance", "torchaudio.compliance.kaldi"):
-        if name not in sys.modules:
-            _stand_in(name)
+    unused = ("sox", "onnxruntime", "torchaudio", "torchaudio.compliance", "torchaudio.compliance.kaldi")
+    stand_ins: dict[str, dict[str, Any]] = {name: {} for name in unused if name not in sys.modules}
     if importlib.util.find_spec("librosa"):
         # Its mel filters and resampler are plain numpy and soxr, but importing them would compile the rest.
         _stand_in("numba", **dict.fromkeys(("jit", "stencil", "vectorize", "guvectorize"), _uncompiled))
     else:
         # Clips must then be at 24 kHz already.
-        _stand_in("librosa")
-        _stand_in("librosa.filters", mel=_mel)
+        stand_ins |= {"librosa": {}, "librosa.filters": {"mel": _mel}}
+    for name, members in stand_ins.items():
+        _stand_in(name, **members)
+    try:
+        package = importlib.import_module("qwen_tts")
+    finally:
+        for name in stand_ins:
+            del sys.modules[name]
+    if not transformers.__version__.startswith("4."):
+        _mend_default_rope()
+    return package
+
+
+def _mend_default_rope() -> None:
+    """`qwen-tts-hf` registers a default that fails on Mimi's config, which transformers 5.17 gives it."""
+    from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
+
+    theirs = ROPE_INIT_FUNCTIONS["default"]
+
+    def default(config: Any, *arguments: Any, **options: Any) -> Any:
+        if not hasattr(config, "rope_theta"):
+            config = SimpleNamespace(rope_theta=config.rope_parameters["rope_theta"], head_dim=config.head_dim)
+        return theirs(config, *arguments, **options)
+
+    ROPE_INIT_FUNCTIONS["default"] = default
 
 
 def load(folder: Path, device: str = "cpu", dtype: torch.dtype = torch.float32) -> Any:
     """A `Qwen3TTSModel`, which tokenises as it would if it had been loaded by its hub name."""
-    if "qwen_tts" not in sys.modules:
-        stand_in_for_unused_imports()
-    from qwen_tts import Qwen3TTSModel
     from transformers import Qwen2TokenizerFast
 
     placement = {} if device == "cpu" else {"device_map": device}
-    model = Qwen3TTSModel.from_pretrained(str(folder), dtype=dtype, **placement)
+    model = import_package().Qwen3TTSModel.from_pretrained(str(folder), dtype=dtype, **placement)
     # Given a folder, transformers 4.57 swaps in Mistral's split pattern.
     model.processor.tokenizer = Qwen2TokenizerFast.from_pretrained(folder)
     return model
