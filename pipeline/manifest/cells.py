@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -88,7 +89,7 @@ def _to_text(value: Any) -> str:
 
 
 def _to_number(value: Any) -> Decimal | None:
-    text = _to_text(value).strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", _to_text(value)).strip().replace("−", "-")
     if text.casefold() in _MISSING_WORDS:
         return None
     if _THOUSANDS.fullmatch(text):

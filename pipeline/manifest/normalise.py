@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Mapping
 
 import numpy as np
@@ -55,7 +56,15 @@ class Normaliser:
 
 
 def resolve_clip_path(path: str, folder: Location) -> str:
-    return path if is_url(path) and not path.startswith("file:") else locate(path, base=folder).url
+    """A relative path starts at `folder`, unless the file is only to be found another usual way."""
+    if is_url(path) and not path.startswith("file:"):
+        return path
+    clip = locate(path, base=folder)
+    if clip.is_local and not os.path.exists(clip.path):
+        # Lists made on Windows have backslashes, and OmniVoice's start at the working directory.
+        others = (locate(path.replace("\\", "/"), base=folder).path, locate(path).path)
+        return next(filter(os.path.exists, others), clip.path)
+    return clip.url
 
 
 def _is_audio(kind: pa.DataType) -> bool:

@@ -31,6 +31,7 @@ class Manifest:
         """Names the default run folder."""
         self.schema = _common_schema(files)
         """`id`, `text`, `skip`, the other `COLUMNS` that the files have, the user's own, then the place."""
+        self.warnings = [warning for file in files for warning in file.source.warnings]
         self._files = files
 
     @functools.cached_property

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from engine import Request, RequestError, Sampling
 from engine.catalog import default_model, lineup
 from engine.languages import language_code
-from pipeline.manifest.findings import Findings
+from pipeline.manifest.findings import Findings, Places
 from pipeline.manifest.ids import Occurrences, hash_values
 from pipeline.manifest.problems import quote
 from pipeline.manifest.reader import Manifest
@@ -40,7 +40,7 @@ def validate(
         model, notice = default_model(_languages(manifest, voices), cluster=cluster)
     findings = Findings(model=model, lineup=lineup(model), notice=notice)
     checker = VoiceChecker(findings, voices, manifest.metadata.language, clips=clips)
-    occurrences, repeated = Occurrences(), []
+    occurrences, repeated, garbled = Occurrences(), [], Places()
     for batch in manifest.batches(report=findings.report):
         hashes = hash_values(batch.column("id"))
         repeated.append(hashes[occurrences.add(hashes) > 0])
@@ -49,9 +49,14 @@ def validate(
         if len(spoken):
             _check_settings(findings, spoken)
             checker.check(spoken)
+            _find_control_codes(spoken, garbled)
     if any(len(hashes) for hashes in repeated):
         _report_repeated_ids(findings, manifest, np.unique(np.concatenate(repeated)))
-    findings.warnings += _warnings(manifest, findings)
+    findings.warnings = [*manifest.warnings, *_warnings(manifest, findings)]
+    if garbled.count:
+        findings.warnings.append(f"{garbled}: the text has control codes or damaged characters.")
+    if not findings.kinds and not findings.problem_count:
+        findings.warnings.append("The manifest has no row to speak.")
     return findings
 
 
@@ -79,8 +84,17 @@ def _count(findings: Findings, batch: pa.RecordBatch, spoken: pa.RecordBatch) ->
     findings.rows += len(batch)
     for entry in pc.value_counts(batch.column("skip").drop_null()).to_pylist():
         findings.skipped[entry["values"]] += entry["counts"]
-    said = pc.coalesce(column(spoken, "spoken"), spoken.column("text"))
-    findings.characters += pc.sum(pc.utf8_length(said)).as_py() or 0
+    findings.characters += pc.sum(pc.utf8_length(_said(spoken))).as_py() or 0
+
+
+def _said(batch: pa.RecordBatch) -> pa.Array:
+    return pc.coalesce(column(batch, "spoken"), batch.column("text"))
+
+
+def _find_control_codes(batch: pa.RecordBatch, places: Places) -> None:
+    found = pc.match_substring_regex(_said(batch), r"[\x00-\x08\x0e-\x1f\x7f\x{fffd}]")
+    for row in batch.select(["_file", "_row"]).filter(found).to_pylist():
+        places.add(row["_file"], row["_row"])
 
 
 def _check_settings(findings: Findings, batch: pa.RecordBatch) -> None:

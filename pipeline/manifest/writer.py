@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import csv
+import io
+import json
 import os
 
 import pyarrow as pa
@@ -9,7 +12,13 @@ import pyarrow.parquet as pq
 
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
-from pipeline.manifest.metadata import PARQUET_KEY, Metadata
+from pipeline.manifest.cells import plain_type
+from pipeline.manifest.formats.spreadsheet import guard
+from pipeline.manifest.formats.textfile import STORED_TYPES
+from pipeline.manifest.metadata import PARQUET_KEY, Metadata, sidecar
+from pipeline.manifest.schema import COLUMNS
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def write_manifest(
@@ -17,9 +26,53 @@ def write_manifest(
 ) -> None:
     """The target's suffix chooses the format: `.parquet`, `.csv` or `.tsv`."""
     location = locate(target)
+    suffix = os.path.splitext(location.name)[1].lower()
     try:
-        stored = {PARQUET_KEY: metadata.to_json()} if metadata else None
-        with location.writing() as file:
-            pq.write_table(table.replace_schema_metadata(stored), file, compression="zstd")
+        if suffix == ".parquet":
+            stored = {PARQUET_KEY: metadata.to_json()} if metadata else None
+            with location.writing() as file:
+                pq.write_table(table.replace_schema_metadata(stored), file, compression="zstd")
+        elif suffix in _SEPARATORS:
+            _write_delimited(table, location, _SEPARATORS[suffix])
+            _write_sidecar(table.schema, sidecar(location), metadata)
+        else:
+            raise Refusal(f"Cannot write {location}: a manifest's name must end in .parquet, .csv or .tsv.")
     except OSError as error:
         raise Refusal(f"Cannot write {location}: {error}") from error
+
+
+def _write_delimited(table: pa.Table, location: Location, separator: str) -> None:
+    for field in table.schema:
+        if pa.types.is_nested(field.type) or plain_type(field.type) == pa.binary():
+            raise Refusal(
+                f"The column {field.name!r} does not fit in {location.name}. Write Parquet instead."
+            )
+    with location.writing() as file:
+        # Without the byte order mark, Excel reads UTF-8 as the system's code page.
+        file.write("\ufeff".encode() + _lines([tuple(table.column_names)], separator))
+        for batch in table.to_batches(8192):
+            columns = [_cells(values) for values in batch.columns]
+            file.write(_lines(list(zip(*columns, strict=True)), separator))
+
+
+def _cells(values: pa.Array) -> list[str | None]:
+    text = values.cast(pa.string())
+    return list((guard(text) if plain_type(values.type) == pa.string() else text).to_pylist())
+
+
+def _lines(records: list[tuple[str | None, ...]], separator: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(records)
+    return text.getvalue().encode()
+
+
+def _write_sidecar(schema: pa.Schema, file: Location, metadata: Metadata | None) -> None:
+    own = {
+        field.name: "int64" if pa.types.is_integer(field.type) else str(field.type)
+        for field in schema
+        if field.name not in COLUMNS
+    }
+    types = {name: kind for name, kind in own.items() if kind in STORED_TYPES}
+    if metadata or types or file.exists():
+        fields = json.loads((metadata or Metadata()).to_json()) | {"column_types": types}
+        file.write_bytes((json.dumps(fields, ensure_ascii=False, indent=2) + "\n").encode())

@@ -19,6 +19,7 @@ class Source(Protocol):
     name: str
     """For messages."""
     schema: pa.Schema
+    warnings: list[str]
 
     def metadata(self) -> Metadata: ...
 
