@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from pipeline.cli import main
 from pipeline.errors import Refusal
-from pipeline.manifest import Metadata, open_manifest, validate, write_manifest
+from pipeline.manifest import Metadata, Voices, open_manifest, validate, write_manifest
 
 EXAMPLES = Path(__file__).parents[3] / "manifests"
 
@@ -109,6 +109,13 @@ def test_columns_that_do_nothing_are_pointed_out(save):
     ]
 
 
+def test_damaged_text_and_an_idle_manifest_are_pointed_out(save):
+    assert check(save(text=["a\tb\n", "\x1b[32mb", "caf\ufffd"])).warnings == [
+        "m.parquet, rows 2-3: the text has control codes or damaged characters."
+    ]
+    assert check(save(text=[""])).warnings == ["The manifest has no row to speak."]
+
+
 def test_the_command_lists_problems_and_exits_with_2(save):
     path = save(line=["a", "b", ""], voice=["ryan", "bob", None])
     arguments = ["validate", str(path), "--model", "qwen3", "--column", "text=line"]
@@ -122,3 +129,8 @@ def test_the_command_lists_problems_and_exits_with_2(save):
 def test_the_example_book_suits_every_model(model):
     findings = check(EXAMPLES / "book.parquet", model)
     assert findings.lines() == [] and findings.rows > 20
+
+
+def test_the_example_with_several_voices_is_valid():
+    findings = check(EXAMPLES / "voices.csv", voices=Voices.load(EXAMPLES / "voices.toml"))
+    assert findings.lines() == [] and set(findings.kinds) == {"preset", "clone", "design"}
