@@ -35,7 +35,7 @@ _FFMPEG_FORMATS = "mov,aac,matroska,ogg,mp3,wav,flac,asf,amr,caf,aiff"
 def read_clip(source: str | os.PathLike[str] | bytes, *, name: str | None = None) -> Clip:
     """Decodes a path, an http(s) URL or a file's bytes to mono. `name` stands for it in errors."""
     name = name or ("the clip" if isinstance(source, bytes) else os.fspath(source))
-    data = source if isinstance(source, bytes) else _fetch(os.fspath(source), name)
+    data = source if isinstance(source, bytes) else fetch_clip(os.fspath(source), name)
     if not data:
         raise ClipError(f"Cannot read {name}: the file is empty.")
     if len(data) > MAX_BYTES:
@@ -55,7 +55,7 @@ def check_clip(clip: Clip, transcript: str | None = None, *, name: str = "the cl
         raise ClipError(f"Cannot clone {name}: {fault}")
 
 
-def _fetch(source: str, name: str) -> bytes:
+def fetch_clip(source: str, name: str) -> bytes:
     try:
         if source.lower().startswith(("http://", "https://")):
             with urllib.request.urlopen(quote(source, safe="%/:=&?~#+!$,;'@()*[]"), timeout=30) as response:

@@ -72,8 +72,20 @@ def open_manifest(
         normalisers = [Normaliser(open_source(file, name, mapping), mapping) for name, file in files.items()]
     except OSError as error:
         raise Refusal(f"Cannot read {location}: {error}") from error
+    return Manifest(location, _name(root, files), normalisers)
+
+
+def manifest_name(source: str | os.PathLike[str] | Location) -> str:
+    """`Manifest.name`, without opening a file."""
+    try:
+        return _name(*find_files(locate(source)))
+    except OSError as error:
+        raise Refusal(f"Cannot read {source}: {error}") from error
+
+
+def _name(root: Location, files: Mapping[str, Location]) -> str:
     name = os.path.splitext(root.name.removesuffix(".gz"))[0] if root in files.values() else root.name
-    return Manifest(location, name or "manifest", normalisers)
+    return name or "manifest"
 
 
 def _common_schema(files: list[Normaliser]) -> pa.Schema:

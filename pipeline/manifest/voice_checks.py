@@ -19,7 +19,7 @@ from pipeline.manifest.row import rows
 from pipeline.manifest.schema import suggestion
 from pipeline.manifest.voices import Voices, VoiceSpec
 
-_VOICE_COLUMNS = ("voice", "ref_audio", "ref_audio_bytes", "ref_text", "language", "instruct")
+VOICE_COLUMNS = ("voice", "ref_audio", "ref_audio_bytes", "ref_text", "language", "instruct")
 _ANY_CLIP = Clip(np.zeros(1, np.float32), 24_000)
 
 
@@ -35,8 +35,8 @@ class VoiceChecker:
     def check(self, batch: pa.RecordBatch) -> None:
         """Looks at each distinct voice of the batch once."""
         file, places = batch.column("_file")[0].as_py(), batch.column("_row").to_numpy()
-        settings = batch.select([name for name in _VOICE_COLUMNS if name in batch.schema.names] or ["skip"])
-        groups = _equal_rows(settings)
+        settings = batch.select([name for name in VOICE_COLUMNS if name in batch.schema.names] or ["skip"])
+        groups = equal_rows(settings)
         clones = []
         for row, group in zip(rows(settings.take([group[0] for group in groups])), groups, strict=True):
             try:
@@ -89,7 +89,7 @@ def clip_fault(spec: VoiceSpec) -> str | None:
     return None
 
 
-def _equal_rows(batch: pa.RecordBatch) -> list[np.ndarray]:
+def equal_rows(batch: pa.RecordBatch) -> list[np.ndarray]:
     """The positions of the rows, grouped so that the rows of a group are equal."""
     codes = np.zeros(len(batch), np.int64)
     for values in batch.columns:

@@ -51,17 +51,24 @@ class VoiceSpec:
         """The voice as an engine takes it, with its clip decoded; or `ClipError`."""
         if self.clip is None:
             return Voice(preset=self.preset, description=self.description)
-        from engine.clips import MAX_BYTES, read_clip
+        from engine.clips import read_clip
 
-        source = self.clip
-        if isinstance(source, str) and is_url(source) and not source.lower().startswith("http"):
-            try:
-                with locate(source).open() as file:
-                    source = bytes(file.read(min(file.size(), MAX_BYTES + 1)))
-            except (OSError, Refusal) as error:
-                raise ClipError(f"Cannot read {self.clip_name}: {error}") from error
-        clip = read_clip(source, name=self.clip_name)
+        clip = read_clip(self.clip_bytes(), name=self.clip_name)
         return Voice(clip=clip, transcript=self.transcript, silence_after=self.silence_after)
+
+    def clip_bytes(self) -> bytes:
+        """The clip's file, not decoded; or `ClipError`."""
+        from engine.clips import MAX_BYTES, fetch_clip
+
+        if not isinstance(self.clip, str):
+            return self.clip or b""
+        if not is_url(self.clip) or self.clip.lower().startswith("http"):
+            return fetch_clip(self.clip, self.clip_name)
+        try:
+            with locate(self.clip).open() as file:
+                return bytes(file.read(min(file.size(), MAX_BYTES + 1)))
+        except (OSError, Refusal) as error:
+            raise ClipError(f"Cannot read {self.clip_name}: {error}") from error
 
 
 @dataclass(frozen=True, kw_only=True)
