@@ -23,10 +23,10 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "fetch": ("fetch", "fetch"),
     # plan
     # report
-    # run
+    "run": ("run", "run"),
     "say": ("say", "say"),
     "serve": ("serve", "serve"),
-    # status
+    "status": ("run", "status"),
     # submit
     "validate": ("validate", "validate"),
     "voices": ("voices", "voices"),

@@ -89,11 +89,13 @@ class RunFolder:
         tables = list(self.results(columns))
         return pa.concat_tables(tables) if tables else self.schema.empty_table()
 
-    def counts(self) -> dict[str, int]:
+    def counts(self, shard: Shard = _WHOLE) -> dict[str, int]:
         """Rows by status."""
         ledger, counts = self.ledger(), np.zeros(len(STATUSES), int)
         with self.rows() as rows:
-            for batch in row_batches(rows, ["row_hash", "skip"]):
+            for batch in row_batches(rows, ["row_hash", "skip", *["id"] * (shard.count > 1)]):
+                if shard.count > 1:
+                    batch = batch.filter(shard.holds(batch["id"].to_pylist()))
                 counts += np.bincount(states_of(batch, ledger).status, minlength=len(STATUSES))
         return dict(zip(STATUSES, counts.tolist(), strict=True))
 

@@ -23,6 +23,10 @@ _TAKE_NAME = re.compile(r"-[0-9a-f]{12}-\d+\.(wav|flac)(\.\d+\.tmp)?$")
 _WAV_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 
 
+def safe_name(text: str) -> str:
+    return _UNSAFE.sub("_", text)[:64].strip("_-") or "x"
+
+
 def take_folder(position: int, shard: Shard) -> str:
     return f"{shard.prefix}{position // (ROWS_PER_FOLDER * shard.count):04d}"
 
@@ -31,8 +35,7 @@ def take_path(
     *, folder: str, id: str, row_hash: int, attempt: int, format: AudioFormat, rejected: bool = False
 ) -> str:
     """The hash and the attempt make the name unique, so no take ever replaces another."""
-    readable = _UNSAFE.sub("_", id)[:64].strip("_-") or "row"
-    name = f"{readable}-{row_hash & 0xFFFFFFFFFFFF:012x}-{attempt}.{format}"
+    name = f"{safe_name(id)}-{row_hash & 0xFFFFFFFFFFFF:012x}-{attempt}.{format}"
     return f"{REJECTED if rejected else ACCEPTED}/{folder}/{name}"
 
 

@@ -1,0 +1,92 @@
+"""`pipeline run` and `pipeline status`."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import signal
+from collections.abc import Iterator
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from pipeline.cli import EXIT_ROWS_FAILED
+from pipeline.run.settings import KINDS, RunSettings, choices
+
+
+def _options() -> Iterator[click.Option]:
+    """One flag for each setting, so that flags and job files cannot drift apart."""
+    for field in dataclasses.fields(RunSettings):
+        if "help" not in field.metadata:
+            continue
+        flag, kind, help = f"--{field.name.replace('_', '-')}", KINDS[field.name], field.metadata["help"]
+        if field.name == "columns":
+            yield click.Option(["--column", "columns"], multiple=True, metavar="NAME=YOURS", help=help)
+        elif kind is bool:
+            both = f"{flag}/--no-{flag[2:]}" if field.default is None else flag
+            yield click.Option([both], is_flag=True, default=field.default, help=help)
+        else:
+            yield click.Option(
+                [flag],
+                type=click.Choice(allowed) if (allowed := choices(field.name)) else kind,
+                default=field.default,
+                show_default=field.default is not None,
+                metavar=field.metadata.get("metavar"),
+                help=help,
+            )
+
+
+@click.command(params=[click.Argument(["manifest"]), *_options()])
+@click.pass_context
+def run(context: click.Context, /, **values: Any) -> None:
+    """Speak a manifest, or run a job file (JOB.toml). Running again resumes.
+
+    MANIFEST is a file, a folder or a glob, on disk or at s3://. A resumed run keeps the model, voices, seed,
+    sampling and checks of the last one, where you give none.
+    """
+    from pipeline.manifest import parse_column_options
+    from pipeline.run.job import run as run_job
+    from pipeline.run.job_file import is_job_file, read_job
+    from pipeline.run.progress import clock
+    from pipeline.run.status import describe_counts
+
+    given = {n: v for n, v in values.items() if context.get_parameter_source(n) != ParameterSource.DEFAULT}
+    if "columns" in given:
+        given["columns"] = parse_column_options(given["columns"])
+    if is_job_file(given["manifest"]):
+        job = read_job(given.pop("manifest"))
+        settings = dataclasses.replace(job.settings, **given)
+    else:
+        settings = RunSettings(**given)
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        summary = run_job(settings, progress=True, **(context.obj or {}))
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+    if summary.made:
+        click.echo(
+            f"Made {summary.made:,} row(s), {clock(summary.audio_s)} of audio, in {clock(summary.speaking_s)}: "
+            f"{summary.audio_s_per_s:,.1f} audio-s/s."
+        )
+    elif not summary.workers:
+        click.echo("Nothing to make.")
+    click.echo(f"{summary.out}: {describe_counts(summary.counts)}.")
+    for notice in summary.notices if summary.made else ():
+        click.echo(notice)
+    if summary.failed:
+        click.echo("`pipeline status` says why rows failed; --retry-failed tries them again.", err=True)
+        context.exit(EXIT_ROWS_FAILED)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def status(folder: str, as_json: bool) -> None:
+    """Counts, throughput and failures by kind. It works during a run."""
+    from pipeline.run import status as report
+    from pipeline.store import RunFolder
+
+    state = report.status(RunFolder.open(folder))
+    click.echo(json.dumps(state, indent=2) if as_json else "\n".join(report.describe(state)))

@@ -1,0 +1,192 @@
+"""Ray: the only file that imports it."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import secrets
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from pipeline.errors import Refusal
+
+# A process that has used one token cannot change to another.
+_TOKEN = secrets.token_hex(32)
+_OBJECT_STORE_BYTES = 512 << 20
+
+Call = Any
+"""A call that is under way."""
+
+
+class WorkerDied(Exception):
+    pass
+
+
+class Actor:
+    """A process that has one GPU, or one core, to itself. It is never restarted behind the driver's back."""
+
+    def __init__(self, kind: type, *, gpu: bool) -> None:
+        import ray
+
+        resources = {"num_gpus": 1, "num_cpus": 0} if gpu else {"num_cpus": 1}
+        self._handle = (
+            ray.remote(kind).options(max_restarts=0, scheduling_strategy="SPREAD", **resources).remote()
+        )
+
+    def call(self, method: str, *arguments: object) -> Call:
+        return getattr(self._handle, method).remote(*arguments)
+
+    def kill(self) -> None:
+        import ray
+
+        ray.kill(self._handle)
+
+
+def finished(calls: Sequence[Call], timeout: float) -> list[Call]:
+    """Waits for one, and returns all that have ended."""
+    import ray
+
+    if not ray.wait(list(calls), timeout=timeout)[0]:
+        return []
+    return ray.wait(list(calls), num_returns=len(calls), timeout=0)[0]
+
+
+def result(call: Call) -> Any:
+    import ray
+
+    try:
+        return ray.get(call)
+    except ray.exceptions.RayError as error:
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        raise WorkerDied(lines[-1].split(" Some common causes")[0][:600] if lines else repr(error)) from error
+
+
+def slots(*, gpu: bool) -> int:
+    """How many workers the cluster has room for at this moment."""
+    import ray
+
+    return sum(
+        int(node["Resources"].get("GPU" if gpu else "CPU", 0)) for node in ray.nodes() if node["Alive"]
+    )
+
+
+def this_node() -> str:
+    import ray
+
+    return ray.get_runtime_context().get_node_id()
+
+
+def node_is_alive(node_id: str) -> bool:
+    import ray
+
+    return any(node["Alive"] for node in ray.nodes() if node["NodeID"] == node_id)
+
+
+def is_connected() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+@contextlib.contextmanager
+def connect(address: str | None, *, cpus: int, gpus: int) -> Iterator[None]:
+    """Joins a cluster or starts a private one; a connection that the process already has is used as it is."""
+    if is_connected():
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        if address is None:
+            stack.enter_context(_environment(_private_environment()))
+        import ray
+
+        stack.callback(ray.shutdown)
+        with _own_signal_handlers():
+            if address is None:
+                _start(cpus, gpus)
+            else:
+                _join(address)
+        yield
+
+
+def _private_environment() -> dict[str, str]:
+    packages = str(Path(__file__).parents[2])
+    return {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Loopback only, on Linux too.
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
+        "PYTHONPATH": os.pathsep.join(filter(None, [packages, os.environ.get("PYTHONPATH")])),
+    }
+
+
+def _start(cpus: int, gpus: int) -> None:
+    import ray
+    from ray._private import ray_constants, services
+
+    if not hasattr(services, "start_api_server") or not hasattr(ray_constants, "ENABLE_RAY_CLUSTER"):
+        raise Refusal(f"Ray {ray.__version__} cannot be kept off the network. Install ray 2.61.")
+    if ray_constants.ENABLE_RAY_CLUSTER:
+        raise Refusal(
+            "Ray was imported before the run, and would now listen on every interface. Set "
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it, or call ray.init() yourself."
+        )
+    # The API server asks cloud metadata addresses where it is, even with no dashboard; so does a TPU count.
+    with mock.patch.object(services, "start_api_server", lambda *_, **__: (None, None)):
+        try:
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                num_cpus=cpus,
+                num_gpus=gpus,
+                resources={"TPU": 0},
+                object_store_memory=_OBJECT_STORE_BYTES,
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+            )
+        except Exception as error:  # Ray raises plain exceptions here.
+            raise Refusal(f"Ray could not start: {error} RAY_TMPDIR sets its scratch folder.") from error
+
+
+def _join(address: str) -> None:
+    import ray
+
+    if address.startswith(("http://", "https://")):
+        raise Refusal(f"{address} is a job server: use `pipeline submit`, or give the head's HOST:6379.")
+    try:
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except Exception as error:
+        raise Refusal(f"Cannot join the Ray cluster at {address}: {error}") from error
+
+
+@contextlib.contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextlib.contextmanager
+def _own_signal_handlers() -> Iterator[None]:
+    """`ray.init` takes SIGTERM over, and turns it into an exit with another code."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    except SystemExit:
+        raise KeyboardInterrupt from None
+    finally:
+        signal.signal(signal.SIGTERM, handler)

@@ -1,0 +1,178 @@
+"""A run from end to end: refuse what cannot work, plan, speak a checkpoint at a time, publish."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import logging
+import os
+import time
+
+from engine import ClipError
+from engine.catalog import ModelInfo
+from engine.loading import load
+from pipeline.errors import Refusal
+from pipeline.location import Location, locate
+from pipeline.manifest import Manifest, Voices, open_manifest
+from pipeline.manifest.findings import Findings
+from pipeline.manifest.reader import manifest_name
+from pipeline.manifest.validation import validate
+from pipeline.run import resume
+from pipeline.run.designs import Designs
+from pipeline.run.messages import EngineLoader
+from pipeline.run.plan import Plan, Stage
+from pipeline.run.settings import RunSettings
+from pipeline.run.speaking import Speaking
+from pipeline.run.storage import StorageError, explain
+from pipeline.run.styles import Stylist
+from pipeline.run.summary import RunStopped, Summary
+from pipeline.run.worker import peak_host_memory
+from pipeline.store import RunFolder, RunWriter, Shard
+from pipeline.store.ledger import Ledger
+from pipeline.store.sweep import sweep
+
+log = logging.getLogger(__name__)
+
+_ROWS_PUBLISHED_IN_A_HURRY = 200_000
+
+
+def run(settings: RunSettings, *, progress: bool = False, load_engine: EngineLoader = load) -> Summary:
+    """Speaks whatever the run folder lacks. Rows that fail are in the summary; they raise nothing.
+
+    Raises `Refusal` or `EngineError` for a job that cannot work, and `RunStopped` for one that cannot go on.
+    `progress` draws a bar on a terminal. Each worker calls `load_engine` as it would `engine.loading.load`.
+    """
+    started_at = time.time()
+    root = locate(settings.out or os.path.join("runs", manifest_name(settings.manifest)))
+    summary = Summary(out=root.url, started_at=started_at)
+    try:
+        _Job(settings, root, summary, progress, load_engine).run()
+    except (OSError, StorageError) as error:
+        message = explain(root, error) if isinstance(error, OSError) else str(error)
+        raise (RunStopped if summary.first_row_at else Refusal)(message) from error
+    summary.ended_at, summary.driver_memory = time.time(), peak_host_memory()
+    return summary
+
+
+def open_job_manifest(settings: RunSettings) -> Manifest:
+    """The rows as the run will hash and speak them."""
+    manifest = open_manifest(settings.manifest, columns=settings.columns)
+    if settings.language:
+        manifest.metadata = dataclasses.replace(manifest.metadata, language=settings.language)
+    return manifest
+
+
+class _Job:
+    def __init__(
+        self, settings: RunSettings, root: Location, summary: Summary, bar: bool, load_engine: EngineLoader
+    ) -> None:
+        self._summary, self._bar, self._load_engine = summary, bar, load_engine
+        self._drafts = contextlib.ExitStack()
+        self._shard = Shard.parse(settings.shard) if settings.shard else Shard()
+        self._folder = RunFolder.find(root) or RunFolder(root, {})
+        if not self._folder.info:
+            _refuse_foreign_folder(root)
+        address = settings.address or os.environ.get("RAY_ADDRESS") or None
+        voices = settings.voices and locate(settings.voices).url
+        self._settings = resume.inherit(
+            dataclasses.replace(settings, address=address, voices=voices), self._folder.info
+        )
+        self._manifest = open_job_manifest(self._settings)
+        self._voices = Voices.load(self._settings.voices, default=self._settings.voice)
+
+        # A resumed run decodes the clips only if it turns out to need them.
+        self._clips_checked = not self._folder.info
+        findings = self._validate(clips=self._clips_checked)
+        needed = {findings.lineup.for_kind(kind) for kind in findings.kinds}
+        if "design" in findings.kinds:
+            if (cloner := findings.lineup.for_kind("clone")).can_clone:
+                needed.add(cloner)
+            else:
+                findings.warnings.append(f"{cloner.label} cannot clone, so a described voice differs by row.")
+        self._lineup = resume.pinned(findings.lineup, needed, self._folder.info)
+        model = locate(findings.model).url if self._lineup.members[0].is_local else findings.model
+        self._settings = dataclasses.replace(self._settings, model=model)
+        summary.notices = [model.notice for model in self._lineup.members if model.revision and model.notice]
+        for line in filter(None, [findings.notice, *findings.warnings, *summary.notices]):
+            log.warning("%s", line)
+
+        choices = (self._settings, self._lineup, self._voices)
+        self._designs = Designs(root, *choices, self._manifest.metadata.language)
+        self._stylist = Stylist(*choices, self._designs, self._manifest.metadata.language)
+
+    def run(self) -> None:
+        with self._folder.writing(self._shard) as writer, self._drafts:
+            ledger, stages = self._prepare(writer)
+            if stages:
+                self._speak(writer, ledger, stages)
+        self._summary.counts = self._folder.counts()
+        whole = self._shard.count == 1
+        self._summary.failed = (self._summary.counts if whole else self._folder.counts(self._shard))["failed"]
+
+    def _validate(self, *, clips: bool) -> Findings:
+        settings = self._settings
+        findings = validate(
+            self._manifest,
+            voices=self._voices,
+            model=settings.model,
+            cluster=bool(settings.address),
+            clips=clips,
+        )
+        findings.refuse()
+        return findings
+
+    def _make_plan(self) -> None:
+        try:
+            self._plan = Plan(self._manifest, self._settings, self._stylist, self._shard)
+        except ClipError:
+            self._validate(clips=True)  # It names the rows.
+            raise
+        self._drafts.callback(self._plan.draft.close)
+
+    def _prepare(self, writer: RunWriter) -> tuple[Ledger, list[Stage]]:
+        self._make_plan()
+        ledger = self._folder.ledger()
+        changed = resume.changes(self._settings, self._lineup, self._folder.info)
+        if changed and not self._settings.redo_changed:
+            resume.refuse_to_redo(self._folder, ledger, self._plan.hashes(), changed)
+        if sweep(writer, ledger):
+            ledger = self._folder.ledger()
+        stages = self._plan.stages(ledger)
+        if not self._clips_checked and any(stage.clones for stage in stages):
+            self._validate(clips=True)
+        # The record first: with it, a run that was killed in between is resumed with the same settings.
+        writer.write_info(**resume.record(self._settings, self._manifest.location.url, self._lineup))
+        writer.write_rows(self._plan.draft)
+        return ledger, stages
+
+    def _speak(self, writer: RunWriter, ledger: Ledger, stages: list[Stage]) -> None:
+        models: list[ModelInfo] = [self._designs.model] * bool(self._designs.missing) + [
+            s.model for s in stages
+        ]
+        try:
+            with Speaking(writer, self._settings, self._summary, models, self._load_engine) as speaking:
+                if self._designs.missing:
+                    speaking.design(self._designs)
+                    # Rows are hashed with their clip's contents, which exist only now.
+                    self._make_plan()
+                    writer.write_rows(self._plan.draft)
+                    stages = self._plan.stages(ledger)
+                speaking.speak(stages, lambda model: self._plan.tasks(model, ledger), bar=self._bar)
+        except (KeyboardInterrupt, Refusal, StorageError):
+            if self._folder.root.is_local and self._plan.rows <= _ROWS_PUBLISHED_IN_A_HURRY:
+                with contextlib.suppress(OSError):
+                    sweep(writer, self._folder.ledger())
+                    writer.publish()
+            raise
+        sweep(writer, self._folder.ledger())
+
+
+def _refuse_foreign_folder(root: Location) -> None:
+    if root.info().is_file:
+        raise Refusal(f"{root.url} is a file. --out names a folder.")
+    for name in ("results.parquet", "throughput.parquet", "rows.parquet"):
+        # Beside a ledger it is a run's own, and another shard may have written the record just now.
+        if (root / name).exists() and not (root / "ledger").exists() and not (root / "run.json").exists():
+            raise Refusal(
+                f"{root.url} is not a run folder, and a run would replace its {name}. Choose another --out."
+            )

@@ -1,0 +1,119 @@
+"""What the driver and its workers say to each other. No take's audio is among it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from engine import Acceleration, Engine, Sampling, Stats
+from engine.catalog import ModelInfo
+from pipeline.checks import CheckSettings
+from pipeline.location import Location
+from pipeline.manifest import VoiceSpec
+from pipeline.store.takes import AudioFormat
+
+EngineLoader = Callable[..., Engine]
+"""Takes the arguments of `engine.loading.load`. Workers must be able to unpickle it."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Style:
+    """All that shapes a take but its text and seed. Many rows share one."""
+
+    model: ModelInfo
+    voice: VoiceSpec
+    clip_digest: str | None = None
+    """Of the clip's file."""
+    sampling: Sampling = field(default_factory=Sampling)
+    options: dict[str, Any] = field(default_factory=dict)
+    """Further arguments of `Request`."""
+    forced_length: bool = False
+
+
+class Task(NamedTuple):
+    """One attempt at a row."""
+
+    row_hash: int
+    id: str
+    text: str
+    style: Style
+    folder: str
+    own_seed: int | None
+    attempt: int
+    last_attempt: int
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def derive_seed(*parts: object) -> int:
+    """31 bits, which survive a spreadsheet and JSON."""
+    return int.from_bytes(hashlib.blake2b("\x1f".join(map(str, parts)).encode(), digest_size=4).digest()) >> 1
+
+
+def seed_of(task: Task, run_seed: int) -> int:
+    if task.own_seed is None:
+        return derive_seed(run_seed, task.id, task.attempt)
+    return task.own_seed if task.attempt == 1 else derive_seed("own", task.own_seed, task.id, task.attempt)
+
+
+def ledger_entry(task: Task, run_seed: int) -> dict[str, Any]:
+    """What every entry for this attempt holds, whatever came of it."""
+    return {
+        "id": task.id,
+        "row_hash": task.row_hash,
+        "event": "take",
+        "attempts": task.attempt,
+        "seed": seed_of(task, run_seed),
+        "model": task.style.model.name,
+        "revision": task.style.model.revision,
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """What a worker is started for."""
+
+    model: ModelInfo
+    load_engine: EngineLoader
+    engine_options: dict[str, Any]
+    rows: int
+    checks: CheckSettings
+    languages: frozenset[str | None]
+    root: Location
+    must_see: tuple[Location, ...]
+    """Files by which a worker proves that it shares the driver's storage."""
+    audio_format: AudioFormat
+    run_seed: int
+    outage_timeout: float
+    spare_memory: float = 0.0
+    """GiB to leave unused, after running out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ready:
+    acceleration: Acceleration
+    capacity: int
+    stats: Stats
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The end of a worker. `refused` and `storage` would recur in any other, and are no row's doing."""
+
+    kind: Literal["worker_crashed", "worker_hung", "out_of_memory", "node_lost", "refused", "storage"]
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    entries: list[dict[str, Any]]
+    """For the ledger. `pending` means that a new seed might help."""
+    stats: Stats
+    capacity: int
+    host_memory: int
+    awaits_storage: bool = False
+    fault: Fault | None = None

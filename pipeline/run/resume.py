@@ -1,0 +1,83 @@
+"""What a resumed run takes from its folder, and what it must not change unasked."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib.metadata
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.catalog import Lineup, ModelInfo, pin
+from pipeline.errors import Refusal
+from pipeline.run.settings import RunSettings
+from pipeline.store import RunFolder
+from pipeline.store.ledger import OK, Ledger
+
+_PACKAGES = ("quire-tts", "ray", "torch", "transformers", "flashinfer-python", "piper-tts", "pyarrow")
+
+
+def inherit(settings: RunSettings, info: dict[str, Any]) -> RunSettings:
+    recorded = info.get("settings", {})
+    unset = [name for name, value in settings.kept("audio", "folder").items() if value is None]
+    return dataclasses.replace(settings, **{name: recorded[name] for name in unset if name in recorded})
+
+
+def pinned(lineup: Lineup, needed: Collection[ModelInfo], info: dict[str, Any]) -> Lineup:
+    """A hub model keeps the revision that the folder began with. A folder of weights is what it is now."""
+    revisions = {model["name"]: model["revision"] for model in info.get("models", ())}
+    return Lineup(
+        tuple(
+            pin(model, None if model.is_local else revisions.get(model.name)) if model in needed else model
+            for model in lineup.members
+        )
+    )
+
+
+def record(settings: RunSettings, manifest: str, lineup: Lineup) -> dict[str, Any]:
+    """The contents of `run.json`."""
+    facts = ("name", "revision", "family", "sample_rate", "licence", "random_weights")
+    installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _PACKAGES}
+    return {
+        "manifest": manifest,
+        "models": [
+            {name: getattr(model, name) for name in facts} for model in lineup.members if model.revision
+        ],
+        "settings": {name: v for name, v in settings.kept("audio", "folder").items() if v is not None},
+        "packages": {name: package.version for name, package in installed.items() if package},
+    }
+
+
+def changes(settings: RunSettings, lineup: Lineup, info: dict[str, Any]) -> list[str]:
+    """In words, the changes since the last run that could give other audio."""
+    if not info:
+        return []
+    recorded = info.get("settings", {})
+    found = [
+        f"{name} was {recorded.get(name, 'not set')}, and is now {value}"
+        for name, value in settings.kept("audio").items()
+        if value != recorded.get(name)
+    ]
+    revisions = {model["name"]: model["revision"] for model in info.get("models", ())}
+    return found + [
+        f"the files of {model.name} have changed"
+        for model in lineup.members
+        if model.revision and revisions.get(model.name, model.revision) != model.revision
+    ]
+
+
+def refuse_to_redo(folder: RunFolder, ledger: Ledger, hashes: NDArray[np.int64], changed: list[str]) -> None:
+    """Raises `Refusal` if the new row hashes would leave finished rows behind."""
+    if not (folder.root / "rows.parquet").exists():
+        return
+    with folder.rows() as rows:
+        before = rows.read(["row_hash"])["row_hash"].to_numpy()
+    dropped = ledger.states(before[~np.isin(before, hashes)])
+    if count := int((dropped.status == OK).sum()):
+        minutes = dropped.duration_s[dropped.status == OK].sum(dtype=float) / 60
+        raise Refusal(
+            f"{count:,} finished row(s) in {folder.root.url} ({minutes:,.1f} minutes of audio) would be made "
+            f"again, because {'; '.join(changed)}. Add --redo-changed to do that, or choose another --out."
+        )

@@ -1,0 +1,81 @@
+"""Where a run folder stands. It takes no lock, so it works during a run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.run.progress import clock
+from pipeline.store import STATUSES, RunFolder
+
+
+def status(folder: RunFolder) -> dict[str, Any]:
+    """What `pipeline status --json` prints."""
+    counts: Counter[str] = Counter()
+    failures: dict[str, dict[str, Any]] = {}
+    audio_s = 0.0
+    for table in folder.results(["id", "status", "duration_s", "error_kind", "error"]):
+        counts.update(
+            {item["values"]: item["counts"] for item in pc.value_counts(table["status"]).to_pylist()}
+        )
+        audio_s += pc.sum(table.filter(pc.field("status") == "ok")["duration_s"]).as_py() or 0
+        for row in table.filter(pc.field("status") == "failed").to_pylist():
+            example = {"rows": 0, "example_id": row["id"], "example_error": row["error"]}
+            failures.setdefault(row["error_kind"] or "unknown", example)["rows"] += 1
+    intervals = folder.throughput()
+    made_s, worker_s = (pc.sum(intervals[name]).as_py() or 0.0 for name in ("audio_s", "wall_s"))
+    busy_s = _busy_seconds(intervals)
+    models = folder.info.get("models", [])
+    return {
+        "running": folder.running(),
+        "rows": counts.total(),
+        **{name: counts[name] for name in STATUSES},
+        "audio_s": audio_s,
+        "speaking_s": busy_s,
+        "worker_s": worker_s,
+        "audio_s_per_s": made_s / busy_s if busy_s else None,
+        "failures": dict(sorted(failures.items(), key=lambda item: -item[1]["rows"])),
+        "models": [model["name"] for model in models],
+        "random_weights": any(model.get("random_weights") for model in models),
+    }
+
+
+def describe(state: dict[str, Any]) -> list[str]:
+    phase = (
+        "running"
+        if state["running"]
+        else "not finished; run it again to resume"
+        if state["pending"]
+        else "finished"
+    )
+    lines = [
+        f"{state['rows']:,} rows: {describe_counts(state)} ({phase}).",
+        f"Audio: {clock(state['audio_s'])}, by {', '.join(state['models']) or 'no model'}.",
+    ]
+    if state["audio_s_per_s"] is not None:
+        lines.append(
+            f"Throughput: {state['audio_s_per_s']:,.1f} audio-s/s over {clock(state['speaking_s'])}."
+        )
+    if state["random_weights"]:
+        lines.append("The weights are random: the audio is noise, not speech.")
+    for kind, failure in state["failures"].items():
+        example = f"{failure['example_id']!r}: {failure['example_error']}"
+        lines.append(f"Failed as {kind}: {failure['rows']:,}, such as {example}")
+    return lines
+
+
+def describe_counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{counts[name]:,} {name}" for name in STATUSES if counts[name] or name == "ok")
+
+
+def _busy_seconds(intervals: pa.Table) -> float:
+    """The time in which any worker ran, which leaves out the pauses between runs."""
+    total = reached = 0.0
+    starts = intervals["started_at"].cast(pa.int64()).to_numpy() / 1e6
+    for start, length in zip(starts.tolist(), intervals["wall_s"].to_pylist(), strict=True):
+        total += max(0.0, start + length - max(start, reached))
+        reached = max(reached, start + length)
+    return total

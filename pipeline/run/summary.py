@@ -1,0 +1,58 @@
+"""What a run reports when it ends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from engine import Acceleration, Stats
+from pipeline.errors import Refusal
+
+
+class RunStopped(Refusal):
+    """A run that had begun cannot go on. What it finished is kept, and running again resumes."""
+
+    exit_code = 1
+
+
+@dataclass(kw_only=True)
+class WorkerSummary:
+    name: str
+    model: str
+    acceleration: Acceleration
+    capacity: int
+    warm_stats: Stats
+    """Before its first row."""
+    stats: Stats
+    host_memory: int = 0
+    """Peak bytes."""
+
+
+@dataclass(kw_only=True)
+class Summary:
+    """Times are seconds since the epoch. All but `counts` is about this call alone."""
+
+    out: str
+    started_at: float
+    counts: dict[str, int] = field(default_factory=dict)
+    """The whole manifest's rows, by status."""
+    made: int = 0
+    failed: int = 0
+    """Rows of this run's shard that are failed now, whenever they failed."""
+    audio_s: float = 0.0
+    notices: list[str] = field(default_factory=list)
+    workers: list[WorkerSummary] = field(default_factory=list)
+    ray_ready_at: float | None = None
+    first_row_at: float | None = None
+    """When a warm worker was first handed a row."""
+    last_ledger_at: float | None = None
+    ended_at: float | None = None
+    driver_memory: int = 0
+    """Peak bytes."""
+
+    @property
+    def speaking_s(self) -> float:
+        return self.last_ledger_at - self.first_row_at if self.first_row_at and self.last_ledger_at else 0.0
+
+    @property
+    def audio_s_per_s(self) -> float:
+        return self.audio_s / self.speaking_s if self.speaking_s else 0.0
