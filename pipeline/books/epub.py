@@ -14,6 +14,7 @@ from typing import Self
 from urllib.parse import unquote
 
 from pipeline.books import limits
+from pipeline.books.book import Link
 from pipeline.books.markup import Element, attributes, find_all, parse_bytes, plain_text, tag
 from pipeline.errors import Refusal
 
@@ -27,15 +28,6 @@ class Item:
     media_type: str
     properties: tuple[str, ...]
     linear: bool = True
-
-
-@dataclass(frozen=True)
-class Link:
-    """An entry of the contents. `target` is a file's name, with `#anchor` where there is one."""
-
-    title: str
-    target: str
-    depth: int
 
 
 def resolve(base: str, href: str) -> str:

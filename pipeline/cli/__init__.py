@@ -21,7 +21,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "doctor": ("doctor", "doctor"),
     # export
     "fetch": ("fetch", "fetch"),
-    # plan
+    "plan": ("plan", "plan"),
     # report
     "run": ("run", "run"),
     "say": ("say", "say"),

@@ -1,0 +1,119 @@
+"""A book as its readers hand it over: documents, and the blocks of text in them."""
+
+from __future__ import annotations
+
+from array import array
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+
+class Skip(StrEnum):
+    """Why a row is not spoken. The values are stored in manifests."""
+
+    CODE = "code"
+    CONTENTS = "contents"
+    CREDITS = "credits"
+    HIDDEN = "hidden"
+    ILLUSTRATION = "illustration"
+    INDEX = "index"
+    LICENCE = "licence"
+    LINE_NUMBER = "line number"
+    METADATA = "metadata"
+    NO_WORDS = "no words"
+    NOT_IN_READING_ORDER = "not in reading order"
+    NOTE = "note"
+    NOTE_MARK = "note mark"
+    PAGE_NUMBER = "page number"
+
+
+@dataclass(frozen=True)
+class Link:
+    """An entry of the contents. `target` is a file's name, with `#anchor` where there is one."""
+
+    title: str
+    target: str
+    depth: int
+
+
+@dataclass(eq=False)
+class Document:
+    """One file's text, in which rows keep their places."""
+
+    name: str
+    text: str
+    markup: list[tuple[int, int]] = field(default_factory=list)
+    """Spans that are not the book's words: scripts, styles, ruby readings."""
+
+
+class Mark(NamedTuple):
+    """Something within a block that is not read aloud. The span is in the document."""
+
+    start: int
+    end: int
+    reason: Skip
+    target: str | None = None
+
+
+class Reading(NamedTuple):
+    """How to say a span of a text. None keeps it as written, safe from the English rules."""
+
+    start: int
+    end: int
+    say: str | None
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """A paragraph, heading, stanza or table row."""
+
+    document: Document
+    text: str = ""
+    """With single spaces; a line ends with a newline, and a table's cell with a tab."""
+    offsets: array[int] = field(default_factory=lambda: array("i"))
+    """For each character, its place in the document."""
+    kind: Literal["text", "heading", "note", "break"] = "text"
+    level: int = 0
+    """Of a heading."""
+    skip: Skip | None = None
+    marks: list[Mark] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    """The link targets that lead here."""
+    linked: int = 0
+    """How many characters are links to other places in the book."""
+    group: int | None = None
+    """Shared by neighbours that may be lines of one stanza."""
+
+    def absorb(self, other: Block, gap: str) -> None:
+        """Appends the block that follows in the same document."""
+        if self.text and other.text:
+            self.text += gap
+            self.offsets.extend([other.offsets[0]] * len(gap))
+        shift = len(self.text)
+        self.text += other.text
+        self.offsets.extend(other.offsets)
+        self.readings += [Reading(start + shift, end + shift, say) for start, end, say in other.readings]
+        self.marks += other.marks
+        self.anchors += other.anchors
+        self.linked += other.linked
+
+
+@dataclass(kw_only=True)
+class Book:
+    format: Literal["epub", "text", "markdown"]
+    documents: list[Document]
+    blocks: list[Block]
+    contents: list[Link] = field(default_factory=list)
+    title: str | None = None
+    author: str | None = None
+    language: str | None = None
+    cover: bytes | None = None
+    cover_type: str | None = None
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The publisher's lexicon."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)

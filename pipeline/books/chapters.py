@@ -1,0 +1,143 @@
+"""Divides a book's blocks into chapters: by its contents, else its headings, else its files."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate
+
+from pipeline.books.book import Block, Book
+from pipeline.books.cutting import CHARACTERS_PER_SECOND, speech_length
+from pipeline.books.outline import CHAPTER, PART
+
+_HOUR = 3600 * CHARACTERS_PER_SECOND
+_TITLE_PAGE = 60 * CHARACTERS_PER_SECOND
+
+
+@dataclass
+class Chapter:
+    number: int
+    title: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class _Start:
+    index: int
+    title: str
+    depth: int
+
+
+def listed_blocks(book: Book) -> dict[Block, list[tuple[str, int]]]:
+    """For each block that the contents point to, the titles and depths of their entries."""
+    by_anchor: dict[str, Block] = {}
+    waiting: list[str] = []
+    for block in book.blocks:
+        waiting += block.anchors
+        if block.text:
+            for anchor in waiting:
+                by_anchor.setdefault(anchor, block)
+            waiting = []
+    listed: dict[Block, list[tuple[str, int]]] = {}
+    for link in book.contents:
+        found = by_anchor.get(link.target)
+        if found is None and (found := by_anchor.get(link.target.partition("#")[0])) in listed:
+            continue  # A dead anchor stands for its file, but only once.
+        if found is not None:
+            listed.setdefault(found, []).append((link.title, link.depth))
+    return listed
+
+
+def divide(book: Book, *, title: str) -> list[Chapter]:
+    """A title page is chapter 0, so that chapter 1 is where the reader expects it."""
+    blocks = book.blocks
+    sizes = [0, *accumulate(0 if block.skip else speech_length(block.text) for block in blocks)]
+    starts = _choose(_starts(book), sizes)
+    unlisted = not starts or starts[0].index > 0
+    if unlisted:
+        starts.insert(0, _Start(0, title, 0))
+    chapters: list[Chapter] = []
+    carried: list[Block] = []
+    for start, end in zip(starts, [start.index for start in starts[1:]] + [len(blocks)], strict=True):
+        own = blocks[start.index : end]
+        spoken = [block for block in own if block.text and not block.skip]
+        if spoken and not (PART.fullmatch(start.title) and all(b.kind == "heading" for b in spoken)):
+            chapters.append(Chapter(len(chapters) + 1, start.title, carried + own))
+            carried = []
+        elif spoken or carried or not chapters:
+            carried += own  # A part's heading opens its first chapter.
+        else:
+            chapters[-1].blocks += own
+    if not chapters:
+        return [Chapter(1, title, carried)]
+    chapters[-1].blocks += carried
+    if len(chapters) > 1 and _is_title_page(chapters[0], title):
+        for chapter in chapters:
+            chapter.number -= 1
+    return chapters
+
+
+def same_words(one: str, two: str) -> bool:
+    return re.sub(r"[\W_]+", "", one).casefold() == re.sub(r"[\W_]+", "", two).casefold()
+
+
+def _is_title_page(chapter: Chapter, title: str) -> bool:
+    size = sum(speech_length(block.text) for block in chapter.blocks if not block.skip)
+    named = same_words(chapter.title, title) or re.fullmatch("(?i)cover|title ?page|start", chapter.title)
+    return bool(named) and size < _TITLE_PAGE
+
+
+def _starts(book: Book) -> list[_Start]:
+    listed = listed_blocks(book)
+    entries = [
+        _Start(index, name or _title_of(block), depth)
+        for index, block in enumerate(book.blocks)
+        for name, depth in listed.get(block, ())
+    ]
+    headings = [
+        _Start(index, _title_of(block), block.level)
+        for index, block in enumerate(book.blocks)
+        if block.kind == "heading" and not block.skip
+    ]
+    labelled = sum(bool(CHAPTER.fullmatch(heading.title)) for heading in headings)
+    # Converters leave contents such as "Cover, Start" on books with thirty chapters.
+    if len({entry.index for entry in entries}) >= max(2, labelled / 3):
+        return entries
+    if len(headings) > 1 or len(book.documents) == 1:
+        return headings or entries
+    firsts = {block.document: index for index, block in reversed(list(enumerate(book.blocks))) if block.text}
+    return [_Start(index, _title_of(book.blocks[index]), 0) for index in sorted(firsts.values())]
+
+
+def _title_of(block: Block) -> str:
+    lines = [line for line in block.text.strip("_*= ").split("\n") if line.strip("=-")]
+    if len(lines) > 1 and re.fullmatch(r"(?i)(?:chapter )?(?:[0-9]+|[IVXLC]+)|chapter [\w-]+", lines[0]):
+        lines[0] += "."
+    title = " ".join(" ".join(lines).split())
+    return title if block.kind == "heading" or len(title) <= 60 else title[:60].rsplit(" ", 1)[0] + "…"
+
+
+def _choose(starts: list[_Start], sizes: list[int]) -> list[_Start]:
+    """Keeps the levels that are chapters: it opens parts and whole works, but not chapters' sections."""
+    ends, children = [len(sizes) - 1] * len(starts), [list[int]() for _ in starts]
+    parents: list[int | None] = []
+    open_entries: list[int] = []
+    for number, start in enumerate(starts):
+        while open_entries and starts[open_entries[-1]].depth >= start.depth:
+            ends[open_entries.pop()] = start.index
+        parents.append(open_entries[-1] if open_entries else None)
+        if open_entries:
+            children[open_entries[-1]].append(number)
+        open_entries.append(number)
+    opened: set[int | None] = {None}
+    chosen: dict[int, _Start] = {}
+    for number, start in enumerate(starts):
+        if parents[number] not in opened:
+            continue
+        chosen[start.index] = start
+        size = sizes[ends[number]] - sizes[start.index]
+        holds_chapters = any(CHAPTER.fullmatch(starts[child].title) for child in children[number])
+        is_large = size > min(_HOUR, 0.85 * sizes[-1]) and not CHAPTER.fullmatch(start.title)
+        if holds_chapters or is_large or PART.fullmatch(start.title):
+            opened.add(number)
+    return list(chosen.values())

@@ -1,0 +1,36 @@
+"""Finds quoted speech in a paragraph."""
+
+from __future__ import annotations
+
+import re
+
+_CLOSERS = {"“": "”", '"': '"', "‘": "’", "'": "'", "«": "»", "„": "“”", "»": "«", "「": "」", "『": "』"}
+_OPENER = re.compile(
+    r"[“„«「『]|(?<![\w.,!?])[\"»](?=\S)|(?<![\w.,!?])[‘'](?![Tt](?:is|was|were|will)\b)(?=[^\Wa-z\d])"
+)
+_APOSTROPHE = re.compile(r"(?<=\w)[’']|[’'](?=\w)")
+_SPEECH_ENDING = re.compile(r"[.,!?…—;:。、！？，-][\W_]*$")
+
+
+def speech_spans(text: str) -> list[tuple[int, int]]:
+    """Speech that is never closed runs to the paragraph's end. A quoted "term" is not speech."""
+    spans = []
+    position = 0
+    while opener := _OPENER.search(text, position):
+        start, position = opener.start(), _end_of_quotation(text, opener)
+        inside, before = text[start + 1 : position - 1], text[max(0, start - 2) : start].strip()
+        introduced = start == 0 or before.endswith((":", ",", "：", "。"))
+        if introduced or position == len(text) > start + 40 or _SPEECH_ENDING.search(inside[-4:]):
+            spans.append((start, position))
+    return spans
+
+
+def _end_of_quotation(text: str, opener: re.Match[str]) -> int:
+    for closer in re.compile(f"[{_CLOSERS[opener[0]]}]").finditer(text, opener.end()):
+        if not _APOSTROPHE.match(text, closer.start()):
+            return closer.end()
+        if not re.match(r"\w", text[closer.end() : closer.end() + 1]) and not re.search(
+            r"(?:s|in)$", text[closer.start() - 2 : closer.start()]
+        ):
+            return closer.end()
+    return len(text)

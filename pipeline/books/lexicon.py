@@ -1,0 +1,123 @@
+"""Lexicons: how to say particular words."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pipeline.books.book import Reading
+from pipeline.books.cutting import UNSPACED
+from pipeline.books.decoding import decode, read_file
+from pipeline.errors import Refusal
+
+_SEPARATORS = ("\t", "=", ";", ",", "|")
+_WRITTEN_HEADERS = {"word", "written", "text", "term", "grapheme", "from"}
+_SPOKEN_HEADERS = {"say", "spoken", "alias", "pronunciation", "replacement", "to"}
+_LETTER = rf"[^\W_{UNSPACED}]"
+
+
+class Lexicon:
+    """Matches whole words, the longest first. An entry in small letters matches any case; one with
+    a capital matches itself and its form in capitals, so `Polish` leaves `polish` alone."""
+
+    def __init__(self, entries: Mapping[str, str]) -> None:
+        self._entries = {_key(written): spoken for written, spoken in entries.items() if written.strip()}
+        for written, spoken in list(self._entries.items()):
+            if not written.islower():
+                self._entries.setdefault(written.upper(), spoken)
+        self._lengths: dict[str, list[int]] = {}
+        for first, length in sorted({(key[0].lower(), len(key)) for key in self._entries}, reverse=True):
+            self._lengths.setdefault(first, []).append(length)
+        firsts = "".join(re.escape(key[0]) for key in {key[0]: 0 for key in self._entries})
+        self._start = re.compile(rf"(?:(?<!{_LETTER})|(?!{_LETTER}))[{firsts}]", re.I) if firsts else None
+        self._inside_a_word = re.compile(f"{_LETTER}{{2}}")
+
+    def readings(self, text: str) -> Iterator[Reading]:
+        text, position = _plain(text), 0
+        while self._start and (match := self._start.search(text, position)):
+            start, position = match.start(), match.end()
+            for length in self._lengths.get(match[0].lower(), ()):
+                written, end = text[start : start + length], start + length
+                spoken = self._entries.get(written, self._entries.get(written.lower()))
+                if spoken is not None and end <= len(text) and not self._inside_a_word.match(text, end - 1):
+                    yield Reading(start, end, spoken)
+                    position = end
+                    break
+
+
+def _plain(text: str) -> str:
+    return text.replace("’", "'").replace("\n", " ")
+
+
+def _key(written: str) -> str:
+    return _plain(" ".join(unicodedata.normalize("NFC", written).split()))
+
+
+def read_lexicon(path: Path) -> dict[str, str]:
+    """Reads two columns (written, spoken), `written = spoken` lines, a JSON object or a PLS file."""
+    data = read_file(path)
+    text = decode(data, str(path))
+    if text.lstrip().startswith("<"):
+        from pipeline.books.markup import parse_bytes  # Only PLS needs lxml.
+        from pipeline.books.pls import read_pls
+
+        entries, _ = read_pls(parse_bytes(data, str(path)))
+    elif text.lstrip().startswith("{"):
+        entries = _read_json(text, path)
+    else:
+        entries = _read_columns(text, path)
+    if not entries:
+        raise Refusal(f"{path} has no entries. Each needs a word and its respelling (in PLS, an alias).")
+    return entries
+
+
+def _read_json(text: str, path: Path) -> dict[str, str]:
+    try:
+        entries = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{path} is not valid JSON: {error}.") from None
+    for written, spoken in entries.items():
+        if not isinstance(spoken, str):
+            raise Refusal(f"{path}: the value of {written!r} must be text.")
+    return entries
+
+
+def _read_columns(text: str, path: Path) -> dict[str, str]:
+    lines = {
+        number: line
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.strip(' \t;,"') and not line.startswith(("# ", "sep="))
+    }
+    separator = max(_SEPARATORS, key=lambda sign: sum(sign in line for line in lines.values()))
+    try:
+        cells = {
+            n: next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            for n, line in lines.items()
+        }
+    except csv.Error as error:
+        raise Refusal(f"{path} cannot be read: {error}.") from None
+    first, columns = 0, None
+    for number, row in cells.items():
+        names = [cell.strip().lower() for cell in row]
+        found = [
+            [i for i, name in enumerate(names) if name in known]
+            for known in (_WRITTEN_HEADERS, _SPOKEN_HEADERS)
+        ]
+        if number <= 10 and all(found):
+            first, columns = number, (found[0][0], found[1][0])
+            break
+    entries = {}
+    for number, row in cells.items():
+        chosen = [row[index] for index in columns if index < len(row)] if columns else row
+        pair = [cell.strip() for cell in chosen if cell.strip()]
+        if number > first and len(pair) != 2:
+            raise Refusal(
+                f"{path}, line {number}: expected a word and how to say it, not {lines[number][:80]!r}."
+            )
+        if number > first:
+            entries[pair[0]] = pair[1]
+    return entries

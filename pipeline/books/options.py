@@ -1,0 +1,60 @@
+"""How a book is planned. Light, so that any command can import it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import Refusal
+
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+DEFAULT_MAX_CHARS = 240
+"""About 15 seconds, past which OmniVoice degrades."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions:
+    chapters: str | None = None
+    language: str | None = None
+    title: str | None = None
+    author: str | None = None
+    lexicon: Path | None = None
+    spoken_form: bool = True
+    notes: str = "skip"
+    dialogue_voice: str | None = None
+    max_chars: int = DEFAULT_MAX_CHARS
+
+    def __post_init__(self) -> None:
+        if self.chapters is not None:
+            parse_chapters(self.chapters)
+        if self.notes not in ("skip", "read"):
+            raise Refusal(f"notes must be skip or read, not {self.notes!r}.")
+        if not 40 <= self.max_chars <= 5000:
+            raise Refusal(f"max-chars must be from 40 to 5000, not {self.max_chars}.")
+
+
+def parse_chapters(choice: str) -> list[range]:
+    """Reads `3`, `1-2`, `1,4-6` or `10-`."""
+    ranges = []
+    for part in choice.split(","):
+        match = re.fullmatch(r"([0-9]{1,9})(?:([-–])([0-9]{1,9})?)?", part.replace(" ", ""))
+        last = int(match[3] or (10**9 if match[2] else match[1])) if match else 0
+        if not match or last < int(match[1]):
+            raise Refusal(f"--chapters takes numbers and ranges such as 1-2 or 1,4-6, not {choice!r}.")
+        ranges.append(range(int(match[1]), last + 1))
+    return ranges
+
+
+def choose_chapters(choice: str, present: Collection[int]) -> list[int]:
+    """The chapters that the choice names. Each of its parts must name at least one."""
+    if not present:
+        raise Refusal("--chapters needs a book, or a manifest with a `chapter` column.")
+    ranges = parse_chapters(choice)
+    for wanted in ranges:
+        if not any(number in wanted for number in present):
+            raise Refusal(
+                f"There is no chapter {wanted.start}: they run from {min(present)} to {max(present)}."
+            )
+    return sorted(number for number in present if any(number in wanted for wanted in ranges))

@@ -1,0 +1,154 @@
+"""Plans a book: reads it, divides it, checks that no text is lost, and makes the manifest."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.languages import language_code
+from pipeline.books import coverage, language, notes, outline, skipping
+from pipeline.books.book import Book
+from pipeline.books.chapters import divide, listed_blocks, same_words
+from pipeline.books.epub_book import read_epub
+from pipeline.books.lexicon import read_lexicon
+from pipeline.books.options import MARKDOWN_SUFFIXES, PlanOptions, choose_chapters
+from pipeline.books.segments import Segment, Segmenter
+from pipeline.books.spoken import SpokenForm
+from pipeline.books.text_book import read_markdown, read_text
+from pipeline.errors import Refusal
+from pipeline.manifest import Metadata, with_ids
+
+_SOURCE_VERSION = 1
+"""Of the rule by which `source_start` and `source_end` count."""
+_SCHEMA = pa.schema(
+    {
+        "chapter": pa.int32(),
+        "chapter_title": pa.string(),
+        "text": pa.string(),
+        "spoken": pa.string(),
+        "skip": pa.string(),
+        "voice": pa.string(),
+        "pause_after": pa.float64(),
+        "kind": pa.string(),
+        "source_file": pa.string(),
+        "source_start": pa.int64(),
+        "source_end": pa.int64(),
+    }
+)
+_OTHER_FORMATS = re.compile(r"\.(pdf|mobi|azw3?|kfx|docx?|odt|rtf|fb2|x?html?|djvu|parquet|csv|jsonl?)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    table: pa.Table
+    metadata: Metadata
+    covered: int
+    """How many visible characters of the source were found in the rows."""
+    is_whole: bool
+    warnings: list[str]
+
+
+def plan_book(path: str | Path, options: PlanOptions | None = None) -> Plan:
+    path, options = Path(path), options or PlanOptions()
+    lexicon = read_lexicon(options.lexicon) if options.lexicon else None
+    book = _read(path)
+    _find_structure(book, read_notes=options.notes == "read")
+    spoken = [block.text for block in book.blocks if block.text and not block.skip]
+    if not spoken:
+        raise Refusal(f"{path} has no text to speak. If its pages are pictures, it needs OCR first.")
+    sample = " ".join(text[:200] for text in spoken[:: len(spoken) // 40 + 1])
+    code = language_code(options.language) or language.settle(book.language, sample)
+    if not options.language and language.primary(book.language) not in (code, None):
+        book.warnings.append(
+            f"The book claims to be in English but reads as {code!r}; --language overrules this."
+        )
+    segmenter = Segmenter(
+        language=code,
+        limit=options.max_chars,
+        spoken_form=SpokenForm(lexicon=lexicon, aliases=book.aliases, rules=options.spoken_form),
+        dialogue=options.dialogue_voice is not None,
+    )
+    title = options.title or book.title or path.stem
+    rows = [
+        (chapter.number, chapter.title, segment)
+        for chapter in divide(book, title=book.title or title)
+        for segment in segmenter.segments(chapter.blocks)
+    ]
+    covered = coverage.verify(book.documents, [segment for *_, segment in rows])
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    source = {
+        "version": _SOURCE_VERSION,
+        "path": str(path.resolve()),
+        "sha256": digest,
+        "format": book.format,
+    }
+    metadata = Metadata(
+        title=title,
+        author=options.author or book.author,
+        language=code,
+        cover=book.cover,
+        cover_type=book.cover_type,
+        extra={"source": source},
+    )
+    table = _table(rows, options)
+    if options.chapters:
+        chosen = choose_chapters(options.chapters, {number for number, _, _ in rows})
+        table = table.filter(pc.is_in(table["chapter"], pa.array(chosen, pa.int32())))
+    return Plan(
+        table=table,
+        metadata=metadata,
+        covered=covered,
+        is_whole=len(table) == len(rows),
+        warnings=book.warnings,
+    )
+
+
+def _read(path: Path) -> Book:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        raise Refusal(f"{path} is a folder. If it is an unpacked EPUB, zip its contents first.")
+    if _OTHER_FORMATS.fullmatch(suffix):
+        raise Refusal(f"{path} is not EPUB, plain text or Markdown. Convert it, with Calibre or pandoc.")
+    if suffix in (".epub", ".kepub", ".zip"):
+        return read_epub(path)
+    return read_markdown(path) if suffix in MARKDOWN_SUFFIXES else read_text(path)
+
+
+def _find_structure(book: Book, *, read_notes: bool) -> None:
+    listed = listed_blocks(book)
+    for block, entries in listed.items():
+        is_title = len(block.text) < 200 and any(same_words(block.text, title) for title, _ in entries)
+        if block.kind == "text" and (is_title or outline.is_label(block.text)):
+            block.kind, block.level = "heading", 2
+    skipping.skip_boilerplate(book.blocks)
+    cited_by = notes.find_notes(book.blocks)
+    if len(listed) < 3 and sum(block.kind == "heading" and not block.skip for block in book.blocks) < 2:
+        outline.find_headings(book.blocks)
+    skipping.skip_sections(book.blocks, listed.__contains__)
+    if read_notes:
+        book.blocks = notes.read_notes(book.blocks, cited_by)
+    book.blocks = outline.join_lines(book.blocks)
+
+
+def _table(rows: list[tuple[int, str, Segment]], options: PlanOptions) -> pa.Table:
+    segments = [segment for *_, segment in rows]
+    columns = [
+        [number for number, _, _ in rows],
+        [title for _, title, _ in rows],
+        [row.text for row in segments],
+        [row.spoken if not row.skip and row.spoken != row.text else None for row in segments],
+        [row.skip and row.skip.value for row in segments],
+        [options.dialogue_voice if row.is_speech else None for row in segments],
+        [row.pause and row.pause.value for row in segments],
+        [row.kind for row in segments],
+        [row.document.name for row in segments],
+        [row.start for row in segments],
+        [row.end for row in segments],
+    ]
+    return with_ids(pa.table(columns, schema=_SCHEMA))

@@ -1,0 +1,99 @@
+"""What an element of a book's markup means: by its `epub:type`, its role, or a customary class."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from pipeline.books.book import Skip
+from pipeline.books.markup import Element, find_all, plain_text, tag
+
+
+def _table(names: dict[Skip, str]) -> dict[str, Skip]:
+    return {name: reason for reason, listed in names.items() for name in listed.split()}
+
+
+TYPES = _table(
+    {
+        Skip.CONTENTS: "toc toc-brief landmarks page-list pagelist loi lot loa lov",
+        Skip.CREDITS: "colophon imprint credits other-credits",
+        Skip.INDEX: "index",
+        Skip.LICENCE: "copyright-page",
+        Skip.NOTE: "note notes footnote footnotes endnote endnotes rearnote rearnotes marginalia",
+        Skip.NOTE_MARK: "noteref backlink referrer",
+        Skip.PAGE_NUMBER: "pagebreak",
+    }
+)
+_CLASSES = _table(
+    {
+        Skip.CONTENTS: "toc",
+        Skip.CREDITS: "transnote tnote",
+        Skip.LICENCE: "pg-boilerplate pgheader pgfooter",
+        Skip.LINE_NUMBER: "lnum linenum linenumber lineno line-number versenum verse-num",
+        Skip.NOTE: "footnote footnotes endnote endnotes sidenote",
+        Skip.NOTE_MARK: "noteref fnanchor fnref footnote-ref footnoteref footnote-link footnote-back",
+        Skip.PAGE_NUMBER: "pagenum pageno pagenumber page-number page-num x-ebookmaker-pageno",
+    }
+)
+MARKS = (Skip.NOTE_MARK, Skip.PAGE_NUMBER, Skip.LINE_NUMBER)
+_LONGEST_MARK = 24
+_NOTE_LABEL = re.compile(r"[\[(]?(?:[0-9]{1,3}|[a-z]|[*†‡§]{1,3})[\])]?")
+_CLEAR_NOTE_LABEL = re.compile(r"\[(?:[0-9]{1,3}|[A-Za-z])\]|[*†‡↩]{1,3}\ufe0e?")
+_HIDDEN = re.compile(r"display\s*:\s*none")
+# Pinyin, glosses and emphasis dots are ruby too, but a model reads the base better.
+_SPEAKABLE_RUBY = re.compile("[ぁ-ゖゝゞァ-ヺー-ヾ\uac00-\ud7a3 ]+")
+
+
+def skip_reason(element: Element, named: dict[str, str], *, inline: bool) -> Skip | None:
+    """`named` holds the element's attributes."""
+    name = tag(element)
+    types = f"{named.get('type', '')} {named.get('role', '').replace('doc-', '')}".split()
+    reasons = [TYPES[kind] for kind in types if kind in TYPES]
+    reasons += [_CLASSES[kind] for kind in named.get("class", "").lower().split() if kind in _CLASSES]
+    for reason in reasons:
+        if reason is Skip.NOTE and name in ("a", "sup"):
+            reason = Skip.NOTE_MARK
+        # Some books wrap a whole page in the element that marks its start.
+        if reason not in MARKS or len(plain_text(element)) <= _LONGEST_MARK:
+            return reason
+    if "hidden" in named or _HIDDEN.search(named.get("style", "")):
+        return Skip.HIDDEN
+    if name == "nav":
+        return Skip.CONTENTS
+    if name == "pre" and len(element) == 1 and tag(element[0]) == "code":
+        return Skip.CODE
+    return Skip.NOTE_MARK if inline and name in ("a", "sup") and _is_note_mark(element, named) else None
+
+
+def _is_note_mark(element: Element, named: dict[str, str]) -> bool:
+    label = plain_text(element)
+    if _CLEAR_NOTE_LABEL.fullmatch(label):
+        return True
+    if not _NOTE_LABEL.fullmatch(label):
+        return False
+    previous = element.getprevious()
+    before = (element.getparent().text if previous is None else previous.tail) or ""
+    if tag(element) == "sup":
+        return link_of(element) is not None or (label.isdecimal() and before.endswith(tuple('.,;:!?”’"')))
+    raised = next(find_all(element, "sup"), None) is not None
+    attached = before[-1:].strip() != "" and before[-1] not in "([–-"
+    return "#" in named.get("href", "") and (raised or attached)
+
+
+def link_of(element: Element) -> str | None:
+    return next((href for link in find_all(element, "a") if (href := link.get("href"))), None)
+
+
+def reading(element: Element, named: dict[str, str]) -> str | None:
+    """The publisher's spoken form of an element: a ruby reading or an SSML alias."""
+    if tag(element) == "ruby":
+        parts = [plain_text(part) for part in find_all(element, "rt")]
+        base_follows = len(element) and (element[-1].tail or "").strip()
+        if parts and not base_follows and all(map(_SPEAKABLE_RUBY.fullmatch, parts)):
+            return "".join(parts)
+    if "data-ssml" in named:
+        try:
+            return str(json.loads(named["data-ssml"])["sub"]["alias"])
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return None
+    return named.get("alias") or named.get("data-ssml-sub-alias")

@@ -1,0 +1,91 @@
+"""From a text as written to what the model is asked to say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from pipeline.books.book import Reading, has_words
+from pipeline.books.lexicon import Lexicon
+
+_PRIVATE_USE = range(0xF0000, 0x10FFFE)
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ſ": "s", "\u00ad": ""})
+_HEADING_LABEL = re.compile(r"^((?:\w+ )?(?:[0-9]+|[IVXLC]+)|(?i:chapter|part|book) [\w-]+)\n")
+# What print needs and speech does not, in any language.
+_TYPOGRAPHY = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"^\[Footnote ?\w{0,4}: (.*)\]$", r"\1"),
+        (r"\n[=-]{3,}$|^[•⁃◦▪]\s*|^[*-] (?=\w)", ""),
+        (r"(?<![^\W_])_++|_++(?![^\W_])|(?<![\w ])=(?=\W|$)|(?<!\S)=(?=[^\W\d])|(?<=[^\W\d])=(?!\w)", ""),
+        (r"(?<=[0-9]) ?\* ?(?=[0-9])", " × "),
+        (r"[*†‡]+", ""),
+        (r"-{2,}", "—"),
+        # OmniVoice takes square brackets for tags, and Qwen3-TTS angle brackets for its own tokens.
+        (r"[\[{]|<\|?(?=[^\W\d])", "("),
+        (r"[\]}]|(?<=[^\W\d])\|?>", ")"),
+        (r"(?<=[\w%)])\t", ", "),
+    ]
+]
+
+
+class SpokenForm:
+    """The user's lexicon comes first, then the publisher's readings and lexicon, then the rules."""
+
+    def __init__(
+        self,
+        *,
+        lexicon: Mapping[str, str] | None = None,
+        aliases: Mapping[str, str] | None = None,
+        rules: bool = True,
+    ) -> None:
+        self._lexicon, self._aliases, self._rules = Lexicon(lexicon or {}), Lexicon(aliases or {}), rules
+
+    def readings(self, text: str, marked: Iterable[Reading] = ()) -> list[Reading]:
+        """All readings of a text, in order and without overlaps."""
+        found = [*self._lexicon.readings(text), *marked, *self._aliases.readings(text)]
+        taken = bytearray(len(text) if found else 0)
+        chosen = []
+        for reading in found:
+            if not any(taken[reading.start : reading.end]):
+                taken[reading.start : reading.end] = b"\1" * (reading.end - reading.start)
+                chosen.append(reading)
+        return sorted(chosen, key=lambda reading: reading.start)
+
+    def say(
+        self, text: str, language: str, *, readings: Sequence[Reading] | None = None, heading: bool = False
+    ) -> str:
+        """`language` is a primary code, such as `en`."""
+        hidden, restore = _hide(text, self.readings(text) if readings is None else readings)
+        if self._rules:
+            hidden = _tidy(_HEADING_LABEL.sub(r"\1. ", hidden) if heading else hidden)
+            if language == "en":
+                from pipeline.books.english import spoken_english  # A lexicon alone needs no num2words.
+
+                hidden = spoken_english(hidden, heading=heading)
+        spoken = " ".join(hidden.translate(restore).split())
+        return spoken if has_words(spoken) else " ".join(text.split())
+
+
+def _tidy(text: str) -> str:
+    text = text.translate(_LIGATURES)
+    for pattern, replacement in _TYPOGRAPHY:
+        text = pattern.sub(replacement, text)
+    return text.replace("\n", " ").replace("\u00a0", " ")
+
+
+def _hide(text: str, readings: Sequence[Reading]) -> tuple[str, dict[int, str]]:
+    """Puts a private character in each reading's place, so that no rule rewrites the reading."""
+    if not readings:
+        return text, {}
+    present = set(map(ord, text))
+    free = (code for code in _PRIVATE_USE if code not in present)
+    codes: dict[str, int] = {}
+    parts, done = [], 0
+    for start, end, say in readings:
+        said = _tidy(text[start:end]) if say is None else say
+        if said not in codes:
+            codes[said] = next(free)
+        parts += [text[done:start], chr(codes[said])]
+        done = end
+    return "".join(parts) + text[done:], {code: said for said, code in codes.items()}

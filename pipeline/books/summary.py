@@ -1,0 +1,67 @@
+"""What `plan` prints: the chapters, and what was skipped."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from rich.cells import set_cell_size
+
+from pipeline.books.cutting import CHARACTERS_PER_SECOND, UNSPACED, speech_length
+from pipeline.books.plan import Plan
+
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+_TITLE_WIDTH = 48
+
+
+@dataclass
+class _Totals:
+    title: str
+    words: int = 0
+    seconds: float = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
+def summarise(plan: Plan) -> str:
+    chapters: dict[int, _Totals] = {}
+    whole, segments = _Totals("Total"), 0
+    names = ("chapter", "chapter_title", "text", "spoken", "skip", "pause_after")
+    for number, title, text, spoken, skip, pause in zip(
+        *(plan.table[n].to_pylist() for n in names), strict=True
+    ):
+        words = len(_WORD.findall(text))
+        segments += not skip
+        for totals in (chapters.setdefault(number, _Totals(title)), whole):
+            if skip:
+                totals.skipped[skip] += words
+            else:
+                totals.words += words
+                totals.seconds += speech_length(spoken or text) / CHARACTERS_PER_SECOND + pause
+    about = plan.metadata
+    lines = [
+        _printable(f"{about.title}{f', by {about.author}' if about.author else ''} ({about.language})"),
+        "",
+        f"{'#':>4}  {'Chapter':<{_TITLE_WIDTH}} {'Words':>9} {'Length':>9}  Skipped words",
+        *(_line(str(number), totals) for number, totals in chapters.items()),
+        _line("", whole),
+        "",
+        f"{segments:,} segments to speak, {len(plan.table) - segments:,} skipped rows.",
+        f"Coverage: all {plan.covered:,} characters of the source are in the plan, each once.",
+    ]
+    if not plan.is_whole:
+        lines.append("The manifest holds only the chapters above.")
+    return "\n".join(lines)
+
+
+def _line(number: str, totals: _Totals) -> str:
+    minutes, seconds = divmod(round(totals.seconds), 60)
+    length = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    skipped = ", ".join(f"{reason} {words:,}" for reason, words in totals.skipped.most_common())
+    title = set_cell_size(_printable(totals.title), _TITLE_WIDTH)
+    return f"{number:>4}  {title} {totals.words:>9,} {length:>9}  {skipped}".rstrip()
+
+
+def _printable(text: str) -> str:
+    """A title must not be able to send codes to the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

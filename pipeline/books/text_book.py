@@ -1,0 +1,112 @@
+"""Reads plain text and Markdown as books."""
+
+from __future__ import annotations
+
+import html
+import re
+from pathlib import Path
+
+from pipeline.books.book import Book, Document, Skip
+from pipeline.books.builder import BlockBuilder
+from pipeline.books.cutting import speech_length
+from pipeline.books.decoding import decode, read_file
+from pipeline.books.markup import parse
+from pipeline.books.outline import is_label
+from pipeline.books.xhtml import DocumentReader
+from pipeline.errors import Refusal
+
+_LINE = re.compile(r"([^\r\n\f\u2028\u2029]*)(?:\r*\n|[\r\f\u2028\u2029]|$)")
+_ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’»」』)_]*$")
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(?=[\w-]+:)(.{0,8000}?)\n(?:---|\.\.\.)[ \t]*\r?\n", re.DOTALL)
+_GUTENBERG_MARKER = re.compile(r"\*\*\* ?(?:START|END) OF")
+_WIDEST_WRAP = 135
+_NARROWEST_WRAP = 30
+
+
+def read_text(path: Path) -> Book:
+    document = Document(path.name, _read(path))
+    lines = [(match.start(), match[1]) for match in _LINE.finditer(document.text)]
+    width = _wrap_width([line for _, line in lines])
+    builder = BlockBuilder(document)
+    for number, (start, line) in enumerate(lines):
+        stripped, opens = line.strip(), not builder.length
+        if _GUTENBERG_MARKER.match(stripped):
+            builder.finish()
+        builder.add(line, start)
+        following = lines[number + 1][1] if number + 1 < len(lines) else ""
+        is_full = (
+            width is not None and len(line.rstrip()) + len(following.strip().split(" ")[0]) > width * 0.8
+        )
+        indented = following[:1].isspace() and not line[:1].isspace()
+        ends = _ENDS_A_SENTENCE.search(stripped[-6:]) and (not is_full or indented)
+        is_heading = not is_full and is_label(stripped) and (opens or width is None)
+        heading_follows = (not is_full or ends) and is_label(following.strip())
+        if (
+            not stripped
+            or ends
+            or is_heading
+            or heading_follows
+            or stripped.endswith("***")
+            or (width is None and not following[:1].islower() and speech_length(stripped) > 60)
+        ):
+            builder.finish()
+        else:
+            builder.gap("wrap" if is_full else "\n")
+    builder.finish()
+    book = Book(format="text", documents=[document], blocks=builder.blocks)
+    if "Project Gutenberg" in (header := document.text[:3000]):
+        _take_fields(book, header)
+    return book
+
+
+def read_markdown(path: Path) -> Book:
+    """Markdown becomes HTML first, so a row's place counts in the text without its markup."""
+    from markdown_it import MarkdownIt
+
+    text, fields = _read(path), ""
+    if front := _FRONT_MATTER.match(text):
+        text, fields = text[front.end() :], front[1]
+    # Footnotes stay as typed, each in a paragraph of its own, rather than becoming link definitions.
+    text = re.sub(r"(?m)^\[\^(?=[\w-]+\]:)", "\n\\\\[^", text)
+    # Past its own nesting limit the parser drops text; this one lies beyond ours, which refuses.
+    parser = MarkdownIt("commonmark", {"maxNesting": 210}).enable(["table", "strikethrough"])
+    try:
+        body = parser.render(text)
+    except RecursionError:
+        raise Refusal(f"{path} nests its markup too deep.") from None
+    root = parse(f"<html><body><p hidden=''>{html.escape(fields)}</p>{body}</body></html>", str(path))
+    reader = DocumentReader(root, path.name, link=lambda href: path.name + href)
+    book = Book(format="markdown", documents=[reader.document], blocks=reader.blocks)
+    if fields:
+        book.blocks[0].skip = Skip.METADATA
+        _take_fields(book, fields)
+    titles = [block for block in book.blocks if block.level == 1]
+    if len(titles) == 1 and not book.title and not is_label(titles[0].text):
+        book.title = titles[0].text
+    return book
+
+
+def _read(path: Path) -> str:
+    text = decode(read_file(path), str(path))
+    if len(re.findall("[\x00-\x08\x0e-\x19\ufffd]", text[:4000])) > max(2, len(text[:4000]) // 50):
+        raise Refusal(f"{path} is not text. A book is an EPUB, plain text or Markdown file.")
+    return text
+
+
+def _wrap_width(lines: list[str]) -> int | None:
+    """The width at which paragraphs were wrapped, or None where each is one line."""
+    filled = [line.rstrip() for line in lines if line.strip()]
+    if not filled:
+        return None
+    width = sorted(map(len, filled))[len(filled) * 9 // 10]
+    longest = [line for line in filled if len(line) > width * 0.8]
+    ended = sum(bool(_ENDS_A_SENTENCE.search(line[-6:])) for line in longest)
+    return width if _NARROWEST_WRAP <= width <= _WIDEST_WRAP and ended <= len(longest) / 2 else None
+
+
+def _take_fields(book: Book, header: str) -> None:
+    def field(name: str) -> str | None:
+        match = re.search(rf"(?im)^(?:{name}):[ \t]*(\S.*)$", header)
+        return match[1].strip().strip("\"'") if match else None
+
+    book.title, book.author, book.language = field("title"), field("author"), field("language|lang")
