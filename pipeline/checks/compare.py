@@ -1,0 +1,176 @@
+"""Does a transcript say what the text says?
+
+Words that agree anchor the two. Each stretch between anchors is then measured in sounds: a recogniser that
+mishears a word still writes about as many, while a phrase skipped or said twice changes their number.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from pipeline.checks.numbers import is_number_word, misread
+from pipeline.checks.verdict import FLAWLESS, Finding
+from pipeline.checks.words import Word, split_words
+
+# In sounds. scripts/evaluate_checks.py measures what they catch.
+MAX_MISSING = 4
+MAX_EXTRA = 5
+MAX_WRONG = 11
+MAX_ERROR_RATE = 0.3
+MAX_EDGE_SHARE = 0.4
+"""Of the first or the last word."""
+
+_SHORT_TEXT = 8
+"""Added to a text's size, so that one misheard word does not fail a text of two."""
+_CHANCE_MATCH = 3
+"""An anchor of no more sounds than this, between two differences, may be a coincidence."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    error_rate: float
+    """The share of the text's sounds that are wrong, missing or added."""
+    worst: Finding
+    written_errors: frozenset[int] = frozenset()
+    heard_errors: frozenset[int] = frozenset()
+    """The places of the words that differ."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    written: list[Word]
+    heard: list[Word]
+    written_places: range
+    heard_places: range
+
+
+def compare(
+    text: str, transcript: str, *, language: str | None = None, truncated: bool = False
+) -> Comparison:
+    """`language` is a short code. With `truncated`, the end of the text may be missing."""
+    written, heard = split_words(text, language), split_words(transcript, language)
+    if not written:
+        return Comparison(error_rate=0.0, worst=FLAWLESS)
+    size = sum(word.size for word in written)
+    findings, errors, faulty = [FLAWLESS], 0, []
+    for difference in _differences(written, heard):
+        missing, extra, wrong = _measure(difference, language)
+        if truncated and difference.written_places.stop == len(written):
+            missing, wrong = 0, wrong - missing
+        if found := list(_findings(difference, missing, extra, wrong, written)):
+            findings += found
+            faulty.append(difference)
+        errors += wrong
+    rate, worst = errors / max(size, 1), max(findings)
+    score = errors / (size + _SHORT_TEXT) / MAX_ERROR_RATE
+    if score > worst.score or (rate > 0.5 and worst.kind == "wrong_words"):
+        message = f"The transcript differs from the text by {min(rate, 1):.0%}."
+        worst = Finding(max(score, worst.score), "mismatch", message)
+    return Comparison(
+        error_rate=rate,
+        worst=worst,
+        written_errors=frozenset(place for difference in faulty for place in difference.written_places),
+        heard_errors=frozenset(place for difference in faulty for place in difference.heard_places),
+    )
+
+
+def _differences(written: list[Word], heard: list[Word]) -> Iterator[Difference]:
+    ours, theirs = [word.key for word in written], [word.key for word in heard]
+    if ours == theirs:
+        return
+    spans: list[tuple[int, int, int, int]] = []
+    for tag, start, end, heard_start, heard_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
+        if tag == "equal":
+            continue
+        if spans and sum(map(len, ours[spans[-1][1] : start])) <= _CHANCE_MATCH:
+            start, _, heard_start, _ = spans.pop()
+        spans.append((start, end, heard_start, heard_end))
+    for start, end, heard_start, heard_end in spans:
+        yield Difference(
+            written=written[start:end],
+            heard=heard[heard_start:heard_end],
+            written_places=range(start, end),
+            heard_places=range(heard_start, heard_end),
+        )
+
+
+def _measure(difference: Difference, language: str | None) -> tuple[int, int, int]:
+    """Sounds that are missing, sounds that were added, and all that are wrong, those included."""
+    written, heard = difference.written, difference.heard
+    if language == "en":
+        written, heard = _without_numbers(written, heard)
+        heard, written = _without_numbers(heard, written)
+    elif language == "ja":
+        written, heard = _as_read_in_kana(written, heard), _as_read_in_kana(heard, written)
+    ours, theirs = ("".join(word.sounds for word in words) for words in (written, heard))
+    our_room, their_room = (sum(word.most for word in words) for words in (written, heard))
+    missing = max(sum(word.size for word in written) - len(theirs) - their_room, 0)
+    extra = max(sum(word.size for word in heard) - len(ours) - our_room, 0)
+    unmatched = max(len(ours) - their_room, len(theirs) - our_room) - _common_length(ours, theirs)
+    leeway = max(sum(word.leeway for word in words) for words in (written, heard))
+    if len(written) == len(heard):
+        # No word is lost, and a name may be spelt a sound longer or shorter.
+        names = sum(word.leeway > 1 for word in written)
+        missing, extra = max(missing - names, 0), max(extra - names, 0)
+    return missing, extra, max(unmatched - leeway, missing, extra)
+
+
+def _without_numbers(figures: list[Word], words: list[Word]) -> tuple[list[Word], list[Word]]:
+    """Sets figures against the words that read them, so those cannot stand in for a missing neighbour."""
+    if not any(word.text[0].isdigit() for word in figures):
+        return figures, words
+    shared = {word.key for word in figures}
+    rest = [word for word in words if word.key in shared or not is_number_word(word.text)]
+    if len(rest) == len(words):
+        return figures, words
+    return [word._replace(least=0) if word.text[0].isdigit() else word for word in figures], rest
+
+
+def _as_read_in_kana(words: list[Word], others: list[Word]) -> list[Word]:
+    """Where one side has kanji and the other only kana, the kanji's reading is unknown."""
+    if not others or any(word.is_han for word in others):
+        return words
+    return [Word(word.text, "", least=2, most=8) if word.is_han else word for word in words]
+
+
+def _common_length(first: str, second: str) -> int:
+    """The length of the longest common subsequence, a whole row of its table in each integer operation."""
+    places: dict[str, int] = {}
+    for place, char in enumerate(first):
+        places[char] = places.get(char, 0) | 1 << place
+    row = everywhere = (1 << len(first)) - 1
+    for char in second:
+        matches = row & places.get(char, 0)
+        row = (row + matches | row - matches) & everywhere
+    return len(first) - row.bit_count()
+
+
+def _findings(
+    difference: Difference, missing: int, extra: int, wrong: int, text: list[Word]
+) -> Iterator[Finding]:
+    written, heard = _quote(difference.written), _quote(difference.heard)
+    message = f"The text has {written} where the take has {heard}."
+    if misread([word.text for word in difference.written], [word.text for word in difference.heard]):
+        yield Finding(1.5, "wrong_number", message)
+    if missing:
+        yield Finding(missing / MAX_MISSING, "missing_words", message)
+        for kind, at_edge, word in (
+            ("first_word", difference.written_places.start == 0, text[0]),
+            ("last_word", difference.written_places.stop == len(text), text[-1]),
+        ):
+            if at_edge and missing <= word.size + 1:
+                limit = min(max(word.size * MAX_EDGE_SHARE, 2), word.size or 1, MAX_MISSING)
+                yield Finding(missing / limit, kind, message)
+    if extra:
+        known = {word.key for word in text}
+        repeats = 2 * sum(word.key in known for word in difference.heard) > len(difference.heard)
+        yield Finding(extra / MAX_EXTRA, "repeated_words" if repeats else "extra_words", message)
+    if wrong > 2 * max(missing, extra):
+        yield Finding(wrong / MAX_WRONG, "wrong_words", message)
+
+
+def _quote(words: list[Word]) -> str:
+    text = " ".join(word.text for word in words)
+    return "nothing" if not words else f'"{text}"' if len(text) <= 80 else f'"{text[:77]}…"'

@@ -1,0 +1,113 @@
+"""Text as a row of words, each reduced to roughly how it sounds, so that spelling is no error."""
+
+from __future__ import annotations
+
+import functools
+import re
+import unicodedata
+from typing import NamedTuple
+
+HAN = "\u3005\u3400-\u9fff\uf900-\ufaff"
+KANA = "\u3041-\u3096\u30a1-\u30fa"
+HANGUL = "\uac00-\ud7af"
+# Thai, Lao, Tibetan, Myanmar and Khmer have no spaces either; Korean has, but writers differ on where.
+UNSPACED = f"{HAN}{KANA}{HANGUL}\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
+_WORD = re.compile(
+    rf"[{UNSPACED}]|\d+(?:[.,:/]\d+)*(?:st|nd|rd|th|s)?|(?:[^\W\d_{UNSPACED}ー]|[{_MARKS}])+|[$€£¥%&+=@°§#]"
+)
+_APOSTROPHE = re.compile(r"['’ʼ\u00ad]")
+_IS_HAN = re.compile(f"[{HAN}]").match
+_IS_KANA = re.compile(f"[{KANA}]").match
+_ROMAN = re.compile(r"(?=..|[VX])M{0,3}(CM|CD|D?C{0,3})(XC|XL|L?X{0,3})(IX|IV|V?I{0,3})")
+_ABBREVIATION = re.compile(
+    r"[b-df-hj-np-tv-xz]{2,4}|etc|prof|capt|col|gen|rev|hon|esq|viz|vol|ave|oz|usw|mme|mlle|sra"
+)
+_DOUBLED = re.compile(r"(.)\1+")
+_ENGLISH_SPELLINGS = [
+    (re.compile(pattern), sound)
+    for pattern, sound in [
+        (r"^[kg]n", "n"),
+        (r"^wr", "r"),
+        (r"wh", "w"),
+        (r"ph", "f"),
+        (r"(?<=.)gh", ""),
+        (r"t?ch|sh|[tsc]i(?=[oa])", "ʃ"),
+        (r"th", "θ"),
+        (r"c(?=[eiy])|z", "s"),
+        (r"qu", "kw"),
+        (r"[cq]", "k"),
+        (r"x", "ks"),
+        (r"(?<=..[^aeiou])e(?=[sd]?$)", ""),
+        (r"y|e[ae]|ie", "i"),
+        (r"o[ouw]|ew", "u"),
+        (r"([aeiou])[aeiou]+", r"\1"),
+    ]
+]
+
+
+class Word(NamedTuple):
+    text: str
+    sounds: str
+    """About one character a sound, in every script. Empty for numerals and symbols."""
+    least: int = 0
+    most: int = 0
+    """How many sounds it has beyond those, which its spelling does not show: `1984`, `Dr`, `%`."""
+    leeway: int = 0
+    """How many of its sounds may be written otherwise, as in a name."""
+
+    @property
+    def key(self) -> str:
+        return self.sounds or self.text
+
+    @property
+    def size(self) -> int:
+        return len(self.sounds) + self.least
+
+    @property
+    def is_han(self) -> bool:
+        return _IS_HAN(self.text) is not None
+
+
+def split_words(text: str, language: str | None) -> list[Word]:
+    """In a script without spaces, each character is a word."""
+    text = _APOSTROPHE.sub("", unicodedata.normalize("NFKC", text))
+    if text.isupper():
+        text = _lower_but_numerals(text)
+    return [_word(written, language) for written in _WORD.findall(text)]
+
+
+def _lower_but_numerals(text: str) -> str:
+    return _WORD.sub(lambda word: word[0] if _ROMAN.fullmatch(word[0]) else word[0].lower(), text)
+
+
+@functools.lru_cache(maxsize=50_000)
+def _word(text: str, language: str | None) -> Word:
+    if text[0].isdigit():
+        return Word(text, "", least=min(2 * len(re.findall("[1-9]", text)) + 1, 8), most=12 * len(text) + 8)
+    if text in "$€£¥%&+=@°§#":
+        return Word(text, "", most=14)
+    if _IS_HAN(text):
+        # Recognisers write Chinese in simplified or traditional characters as they please.
+        traditional = language != "ja" and not text.encode("gb2312", "ignore")
+        return Word(text, text * 3, leeway=3 * traditional)
+    if _IS_KANA(text):
+        return Word(text, chr(ord(text) - 0x60 * (text >= "\u30a1")) * 2)
+    if _ROMAN.fullmatch(text):
+        return Word(text, "", least=2, most=8 * len(text) + 6)
+    sounds = _sounds(text, language)
+    if _ABBREVIATION.fullmatch(text.lower()):
+        return Word(text, sounds, most=7, leeway=1)
+    if text.isupper() and 2 <= len(text) <= 5:
+        return Word(text, sounds, most=2 * len(text), leeway=len(text) // 2)
+    return Word(text, sounds, leeway=len(sounds) // 2 if text[0].isupper() else 0)
+
+
+def _sounds(word: str, language: str | None) -> str:
+    sounds = "".join(
+        char for char in unicodedata.normalize("NFD", word.casefold()) if not unicodedata.combining(char)
+    )
+    if language == "en":
+        for spelling, sound in _ENGLISH_SPELLINGS:
+            sounds = spelling.sub(sound, sounds)
+    return _DOUBLED.sub(r"\1", sounds)

@@ -1,0 +1,136 @@
+import random
+
+import pytest
+
+from pipeline.checks.asr.choice import spoken_language
+from pipeline.checks.compare import _common_length, compare
+
+LONG = (
+    "When the boats came home that evening, the harbour master counted them twice, wrote the number in his "
+    "book, and walked slowly up the hill to tell the waiting families that nobody had been lost."
+)
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "transcript"),
+    [
+        ("en", "It was 1984.", "it was nineteen eighty four"),
+        ("en", "It was nineteen eighty-four.", "It was 1984."),
+        ("en", "1984", "one thousand nine hundred and eighty four"),
+        ("en", "She had 106 of them on the 3rd.", "she had a hundred and six of them on the third"),
+        ("en", "It cost $3.50, or 10% more.", "it cost three dollars and fifty cents or ten per cent more"),
+        ("en", "Mr. and Mrs. Lee saw Dr. Wu.", "mister and missus leigh saw doctor woo"),
+        ("en", "Ask Catherine, or Stephen Clarke.", "ask kathryn or steven clark"),
+        ("en", "Then came Queequeg.", "then came kwee kweg"),
+        ("en", "CHAPTER XIV", "chapter fourteen"),
+        ("en", "Henry VIII called the FBI.", "henry the eighth called the f b i"),
+        ("en", "Good-bye to-day—it’s a naïve café!", "goodbye today its a naive cafe"),
+        ("en", "Write to the knight.", "right to the night"),
+        ("de", "Die Straße hat 21 Häuser.", "die Strasse hat einundzwanzig Häuser"),
+        ("fr", "J’ai quatre-vingt-dix ans.", "J'ai 90 ans."),
+        ("ru", "Ещё 5 минут.", "еще пять минут"),
+        ("zh", "这是1984年的书。", "這是一九八四年的書"),
+        ("ja", "わたしはネコがすきです。", "私はねこが好きです"),
+        ("ko", "안녕 하세요, 반갑습니다.", "안녕하세요 반갑 습니다"),
+        ("hi", "मेरा नाम राम है।", "मेरा नाम राम है"),
+        ("en", "…", ""),
+    ],
+)
+def test_another_way_of_writing_it_is_no_error(language, text, transcript):
+    found = compare(text, transcript, language=language)
+    assert (found.error_rate, found.worst.score) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "transcript"),
+    [
+        ("last_word", LONG.replace(" lost", "")),
+        ("last_word", LONG.replace("lost", "lo")),
+        ("first_word", LONG.replace("When ", "")),
+        ("missing_words", LONG.replace("up the hill ", "")),
+        ("repeated_words", LONG.replace("in his book,", "in his book in his book")),
+        ("extra_words", f"{LONG} Thank you."),
+        ("wrong_words", LONG.replace("the waiting families", "by crumpled dock junk")),
+    ],
+)
+def test_a_fault_that_the_error_rate_would_hide(kind, transcript):
+    found = compare(LONG, transcript, language="en")
+    assert found.error_rate < 0.12
+    assert (found.worst.kind, found.worst.score >= 1) == (kind, True)
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "transcript", "kind"),
+    [
+        ("en", "It was 1984 by then.", "it was nineteen forty eight by then", "wrong_number"),
+        ("en", "It was 1984 by then.", "It was 1985 by then.", "wrong_number"),
+        ("en", "It was in 1984 that we met.", "it was in that we met", "missing_words"),
+        ("en", "No.", "", "last_word"),
+        ("en", "Call me Ishmael, said he.", "call me said he", "missing_words"),
+        ("en", "The kettle was boiling over.", "a dog ran down my front path", "mismatch"),
+        ("zh", "今天天气很好，我们去公园散步吧。", "今天天气很好我们散步吧", "missing_words"),
+        ("zh", "今天天气很好，我们去公园散步。", "今天天气很好我们去公园散", "last_word"),
+        ("ja", "今日はとても良い天気ですね。", "今日はとてもとても良い天気ですね", "repeated_words"),
+        ("ko", "오늘은 날씨가 정말 좋습니다.", "오늘은 좋습니다", "missing_words"),
+    ],
+)
+def test_faults_in_short_texts_and_other_scripts(language, text, transcript, kind):
+    found = compare(text, transcript, language=language).worst
+    assert (found.kind, found.score >= 1) == (kind, True)
+
+
+def test_a_misheard_word_is_an_error_but_no_fault():
+    found = compare(LONG, LONG.replace("harbour", "arbor").replace("twice", "thrice"), language="en")
+    assert 0 < found.error_rate < 0.05
+    assert found.worst.score < 0.5
+
+
+def test_the_users_own_limit_excuses_only_the_end():
+    assert compare(LONG, LONG[:62], language="en", truncated=True).worst.score < 1
+    assert compare(LONG, LONG[20:62], language="en", truncated=True).worst.score >= 1
+
+
+def test_any_three_words_dropped_or_repeated_are_caught():
+    words = LONG.split()
+    for at in range(len(words) - 2):
+        for heard in (words[:at] + words[at + 3 :], words[: at + 3] + words[at:]):
+            assert compare(LONG, " ".join(heard), language="en").worst.score >= 1, heard
+
+
+def test_any_text_agrees_with_itself_and_nothing_crashes():
+    rng = random.Random(0)
+    alphabet = "aeIVXst 019.,'-%²½٣ßİ猫體ネねー한ก\u0e31क\u093f\u0301\ud83d😀\0"
+    for _ in range(500):
+        text, other = ("".join(rng.choices(alphabet, k=rng.randrange(12))) for _ in range(2))
+        language = rng.choice(["en", "ja", "zh", None])
+        assert compare(text, text, language=language).worst.score == 0
+        assert compare(text, other, language=language, truncated=rng.random() < 0.3).error_rate >= 0
+
+
+def test_the_common_length_is_that_of_the_plain_table():
+    rng = random.Random(0)
+    for _ in range(200):
+        first, second = ("".join(rng.choices("abc", k=rng.randrange(20))) for _ in range(2))
+        row = [0] * (len(second) + 1)
+        for ours in first:
+            above, row = row, [0]
+            for place, theirs in enumerate(second):
+                row.append(above[place] + 1 if ours == theirs else max(above[place + 1], row[-1]))
+        assert _common_length(first, second) == row[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "stated", "language"),
+    [
+        ("Hello.", None, "en"),
+        ("We met at the café in Zürich.", "auto", "en"),
+        ("Das ist nicht mein Hut.", None, None),
+        ("Привет!", None, None),
+        ("今日は。", None, "ja"),
+        ("你好。", None, "zh"),
+        ("The sign said 猫 and that was all.", None, "en"),
+        ("Hello.", "French", "fr"),
+    ],
+)
+def test_the_language_is_guessed_only_where_none_is_stated(text, stated, language):
+    assert spoken_language(text, stated) == language
