@@ -13,7 +13,7 @@ _CAPITALS = re.compile(r"[A-ZА-Я]{2,}")
 _LETTER = (0.033, 0.17)
 _SYLLABLE = (0.065, 0.60)
 _NUMERAL = (0.02, 1.0)
-_SPELT_CAPITAL = 0.3
+_SPELT_CAPITAL = 0.4
 _OTHER = 0.12
 """Spaces, punctuation, and the vowel signs of scripts that write them as marks."""
 _BREATH = 2.5
@@ -29,7 +29,9 @@ def plausible_seconds(text: str) -> tuple[float, float]:
         for letter, syllable, numeral in zip(_LETTER, _SYLLABLE, _NUMERAL, strict=True)
     )
     others = len(text) - letters - syllables - numerals
-    return shortest, longest + others * _OTHER + _count(_CAPITALS, text) * _SPELT_CAPITAL + _BREATH
+    # A whole sentence in capitals is read, not spelt.
+    spelt = 0 if text.isupper() and text.count(" ") > 3 else _count(_CAPITALS, text)
+    return shortest, longest + others * _OTHER + spelt * _SPELT_CAPITAL + _BREATH
 
 
 def _count(runs: re.Pattern[str], text: str) -> int:

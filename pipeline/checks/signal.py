@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from engine.speech import PCM_SCALE
 from pipeline.checks.pace import plausible_seconds
 from pipeline.checks.take import Take
-from pipeline.checks.verdict import FLAWLESS, Finding
+from pipeline.checks.verdict import FLAWLESS, WORST_SCORE, Finding
 
 FRAMES_PER_SECOND = 100
 SILENT_DB = -50.0
@@ -23,13 +23,14 @@ PAUSE_DB = -35.0
 """A frame this far under the loud ones is part of a pause."""
 MAX_CLIPPED_SHARE = 0.005
 MAX_GAP_SECONDS = 3.0
-MAX_LAST_FRAME_DB = -12.0
-MIN_RANGE_DB = 8.0
+MAX_LAST_FRAME_DB = -30.0
+"""Against the loud frames. Read speech ends under -40 dB, even where it was trimmed closely."""
+OVER_BACKGROUND_DB = 12.0
+MIN_RANGE_DB = 16.0
 """Speech rises and falls by much more than this within a second or two; hiss and hum do not."""
 MAX_LOOP_SECONDS = 3.0
 
 _CLIPPED = PCM_SCALE - 64
-_WORST_SCORE = 10.0
 
 
 def check_signal(take: Take) -> Finding:
@@ -37,7 +38,7 @@ def check_signal(take: Take) -> Finding:
     power = frame_power(take.pcm, take.sample_rate)
     ranked = np.sort(power)
     if not len(power) or _decibels(ranked[-1], PCM_SCALE**2) < SILENT_DB:
-        return Finding(_WORST_SCORE, "silence", "The take is silent.")
+        return Finding(WORST_SCORE, "silence", "The take is silent.")
     # Not the very loudest frame, which may be a click, and not a percentile, which a long pause would move.
     loud = float(ranked[-min(5, len(ranked))]) or float(ranked[-1])
     sounding = np.flatnonzero(power > loud * 10 ** (PAUSE_DB / 10))
@@ -47,9 +48,9 @@ def check_signal(take: Take) -> Finding:
         _long_gap(sounding, len(power)),
         _length(take, (int(sounding[-1] - sounding[0]) + 1) / FRAMES_PER_SECOND),
         _loop(take),
-        FLAWLESS if take.truncated else _cut_ending(float(power[-1]), loud),
+        FLAWLESS if take.truncated else _cut_ending(float(power[-1]), loud, float(ranked[len(ranked) // 50])),
     )
-    return worst._replace(score=min(worst.score, _WORST_SCORE))
+    return worst._replace(score=min(worst.score, WORST_SCORE))
 
 
 def frame_power(pcm: NDArray[np.int16], sample_rate: int) -> NDArray[np.float32]:
@@ -96,9 +97,10 @@ def _length(take: Take, seconds: float) -> Finding:
     return Finding(seconds / longest, "too_long", message)
 
 
-def _cut_ending(last: float, loud: float) -> Finding:
-    score = 10 ** ((_decibels(last, loud) - MAX_LAST_FRAME_DB) / 20)
-    return Finding(score, "cut_off", "The take ends in the middle of a sound.")
+def _cut_ending(last: float, loud: float, background: float) -> Finding:
+    """A voice that was cloned from a noisy room ends on that noise, which is no cut."""
+    excess = min(_decibels(last, loud) - MAX_LAST_FRAME_DB, _decibels(last, background) - OVER_BACKGROUND_DB)
+    return Finding(10 ** (excess / 40), "cut_off", "The take ends in the middle of a sound.")
 
 
 def _loop(take: Take) -> Finding:

@@ -28,6 +28,7 @@ class Finding(NamedTuple):
 
 
 FLAWLESS = Finding(0.0, "", "")
+WORST_SCORE = 100.0
 
 
 @dataclass(frozen=True, kw_only=True)
