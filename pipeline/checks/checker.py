@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Collection
 from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 
+from engine import ModelError
+from engine.languages import language_code
+from pipeline.checks.asr.choice import default_recogniser, spoken_language
+from pipeline.checks.asr.transcriber import Transcriber
+from pipeline.checks.compare import compare
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.signal import check_signal
 from pipeline.checks.take import Take
@@ -17,20 +25,81 @@ class Checker:
     def __init__(
         self, settings: CheckSettings, *, device: str = "cpu", languages: Collection[str | None] = ()
     ) -> None:
-        """`languages` are those of the job's rows, so that only their recognisers are loaded."""
+        """`languages` are those of the job's rows. A recogniser for any other is loaded when first needed,
+        outside the reserved memory; so is the multilingual one for rows of no stated language."""
         self._settings = settings
+        self._device = device
+        self._transcribers: dict[str, Transcriber] = {}
+        self._loading = threading.Lock()
         self.reserved_memory = 0.0
         """GiB of GPU memory."""
+        if settings.level == "asr":
+            for name in sorted(
+                {self._model(language_code(language) or "en") for language in languages or [None]}
+            ):
+                self._load(name, warm=True)
 
     def submit(self, take: Take) -> Future[Verdict]:
         """Checks the signal on the calling thread; a transcript comes later, with its batch."""
         future: Future[Verdict] = Future()
         if self._settings.level == "none":
             future.set_result(Verdict(level="none"))
-        else:
-            worst = check_signal(take)
-            future.set_result(Verdict(level="signal", worst=worst, advisory=self._settings.advisory))
+            return future
+        verdict = Verdict(level="signal", worst=check_signal(take), advisory=self._settings.advisory)
+        # Other faults are transcribed too, for whoever must choose among a row's rejected takes.
+        if self._settings.transcribes(take.id) and verdict.worst.kind != "silence":
+            language = spoken_language(take.text, take.language)
+            model = self._model(language)
+            with self._loading:
+                transcriber = self._transcribers.get(model) or self._load(model, warm=False)
+            if transcriber.recogniser.knows(language):
+                heard = transcriber.submit(take.pcm, take.sample_rate, language)
+                heard.add_done_callback(
+                    partial(_conclude, future, replace(verdict, asr_model=model), take, language)
+                )
+                return future
+        future.set_result(verdict)
         return future
 
     def close(self) -> None:
         """Finishes the takes that were submitted, and frees the recognisers."""
+        while self._transcribers:
+            self._transcribers.popitem()[1].close()
+
+    def _model(self, language: str | None) -> str:
+        return self._settings.asr_model or default_recogniser(language, self._device)
+
+    def _load(self, name: str, *, warm: bool) -> Transcriber:
+        try:
+            from pipeline.checks.asr.loading import load_recogniser, load_warm
+        except ModuleNotFoundError as error:
+            raise ModelError(
+                f"Transcribing needs {error.name}: pip install 'quire-tts[torch]', or use --check signal."
+            ) from error
+        recogniser, memory = (
+            load_warm(name, self._device) if warm else (load_recogniser(name, self._device), 0.0)
+        )
+        self.reserved_memory += memory
+        self._transcribers[name] = Transcriber(recogniser)
+        return self._transcribers[name]
+
+
+def with_transcript(verdict: Verdict, take: Take, transcript: str, language: str | None) -> Verdict:
+    """The signal's verdict, deepened."""
+    found = compare(take.text, transcript, language=language, truncated=take.truncated)
+    # A fault in the signal is the cause, and names the verdict. Short of a fault, the words say more.
+    worst = verdict.worst if verdict.faulty else found.worst
+    if verdict.faulty:
+        worst = worst._replace(score=max(worst.score, found.worst.score))
+    return replace(verdict, level="asr", worst=worst, transcript=transcript, error_rate=found.error_rate)
+
+
+def _conclude(
+    future: Future[Verdict], verdict: Verdict, take: Take, language: str | None, heard: Future[str]
+) -> None:
+    try:
+        verdict = with_transcript(verdict, take, heard.result(), language)
+    except Exception as error:
+        future.set_exception(error)
+    else:
+        future.set_result(verdict)

@@ -15,6 +15,8 @@ _BUILDERS = {
     "Qwen3-TTS-12Hz-1.7B-CustomVoice": "qwen3",
     "Qwen3-TTS-12Hz-1.7B-VoiceDesign": "qwen3",
     "OmniVoice": "omnivoice",
+    "wav2vec2-base-960h": "recognisers",
+    "whisper-large-v3-turbo": "recognisers",
 }
 NAMES = tuple(_BUILDERS)
 

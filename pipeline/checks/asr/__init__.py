@@ -1,0 +1,1 @@
+"""Speech recognisers. Only `choice` and `transcriber` can be imported without torch."""

@@ -1,0 +1,76 @@
+"""From a name or a folder to a recogniser."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import transformers
+from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
+
+from engine import ModelError
+from pipeline.checks.asr.ctc import WaveformCTC
+from pipeline.checks.asr.generic import ProcessorFed
+from pipeline.checks.asr.recogniser import Recogniser
+from pipeline.checks.asr.whisper import Whisper
+
+_GIB = 2**30
+_UNTRACKED_GIB = 0.2
+"""Kernels, graphs and FFT plans, which torch's allocator does not count."""
+
+
+def load_recogniser(name: str, device: str) -> Recogniser:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        try:
+            model, report, processor = _read(name, device, local_files_only=True)
+        except (OSError, ValueError, TypeError):
+            model, report, processor = _read(name, device, local_files_only=False)
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise ModelError(
+            f"Cannot load the speech recogniser {name}: {cause} "
+            "--asr-model takes the hub name or the folder of a Whisper or CTC model."
+        ) from error
+    # The mask's embedding is only for training, and most checkpoints leave it out.
+    if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
+        raise ModelError(f"{name} is not a trained speech recogniser: it has no weights for {missing[0]}.")
+    model = model.to(device).eval().requires_grad_(False)
+    if model.config.model_type == "whisper":
+        recogniser: Recogniser = Whisper(model, processor)
+    elif not model.config.is_encoder_decoder and model.main_input_name == "input_values":
+        recogniser = WaveformCTC(model, processor)
+    else:
+        recogniser = ProcessorFed(model, processor)
+    if recogniser.stream is not None:
+        recogniser.stream.wait_stream(torch.cuda.current_stream(device))
+    return recogniser
+
+
+def load_warm(name: str, device: str) -> tuple[Recogniser, float]:
+    """Also gives the GiB of GPU memory that it needs, as measured on its largest batch."""
+    if device == "cpu":
+        return load_recogniser(name, device), 0.0
+    before = torch.cuda.memory_reserved(device)
+    recogniser = load_recogniser(name, device)
+    recogniser.warm()
+    return recogniser, (torch.cuda.memory_reserved(device) - before) / _GIB + _UNTRACKED_GIB
+
+
+def _read(name: str, device: str, *, local_files_only: bool) -> tuple[Any, dict[str, Any], Any]:
+    config = transformers.AutoConfig.from_pretrained(
+        name, local_files_only=local_files_only, trust_remote_code=False
+    )
+    is_ctc = config.model_type in MODEL_FOR_CTC_MAPPING_NAMES
+    loader = transformers.AutoModelForCTC if is_ctc else transformers.AutoModelForSpeechSeq2Seq
+    model, report = loader.from_pretrained(
+        name, dtype=_dtype(device), output_loading_info=True, local_files_only=local_files_only
+    )
+    return model, report, transformers.AutoProcessor.from_pretrained(name, local_files_only=local_files_only)
+
+
+def _dtype(device: str) -> torch.dtype:
+    if device == "cpu":
+        return torch.float32
+    return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16

@@ -1,0 +1,71 @@
+"""What all recognisers share: their own stream, and the way from 16-bit takes to a batch on the device."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from engine.speech import PCM_SCALE
+from pipeline.checks.asr.resample import Resampler
+
+Transcripts = Callable[[], list[str]]
+"""Waits for a batch that has been started."""
+
+
+class Recogniser(ABC):
+    """A take is padded with silence to a length that depends on it alone, so its neighbours cannot change
+    its transcript, and no model needs an attention mask."""
+
+    lengths: tuple[int, ...] = (2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 21, 25, 30)
+    """Seconds."""
+
+    def __init__(self, model: Any, processor: Any) -> None:
+        self.model = model
+        self.processor = processor
+        self.device: torch.device = model.device
+        self.sample_rate: int = processor.feature_extractor.sampling_rate
+        # Takes wait for their verdict, so the recogniser's kernels go ahead of the engine's.
+        self.stream = torch.cuda.Stream(self.device, priority=-1) if self.device.type == "cuda" else None
+        self._resamplers: dict[int, Resampler] = {}
+
+    def batch_sizes(self, seconds: int) -> tuple[int, int]:
+        """Rows in a full batch, and in the smaller one for takes that have waited long enough."""
+        rows = 1 if self.stream is None else max(96 // seconds, 1)
+        return rows, rows
+
+    def knows(self, language: str | None) -> bool:
+        return True
+
+    def warm(self) -> None:
+        """Takes all the GPU memory that it will ever need. No other thread may use the GPU meanwhile."""
+        seconds, rate = self.lengths[-1], 24_000
+        silence = [np.zeros(seconds * rate, np.int16)] * self.batch_sizes(seconds)[0]
+        self.start(silence, sample_rate=rate, seconds=seconds, language=None)()
+
+    def start(
+        self, clips: Sequence[NDArray[np.int16]], *, sample_rate: int, seconds: int, language: str | None
+    ) -> Transcripts:
+        """Starts on clips of at most `seconds`, which is one of `lengths`."""
+        shape = (len(clips), seconds * sample_rate)
+        pcm = torch.empty(shape, dtype=torch.int16, pin_memory=self.stream is not None)
+        for row, clip in zip(pcm.numpy(), clips, strict=True):
+            row[: len(clip)] = clip
+            row[len(clip) :] = 0
+        with torch.inference_mode(), self.on_stream():
+            if sample_rate not in self._resamplers:
+                self._resamplers[sample_rate] = Resampler(sample_rate, self.sample_rate, self.device)
+            audio = self._resamplers[sample_rate](pcm.to(self.device, non_blocking=True) / PCM_SCALE)
+            return self._recognise(audio, language, max(map(len, clips)) / sample_rate)
+
+    def on_stream(self) -> Any:
+        return torch.cpu.stream(None) if self.stream is None else torch.cuda.stream(self.stream)
+
+    @abstractmethod
+    def _recognise(self, audio: Tensor, language: str | None, longest: float) -> Transcripts:
+        """`audio` is rows by samples, at the model's rate; `longest` is seconds without the padding."""

@@ -1,0 +1,143 @@
+"""Gathers takes into batches of one length, and keeps a recogniser busy with them."""
+
+from __future__ import annotations
+
+import math
+import queue
+import threading
+import time
+from collections import defaultdict, deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.checks.signal import FRAMES_PER_SECOND, frame_power
+
+if TYPE_CHECKING:
+    from pipeline.checks.asr.recogniser import Recogniser, Transcripts
+
+_TAIL_SECONDS = 0.2
+"""Silence after the last word, without which recognisers drop its end."""
+_BATCHES_IN_FLIGHT = 3
+
+
+class _Shape(NamedTuple):
+    seconds: int
+    sample_rate: int
+    language: str | None
+
+
+@dataclass(eq=False)
+class _Job:
+    """A take, which is several pieces if it is longer than the recogniser can read."""
+
+    texts: list[str | None]
+    future: Future[str]
+
+
+class _Piece(NamedTuple):
+    pcm: NDArray[np.int16]
+    job: _Job
+    position: int
+    due: float
+
+
+class Transcriber:
+    """One thread starts batches and another collects them, so the GPU does not wait for Python."""
+
+    def __init__(self, recogniser: Recogniser, *, patience: float = 1.0) -> None:
+        """`patience` is how many seconds a take waits for others to fill its batch."""
+        self.recogniser = recogniser
+        self._patience = patience
+        self._arrivals: queue.SimpleQueue[tuple[_Shape, _Piece] | None] = queue.SimpleQueue()
+        self._waiting: dict[_Shape, list[_Piece]] = defaultdict(list)
+        self._in_flight: deque[Future[None]] = deque()
+        self._collector = ThreadPoolExecutor(1, thread_name_prefix="transcripts")
+        self._starter = threading.Thread(target=self._start_batches, name="recogniser", daemon=True)
+        self._starter.start()
+
+    def submit(self, pcm: NDArray[np.int16], sample_rate: int, language: str | None) -> Future[str]:
+        lengths = self.recogniser.lengths
+        tail = math.ceil(_TAIL_SECONDS * sample_rate)
+        pieces = split_at_pauses(pcm, sample_rate, lengths[-1] * sample_rate - tail)
+        job = _Job([None] * len(pieces), Future())
+        due = time.monotonic() + self._patience
+        for position, piece in enumerate(pieces):
+            seconds = next(length for length in lengths if len(piece) + tail <= length * sample_rate)
+            self._arrivals.put((_Shape(seconds, sample_rate, language), _Piece(piece, job, position, due)))
+        return job.future
+
+    def close(self) -> None:
+        """Finishes all that was submitted."""
+        self._arrivals.put(None)
+        self._starter.join()
+        self._collector.shutdown()
+
+    def _start_batches(self) -> None:
+        while True:
+            due = min((pieces[0].due for pieces in self._waiting.values() if pieces), default=None)
+            try:
+                arrival = self._arrivals.get(timeout=None if due is None else max(due - time.monotonic(), 0))
+            except queue.Empty:
+                self._start_due(time.monotonic())
+                continue
+            if arrival is None:
+                self._start_due(math.inf)
+                return
+            shape, piece = arrival
+            self._waiting[shape].append(piece)
+            if len(self._waiting[shape]) >= self.recogniser.batch_sizes(shape.seconds)[0]:
+                self._start(shape, self._waiting.pop(shape))
+                # By the time of arrival, not the clock: under a backlog, batches must still fill.
+                self._start_due(piece.due - self._patience)
+
+    def _start_due(self, now: float) -> None:
+        for shape, pieces in self._waiting.items():
+            rows = self.recogniser.batch_sizes(shape.seconds)[1]
+            while pieces and pieces[0].due <= now:
+                self._start(shape, pieces[:rows])
+                del pieces[:rows]
+
+    def _start(self, shape: _Shape, pieces: list[_Piece]) -> None:
+        if len(self._in_flight) == _BATCHES_IN_FLIGHT:
+            self._in_flight.popleft().result()
+        try:
+            transcripts = self.recogniser.start([piece.pcm for piece in pieces], **shape._asdict())
+        except Exception as error:
+            self._in_flight.append(self._collector.submit(_fail, pieces, error))
+        else:
+            self._in_flight.append(self._collector.submit(_collect, pieces, transcripts))
+
+
+def _collect(pieces: list[_Piece], transcripts: Transcripts) -> None:
+    try:
+        texts = transcripts()
+    except Exception as error:
+        _fail(pieces, error)
+        return
+    for (_, job, position, _), text in zip(pieces, texts, strict=True):
+        job.texts[position] = text
+        if None not in job.texts:
+            job.future.set_result(" ".join(filter(None, job.texts)))
+
+
+def _fail(pieces: list[_Piece], error: Exception) -> None:
+    for piece in pieces:
+        if not piece.job.future.done():
+            piece.job.future.set_exception(error)
+
+
+def split_at_pauses(pcm: NDArray[np.int16], sample_rate: int, limit: int) -> list[NDArray[np.int16]]:
+    """Pieces of at most `limit` samples, each cut in the quietest fifth of a second of its second half."""
+    pieces = []
+    while len(pcm) > limit:
+        power = frame_power(pcm[limit // 2 : limit], sample_rate)
+        levels = np.convolve(power, np.ones(FRAMES_PER_SECOND // 5), mode="valid")
+        frames_after = len(power) - int(levels.argmin()) - FRAMES_PER_SECOND // 10
+        cut = limit - frames_after * (sample_rate // FRAMES_PER_SECOND)
+        pieces.append(pcm[:cut])
+        pcm = pcm[cut:]
+    return [*pieces, pcm]
