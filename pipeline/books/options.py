@@ -9,9 +9,13 @@ from pathlib import Path
 
 from pipeline.errors import Refusal
 
+EPUB_SUFFIXES = (".epub", ".kepub")
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 DEFAULT_MAX_CHARS = 240
 """About 15 seconds, past which OmniVoice degrades."""
+
+_HEADER = re.compile(rb'(?i)(?:[\w"-]*[,;|\t] ?)*"?text"?(?:[,;|\t] ?[\w"-]*)*')
+_RECORD = re.compile(rb"[|\t]|^\{")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,18 @@ class PlanOptions:
             raise Refusal(f"notes must be skip or read, not {self.notes!r}.")
         if not 40 <= self.max_chars <= 5000:
             raise Refusal(f"max-chars must be from 40 to 5000, not {self.max_chars}.")
+
+
+def is_book(path: str | Path) -> bool:
+    """Whether `run` must plan the file first. A `.txt` file may be a list or a table instead."""
+    suffix = Path(path).suffix.lower()
+    if suffix != ".txt" or not Path(path).is_file():
+        return suffix in (*EPUB_SUFFIXES, *MARKDOWN_SUFFIXES)
+    with open(path, "rb") as file:
+        head = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    lines = [line.strip() for line in head.splitlines() if line.strip()]
+    has_header = any(_HEADER.fullmatch(line) for line in lines[:10])
+    return not has_header and sum(bool(_RECORD.search(line)) for line in lines) <= len(lines) / 2
 
 
 def parse_chapters(choice: str) -> list[range]:

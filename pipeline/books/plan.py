@@ -16,7 +16,7 @@ from pipeline.books.book import Book
 from pipeline.books.chapters import divide, listed_blocks, same_words
 from pipeline.books.epub_book import read_epub
 from pipeline.books.lexicon import read_lexicon
-from pipeline.books.options import MARKDOWN_SUFFIXES, PlanOptions, choose_chapters
+from pipeline.books.options import EPUB_SUFFIXES, MARKDOWN_SUFFIXES, PlanOptions, choose_chapters
 from pipeline.books.segments import Segment, Segmenter
 from pipeline.books.spoken import SpokenForm
 from pipeline.books.text_book import read_markdown, read_text
@@ -115,7 +115,7 @@ def _read(path: Path) -> Book:
         raise Refusal(f"{path} is a folder. If it is an unpacked EPUB, zip its contents first.")
     if _OTHER_FORMATS.fullmatch(suffix):
         raise Refusal(f"{path} is not EPUB, plain text or Markdown. Convert it, with Calibre or pandoc.")
-    if suffix in (".epub", ".kepub", ".zip"):
+    if suffix in (*EPUB_SUFFIXES, ".zip"):
         return read_epub(path)
     return read_markdown(path) if suffix in MARKDOWN_SUFFIXES else read_text(path)
 

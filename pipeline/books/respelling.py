@@ -1,0 +1,48 @@
+"""Gives any manifest's rows a spoken form."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from pipeline.books.language import guess, primary
+from pipeline.books.lexicon import read_lexicon
+from pipeline.books.spoken import SpokenForm
+from pipeline.manifest.schema import column
+
+
+class Respeller:
+    """`language` is that of rows that name none; where there is none at all, each text's is detected."""
+
+    def __init__(self, *, rules: bool, lexicon: Path | None = None, language: str | None = None) -> None:
+        entries = read_lexicon(lexicon) if lexicon else None
+        self._language, self._rules = primary(language), rules
+        self._lexicon_only = SpokenForm(lexicon=entries, rules=False)
+        self._rules_only = SpokenForm()
+        self._both = SpokenForm(lexicon=entries)
+
+    def spoken(self, batch: pa.RecordBatch) -> pa.Array:
+        """The batch's new `spoken` column: null where the text is said as written."""
+        cells = (column(batch, name).to_pylist() for name in ("text", "spoken", "language", "skip"))
+        said = [
+            spoken if skip or not text else self._say(text, spoken, language)
+            for text, spoken, language, skip in zip(*cells, strict=True)
+        ]
+        return pa.array(said, pa.string())
+
+    def _say(self, text: str, spoken: str | None, language: str | None) -> str | None:
+        has_entry = bool(self._lexicon_only.readings(text))
+        if not spoken and self._rules:
+            said = self._both.say(text, self._code(text, language))
+        elif spoken and has_entry and spoken == self._rules_only.say(text, self._code(text, language)):
+            # Nobody edited this spoken form, and an entry such as `Dr. No` matches only the written one.
+            said = self._both.say(text, self._code(text, language))
+        elif self._lexicon_only.readings(spoken) if spoken else has_entry:
+            said = self._lexicon_only.say(spoken or text, "")
+        else:
+            return spoken
+        return None if said == text else said
+
+    def _code(self, text: str, language: str | None) -> str:
+        return primary(language) or self._language or guess(text)
