@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import logging
 import signal
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,6 +39,19 @@ def _options() -> Iterator[click.Option]:
             )
 
 
+class _Stderr(logging.Handler):
+    """Looks `sys.stderr` up each time, since the progress bar replaces it to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def _log_to_stderr() -> None:
+    log = logging.getLogger("pipeline")
+    log.handlers, log.propagate = [_Stderr()], False
+    log.setLevel(logging.INFO)
+
+
 @click.command(params=[click.Argument(["manifest"]), *_options()])
 @click.pass_context
 def run(context: click.Context, /, **values: Any) -> None:
@@ -59,6 +74,7 @@ def run(context: click.Context, /, **values: Any) -> None:
         settings = dataclasses.replace(job.settings, **given)
     else:
         settings = RunSettings(**given)
+    _log_to_stderr()
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         summary = run_job(settings, progress=True, **(context.obj or {}))

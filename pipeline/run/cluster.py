@@ -126,7 +126,7 @@ def _private_environment() -> dict[str, str]:
 
 def _start(cpus: int, gpus: int) -> None:
     import ray
-    from ray._private import ray_constants, services
+    from ray._private import ray_constants, services, utils
 
     if not hasattr(services, "start_api_server") or not hasattr(ray_constants, "ENABLE_RAY_CLUSTER"):
         raise Refusal(f"Ray {ray.__version__} cannot be kept off the network. Install ray 2.61.")
@@ -136,7 +136,10 @@ def _start(cpus: int, gpus: int) -> None:
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it, or call ray.init() yourself."
         )
     # The API server asks cloud metadata addresses where it is, even with no dashboard; so does a TPU count.
-    with mock.patch.object(services, "start_api_server", lambda *_, **__: (None, None)):
+    no_api_server = mock.patch.object(services, "start_api_server", lambda *_, **__: (None, None))
+    # The full agent serves only that server, and on a busy machine loads too slowly for the node to start.
+    minimal_agent = mock.patch.object(utils, "get_dashboard_dependency_error", ImportError, create=True)
+    with no_api_server, minimal_agent:
         try:
             ray.init(
                 address="local",
