@@ -17,7 +17,7 @@ from pipeline.checks.asr.recogniser import Recogniser, Transcripts
 log = logging.getLogger(__name__)
 
 _BATCH_SECONDS = 200
-_FRONT_END_SECONDS = 50
+_FRONT_END_SECONDS = 30
 # cuDNN's attention would compile a kernel for every shape.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -61,19 +61,23 @@ class WaveformCTC(Recogniser):
             (rows, length * self.sample_rate) for length in self.lengths for rows in self.batch_sizes(length)
         }
         pool = torch.cuda.graph_pool_handle()
-        with torch.inference_mode(), self.on_stream(), sdpa_kernel(_ATTENTION):
+        # In inference mode, the generator state that all graphs share would be read-only for the engine.
+        with torch.no_grad(), self.on_stream(), sdpa_kernel(_ATTENTION):
             buffer = torch.zeros(_BATCH_SECONDS * self.sample_rate, device=self.device)
             # The largest first, so that the others fit in the memory that it leaves in the pool.
-            for rows, samples in sorted(shapes, key=lambda shape: -shape[0] * shape[1]):
+            for rows, samples in sorted(shapes, key=self._footprint, reverse=True):
                 audio = buffer[: rows * samples].view(rows, samples)
                 self._best_path(audio)
                 graph = torch.cuda.CUDAGraph()
                 # Captured on its own stream, so that it shares no cuBLAS workspace with the engine's graphs.
-                with torch.cuda.graph(
-                    graph, pool=pool, stream=self.stream, capture_error_mode="thread_local"
-                ):
+                with torch.cuda.graph(graph, pool=pool, stream=self.stream, capture_error_mode="relaxed"):
                     ids = self._best_path(audio)
                 self._graphs[rows, samples] = graph, audio, ids
+
+    def _footprint(self, shape: tuple[int, int]) -> tuple[int, int]:
+        """Samples in a slice of the convolutions, and in the batch."""
+        rows, samples = shape
+        return min(rows, _FRONT_END_SECONDS * self.sample_rate // samples) * samples, rows * samples
 
     def _best_path(self, audio: Tensor) -> Tensor:
         if self.processor.feature_extractor.do_normalize:

@@ -57,7 +57,7 @@ class Recogniser(ABC):
         for row, clip in zip(pcm.numpy(), clips, strict=True):
             row[: len(clip)] = clip
             row[len(clip) :] = 0
-        with torch.inference_mode(), self.on_stream():
+        with torch.no_grad(), self.on_stream():
             if sample_rate not in self._resamplers:
                 self._resamplers[sample_rate] = Resampler(sample_rate, self.sample_rate, self.device)
             audio = self._resamplers[sample_rate](pcm.to(self.device, non_blocking=True) / PCM_SCALE)

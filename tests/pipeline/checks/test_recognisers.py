@@ -95,3 +95,9 @@ def test_graphs_write_what_plain_calls_do(tiny_checkpoint):
     assert recogniser._graphs
     for expected, got in zip(plain, transcripts(), strict=True):
         assert compare(expected, got).error_rate < 0.15
+    # The engine captures its own graphs afterwards.
+    ones, graph = torch.ones(4, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        ones.add_(1)
+    graph.replay()
+    assert ones.tolist() == [2] * 4
