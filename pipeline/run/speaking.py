@@ -151,6 +151,8 @@ class Speaking:
             return workers, None
         if self._models[0].family != "piper":
             workers = workers or 1  # Each copy of such a model takes gigabytes.
+        if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+            return workers, max(1, int(asked))
         return workers, max(1, _cores() // workers) if workers and self._is_local else 1
 
 
