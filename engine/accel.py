@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 
 MODES: tuple[Mode, ...] = ("graph", "flashinfer", "torch-graph", "torch")
 PREFERENCE = "OMNIVOICE_FLASHINFER"
-INSTALL_TORCH = "pip install torch transformers safetensors"
 
 _PREFERRED: dict[str, Mode] = {"0": "torch-graph", "1": "flashinfer", "graph": "graph"}
 _FLASHINFER_MODES = ("graph", "flashinfer")
@@ -66,7 +65,7 @@ def inspect_host(device: str | None = None) -> Host:
     if kind != "cuda" or (index and not index.isdecimal()):
         raise DeviceError(f"Unknown device {device!r}. Use cpu, cuda or cuda:N.")
     if not is_installed("torch"):
-        raise DeviceError(f"The GPU needs torch, which is not installed: {INSTALL_TORCH}")
+        raise DeviceError(f"The GPU needs torch, which is not installed: {how_to_install_torch()}")
     import torch
 
     if not torch.cuda.is_available():
@@ -122,11 +121,21 @@ def start(plan: Plan, build: Callable[[Mode], Engine]) -> Engine:
         # Only here, past the handler, has the traceback let go of the failed attempt's tensors.
         _free_memory()
     engine.acceleration = replace(engine.acceleration, reasons=(*reasons, *engine.acceleration.reasons))
+    log.info("%s runs in mode %s on %s.", engine.info.label, mode, plan.host.device_name)
     return engine
 
 
 def is_installed(module: str) -> bool:
     return importlib.util.find_spec(module) is not None
+
+
+def how_to_install_torch() -> str:
+    """On Linux, PyPI's torch is a CUDA build of several gigabytes, which only a card has use for."""
+    if count_cards():
+        return "pip install torch transformers flashinfer-python"
+    if sys.platform != "linux":
+        return "pip install torch transformers"
+    return "pip install torch --index-url https://download.pytorch.org/whl/cpu && pip install transformers"
 
 
 def find_nvcc() -> str | None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import os
 import weakref
 from collections import Counter
 from collections.abc import Generator, Iterable, Sequence
 from queue import SimpleQueue
-from typing import Self, TypedDict, Unpack, cast, overload
+from typing import Self, SupportsIndex, TypedDict, Unpack, cast, overload
 
 from engine.catalog import ModelInfo
 from engine.errors import EngineError, RequestError, SpeechError
@@ -109,7 +110,9 @@ class Model:
         `SpeechError` holds the other texts' speech in `results`.
         """
         texts = [text] if isinstance(text, str) else list(text)
-        voices = [voice] * len(texts) if isinstance(voice, Voice | str) else voice
+        voices = (
+            [voice] * len(texts) if isinstance(voice, str) or not isinstance(voice, Iterable) else list(voice)
+        )
         if len(voices) != len(texts):
             raise RequestError(f"There are {len(texts)} texts but {len(voices)} voices.")
         if attempts < 1:
@@ -131,14 +134,23 @@ class Model:
         The model runs ahead of a slow reader. Closing or dropping the generator frees its place in the batch.
         What was heard cannot be made again, so a take that runs away ends in `SpeechError`.
         """
-        return self._chunks(self._request(text, voice, chunk_size, settings))
+        return self._chunks(self._request(text, voice, _whole("chunk_size", chunk_size), settings))
 
     def _request(self, text: str, voice: Voice | str, chunk_size: int | None, settings: Settings) -> Request:
         if not isinstance(text, str):
             raise RequestError(f"A text must be a string, not {type(text).__name__}.")
         voice = Voice(preset=voice.lower()) if isinstance(voice, str) else voice
+        if not isinstance(voice, Voice):
+            raise RequestError(f"A voice is a preset's name or a Voice, as from clone_voice; not {voice!r}.")
+        # A value of the wrong type would fail in mid-step, and take the other callers' batch with it.
+        if not isinstance(sampling := settings.get("sampling", Sampling()), Sampling):
+            raise RequestError(f"sampling must be a Sampling, not {sampling!r}.")
+        for name in ("top_k", "predictor_top_k", "steps"):
+            if (value := getattr(sampling, name)) is not None:
+                _whole(name, value)
+        settings = settings | {"seed": _whole("seed", settings.get("seed", 0))}
         request = Request(id=next(self._ids), text=text, voice=voice, chunk_size=chunk_size, **settings)
-        self.info.check(request)
+        self.info.check_settings(request)
         return request
 
     def _chunks(self, request: Request) -> Generator[Chunk, None, None]:
@@ -176,6 +188,13 @@ class Model:
             for id in unfinished:
                 self._stepper.cancel(id)
         return [outcomes[request.id] for request in requests]
+
+
+def _whole(name: str, value: SupportsIndex) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise RequestError(f"{name} must be a whole number, not {value!r}.") from None
 
 
 def _gathered(outcomes: list[Speech | EngineError]) -> list[Speech]:

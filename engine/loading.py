@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from engine.accel import INSTALL_TORCH, inspect_host, is_installed, make_plan, start
+from engine.accel import how_to_install_torch, inspect_host, is_installed, make_plan, start
 from engine.catalog import ModelInfo, default_model, describe, download, pin
 from engine.errors import DeviceError, ModelError
 from engine.protocol import Engine, EngineOptions
@@ -84,9 +84,7 @@ def _chosen(model: str | os.PathLike[str] | ModelInfo | None) -> ModelInfo:
 
 
 def _require_packages(info: ModelInfo) -> None:
-    if info.family == "piper":
-        needed, remedy = ["piper", "onnx"], "pip install piper-tts onnx"
-    else:
-        needed, remedy = ["torch", "transformers", "safetensors"], INSTALL_TORCH
+    needed = ("piper", "onnx") if info.family == "piper" else ("torch", "transformers")
     if missing := [module for module in needed if not is_installed(module)]:
+        remedy = "pip install piper-tts onnx" if info.family == "piper" else how_to_install_torch()
         raise ModelError(f"{info.label} needs {' and '.join(missing)}: {remedy}")

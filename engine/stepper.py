@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from engine.errors import EngineError, RequestError
+from engine.errors import EngineError
 from engine.protocol import Engine
 from engine.request import Request
 from engine.speech import Chunk, Event, Failure
@@ -63,7 +63,8 @@ class Stepper:
 
     def cancel(self, id: str) -> None:
         with self._wake:
-            if self._waiting.pop(id, None) is None:
+            # A request that has ended is left alone: its id may come again, for another attempt.
+            if self._waiting.pop(id, None) is None and id in self._listeners:
                 self._cancelled.append(id)
                 self._wake.notify()
 
@@ -112,7 +113,7 @@ class Stepper:
                 self._listeners[id] = listener
             try:
                 engine.add(request)
-            except RequestError as error:
+            except (ValueError, TypeError) as error:  # `RequestError`, or a text that the tokenizer rejects.
                 self._deliver(Failure(id=id, kind=REFUSED, message=str(error)))
 
     def _deliver(self, event: Event) -> None:

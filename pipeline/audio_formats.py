@@ -52,11 +52,11 @@ class Encoder:
         data = pcm.astype("<i2", copy=False).tobytes()
         if self._header_due:
             self._header_due = False
-            return _wav_header(self.sample_rate, len(data) if self._whole else _UNKNOWN_SIZE) + data
+            return wav_header(self.sample_rate, len(data) if self._whole else _UNKNOWN_SIZE) + data
         return data
 
 
-def _wav_header(rate: int, size: int) -> bytes:
+def wav_header(rate: int, size: int) -> bytes:
     riff = struct.pack("<4sI4s", b"RIFF", min(36 + size, _UNKNOWN_SIZE), b"WAVE")
     mono_16_bit = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 1, rate, 2 * rate, 2, 16)
     return riff + mono_16_bit + struct.pack("<4sI", b"data", size)

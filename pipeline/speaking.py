@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from engine import Request, RequestError, Voice
+from engine import Request, Voice
 from engine.catalog import ModelInfo
 from engine.clips import check_clip
 from pipeline.manifest import VoiceSpec
@@ -17,15 +17,8 @@ def request_for(spec: VoiceSpec, voice: Voice, text: str, *, id: str = "", **set
     return Request(id=id, text=text, voice=voice, **own | given)
 
 
-def check_request(request: Request, info: ModelInfo) -> None:
-    info.check(request)
-    if info.family == "qwen3" and request.speed not in (None, 1):
-        raise RequestError(f"{info.label} has no speed setting; omnivoice and Piper voices have one.")
-
-
 def checked_voice(spec: VoiceSpec, info: ModelInfo) -> Voice:
     """The voice with its clip read; `RequestError` if the clip is unfit or the model cannot speak it."""
-    info.check_voice(spec.kind, preset=spec.preset)
     voice = spec.load()
     if voice.clip:
         check_clip(voice.clip, spec.transcript, name=spec.clip_name)

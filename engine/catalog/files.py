@@ -18,11 +18,18 @@ _WEIGHTS = {
     "qwen3": (
         "*.safetensors",
         "speech_tokenizer/*.safetensors",
+        "speech_tokenizer/config.json",
+        "tokenizer_config.json",
         "generation_config.json",
         "vocab.json",
         "merges.txt",
     ),
-    "omnivoice": ("*.safetensors", "audio_tokenizer/*.safetensors", "tokenizer.json"),
+    "omnivoice": (
+        "*.safetensors",
+        "audio_tokenizer/*.safetensors",
+        "audio_tokenizer/config.json",
+        "tokenizer.json",
+    ),
 }
 _BLOCK, _BLOCKS = 4096, 2048
 
@@ -55,6 +62,18 @@ def download(info: ModelInfo) -> Path:
         if not any(snapshot.glob("*.safetensors")):
             raise ModelError(f"The download of {info.name} has no weights. Run `pipeline fetch {info.name}`.")
     return snapshot
+
+
+def download_repository(name: str) -> Path:
+    """The newest files of a transformers model, such as a speech recogniser, with one set of weights."""
+    from huggingface_hub import snapshot_download
+
+    with _explained(name):
+        patterns = [*_MODEL_FILES, "*.model"]
+        folder = Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns="*.fp32*"))
+        if not any(folder.glob("*.safetensors")):
+            snapshot_download(name, revision=folder.name, allow_patterns="pytorch_model*.bin")
+    return folder
 
 
 def hub_config(name: str, revision: str | None = None, *, refresh: bool = False) -> Path:

@@ -92,6 +92,14 @@ class ModelInfo:
                 raise RequestError(f"{self.label} needs a clip's transcript; {self._qwen('Base')} does not.")
             spell_attributes(", ".join(filter(None, (voice.description, request.instruct))))
 
+    def check_settings(self, request: Request) -> None:
+        """As `check`, and refuses a pace that this model would ignore, as it may in a manifest."""
+        self.check(request)
+        if self.family == "qwen3" and request.speed not in (None, 1):
+            raise RequestError(f"{self.label} has no `speed` setting; omnivoice and Piper voices have one.")
+        if self.family != "omnivoice" and request.duration is not None:
+            raise RequestError(f"{self.label} has no `duration` setting; omnivoice has one.")
+
     def check_voice(self, kind: VoiceKind, *, preset: str | None = None, instructed: bool = False) -> None:
         if kind == "preset" and (preset or "").lower() not in self.presets:
             raise RequestError(self._unknown_preset(preset or ""))

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from engine import DeviceError, acceleration
-from engine.accel import INSTALL_TORCH, find_nvcc
+from engine.accel import find_nvcc, how_to_install_torch
 from engine.cards import count_cards
 from engine.catalog import default_model, lineup
 from pipeline.cli import EXIT_REFUSED, EXIT_ROWS_FAILED
@@ -29,12 +29,11 @@ from pipeline.cli.model_options import announce, engine_options
 def doctor(model: str | None, asr_model: str | None, **options: Any) -> None:
     """Say what is installed, which mode would run, and why."""
     cards = count_cards()
+    _package("quire-tts", "this is a checkout that was not installed")
     _line("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     _package("ray", "pip install 'ray[default]'")
     _package("piper-tts", "pip install piper-tts")
-    _package(
-        "torch", INSTALL_TORCH if cards else "Piper needs none; `scripts/setup torch` adds the CPU build"
-    )
+    _package("torch", f"all but Piper need it: {how_to_install_torch()}")
     _line(
         "ffmpeg", shutil.which("ffmpeg") or "missing; audiobooks and M4A clips need it (apt install ffmpeg)"
     )

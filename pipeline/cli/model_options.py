@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from engine import Model
 from engine.accel import MODES
 from engine.catalog import Lineup, ModelInfo, default_model, lineup
 
@@ -32,8 +33,10 @@ def engine_options(command: Command) -> Command:
     return command
 
 
-def chosen_lineup(model: str | None, languages: Iterable[str | None] = ()) -> Lineup:
-    name, why = default_model(languages) if model is None else (model, None)
+def chosen_lineup(
+    model: str | None, languages: Iterable[str | None] = (), *, cluster: bool = False
+) -> Lineup:
+    name, why = default_model(languages, cluster=cluster) if model is None else (model, None)
     if why:
         click.echo(why, err=True)
     return lineup(name)
@@ -42,3 +45,13 @@ def chosen_lineup(model: str | None, languages: Iterable[str | None] = ()) -> Li
 def announce(info: ModelInfo) -> None:
     if info.notice:
         click.echo(info.notice, err=True)
+
+
+def open_model(info: ModelInfo, options: dict[str, Any]) -> Model:
+    """Loads it, and says what runs."""
+    announce(info)
+    model = Model(info, **options)
+    if info.family != "piper":
+        active = model.acceleration
+        click.echo(f"{info.label} runs in mode {active.mode} on {active.device_name}.", err=True)
+    return model

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from engine import Chunk, Model, SpeechError
+from engine import Chunk, Sampling, SpeechError
 from pipeline.cli import EXIT_ROWS_FAILED
-from pipeline.cli.model_options import announce, chosen_lineup, engine_options, model_option, voices_option
+from pipeline.cli.model_options import chosen_lineup, engine_options, model_option, open_model, voices_option
 from pipeline.errors import Refusal
 
 if TYPE_CHECKING:
     from pipeline.manifest import VoiceSpec
 
 _SUFFIXES = (".wav", ".flac", ".mp3", ".ogg")
+_SETTINGS = ("language", "instruct", "speed", "duration", "max_seconds", "non_streaming_mode", "seed")
+_SAMPLING = ("greedy", "temperature", "top_k", "top_p", "repetition_penalty", "steps", "guidance")
 
 
 @click.command()
@@ -37,25 +40,39 @@ _SUFFIXES = (".wav", ".flac", ".mp3", ".ogg")
 @click.option("--instruct", metavar="TEXT", help="How to say it.")
 @click.option("--language", metavar="NAME|CODE")
 @click.option("--speed", type=float, help="OmniVoice and Piper: above 1 is faster.")
+@click.option("--duration", type=float, metavar="S", help="OmniVoice: the time to say it in.")
+@click.option("--max-seconds", type=float, metavar="S", help="Cuts the take at this length.")
 @click.option("--seed", default=0, show_default=True)
+@click.option("--greedy", is_flag=True, help="Always take the likeliest code.")
+@click.option("--temperature", type=float)
+@click.option("--top-k", type=int)
+@click.option("--top-p", type=float)
+@click.option("--repetition-penalty", type=float)
+@click.option("--steps", type=int, help="OmniVoice: unmasking steps.")
+@click.option("--guidance", type=float, help="OmniVoice: guidance scale.")
+@click.option(
+    "--non-streaming-mode/--no-non-streaming-mode",
+    default=None,
+    help="Qwen3-TTS: all the text in the prompt.",
+)
 @engine_options
 def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str | None, **flags: Any) -> None:
     """Speak one text, or standard input for `-`."""
     from pipeline.manifest.encoding import decode
-    from pipeline.speaking import check_request, checked_voice, request_for
+    from pipeline.speaking import checked_voice, request_for
 
     _check_output(out, stream)
     text = decode(sys.stdin.buffer.read() if text == "-" else os.fsencode(text))
     spec = _voice(
         *(flags.pop(name) for name in ("voice", "voices_file", "ref_audio", "ref_text", "description"))
     )
-    settings = {name: flags.pop(name) for name in ("language", "instruct", "speed", "seed")}
+    settings = {name: flags.pop(name) for name in _SETTINGS}
+    settings["sampling"] = Sampling(**{name: flags.pop(name) for name in _SAMPLING})
     info = chosen_lineup(model, [settings["language"] or spec.language]).for_kind(spec.kind)
     request = request_for(spec, checked_voice(spec, info), text, chunk_size=chunk_size, **settings)
-    check_request(request, info)
+    info.check_settings(request)
     settings = {name: getattr(request, name) for name in ("voice", *settings)}
-    announce(info)
-    with Model(info, **flags) as loaded:
+    with open_model(info, flags) as loaded:
         try:
             if out is None:
                 _play(loaded.stream(text, chunk_size=chunk_size, **settings), info.sample_rate)
@@ -101,9 +118,24 @@ def _voice(
 
 
 def _play(chunks: Iterable[Chunk], sample_rate: int) -> None:
-    from pipeline.audio_formats import Encoder
+    from pipeline.audio_formats import Encoder, wav_header
 
-    encoder = Encoder("wav", sample_rate)
+    encoder, output, size = Encoder("wav", sample_rate), sys.stdout.buffer, 0
     for chunk in chunks:
-        sys.stdout.buffer.write(encoder.encode(chunk.pcm, last=False))
-        sys.stdout.buffer.flush()
+        output.write(encoder.encode(chunk.pcm, last=False))
+        output.flush()
+        size += chunk.pcm.nbytes
+    # Redirected to a new file, the stream can be told its length after all.
+    header = wav_header(sample_rate, size)
+    if output.seekable() and output.tell() == len(header) + size and not _appends(output):
+        output.seek(0)
+        output.write(header)
+        output.seek(0, os.SEEK_END)
+
+
+def _appends(output: BinaryIO) -> bool:
+    """After `>>`, every write goes to the end."""
+    try:
+        return bool(fcntl.fcntl(output, fcntl.F_GETFL) & os.O_APPEND)
+    except OSError:
+        return True

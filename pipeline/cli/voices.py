@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +14,15 @@ import click
 
 from engine import Model, Request, RequestError, SpeechError, Voice
 from engine.catalog import Lineup, ModelInfo
+from engine.languages import language_code
 from pipeline.cli import EXIT_ROWS_FAILED
-from pipeline.cli.model_options import announce, chosen_lineup, engine_options, model_option, voices_option
+from pipeline.cli.model_options import chosen_lineup, engine_options, model_option, open_model, voices_option
 from pipeline.errors import Refusal
 
 if TYPE_CHECKING:
     from pipeline.manifest import VoiceSpec
 
-_SAMPLE = "The lamp was lit, the kettle was on, and the story could begin. Shall we see where it goes?"
+_AT_ONCE = 32
 
 _names = click.argument("names", nargs=-1)
 
@@ -64,7 +67,7 @@ def check(names: tuple[str, ...], model: str | None, voices_file: str | None) ->
 @click.option(
     "-o", "--out", type=click.Path(file_okay=False, path_type=Path), default="auditions", show_default=True
 )
-@click.option("--text", help="What every voice says. [default: its sample_text, or an English line]")
+@click.option("--text", help="What every voice says. [default: its sample_text, or a line in its language]")
 @click.option("--seed", default=0, show_default=True)
 @model_option
 @voices_option
@@ -79,14 +82,15 @@ def audition(
     **options: Any,
 ) -> None:
     """Write one sample WAV for each voice: those named, or those of the voices file, or the model's."""
+    from pipeline.run.designs import SAMPLE_TEXTS
     from pipeline.speaking import request_for
 
     lineup, specs = _select(model, voices_file, names)
     work: dict[ModelInfo, list[Request]] = defaultdict(list)
     for (spec, voice), file in zip(_checked(lineup, specs).items(), _file_names(specs), strict=True):
-        words = text or spec.sample_text
+        words = text or spec.sample_text or SAMPLE_TEXTS.get(language_code(spec.language) or "en")
         request = request_for(
-            spec, voice, words or _SAMPLE, id=file, language=None if words else "auto", seed=seed
+            spec, voice, words or SAMPLE_TEXTS["en"], id=file, language=None if words else "auto", seed=seed
         )
         work[lineup.pick(request)].append(request)
     try:
@@ -95,14 +99,15 @@ def audition(
         raise Refusal(f"Cannot make the folder {out}: {error.strerror}.") from error
     failures = 0
     for info, requests in work.items():
-        announce(info)
-        with Model(info, **options) as loaded:
-            failures += sum(not _audition(loaded, request, out / request.id) for request in requests)
+        # From several threads the samples share a batch. The model closes first, which ends them on Ctrl-C.
+        with ThreadPoolExecutor(_AT_ONCE) as pool, open_model(info, options) as loaded:
+            failures += sum(not made for made in pool.map(partial(_audition, loaded, out), requests))
     if failures:
         sys.exit(EXIT_ROWS_FAILED)
 
 
-def _audition(model: Model, request: Request, file: Path) -> bool:
+def _audition(model: Model, folder: Path, request: Request) -> bool:
+    file = folder / request.id
     try:
         speech = model.generate(
             request.text,
@@ -111,10 +116,10 @@ def _audition(model: Model, request: Request, file: Path) -> bool:
             instruct=request.instruct,
             seed=request.seed,
         )
-    except SpeechError as error:
+        speech.save(file)
+    except (SpeechError, OSError, RuntimeError) as error:
         click.echo(f"{file.stem} failed: {error}", err=True)
         return False
-    speech.save(file)
     click.echo(file)
     return True
 

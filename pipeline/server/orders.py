@@ -14,10 +14,14 @@ from pipeline.audio_formats import FORMATS
 from pipeline.manifest import VoiceSpec
 from pipeline.server.refusals import ApiError
 from pipeline.server.shelf import Shelf
-from pipeline.speaking import check_request, request_for
+from pipeline.speaking import request_for
 
-_SAMPLING = {"temperature": float, "top_k": int, "top_p": float, "repetition_penalty": float, "greedy": bool}
-_SETTINGS = {"language": str, "min_seconds": float, "max_seconds": float}
+_SAMPLING = {
+    **dict.fromkeys(("temperature", "top_p", "repetition_penalty", "guidance"), float),
+    **{"top_k": int, "steps": int, "greedy": bool},
+}
+_LENGTHS = ("min_seconds", "max_seconds", "duration")
+_SETTINGS = {"language": str, "non_streaming_mode": bool, **dict.fromkeys(_LENGTHS, float)}
 _OTHERS = {
     **dict.fromkeys(("input", "model", "voice", "instructions", "description"), str),
     **dict.fromkeys(("response_format", "stream_format"), str),
@@ -45,7 +49,7 @@ def read_order(body: bytes, info: ModelInfo, names: set[str], shelf: Shelf) -> O
     _check_model(fields, info, names)
     format = _choice(fields, "response_format", list(FORMATS))
     events = _choice(fields, "stream_format", ["audio", "sse"]) == "sse"
-    for name in ("min_seconds", "max_seconds"):
+    for name in _LENGTHS:
         if fields.get(name, 0) > _MAX_SECONDS:
             raise ApiError(400, f"`{name}` must be at most {_MAX_SECONDS}.", name)
     if not 0.25 <= fields.get("speed", 1) <= 4:
@@ -67,7 +71,7 @@ def read_order(body: bytes, info: ModelInfo, names: set[str], shelf: Shelf) -> O
         sampling=Sampling(**{name: fields[name] for name in _SAMPLING if name in fields}),
         **{name: fields.get(name) for name in _SETTINGS},
     )
-    check_request(request, info)
+    info.check_settings(request)
     return Order(request=request, format=format, events=events)
 
 
