@@ -89,6 +89,8 @@ def run(context: click.Context, /, **values: Any) -> None:
     elif not summary.workers:
         click.echo("Nothing to make.")
     click.echo(f"{summary.out}: {describe_counts(summary.counts)}.")
+    for line in summary.forecast.lines() if summary.forecast else ():
+        click.echo(line)
     for notice in summary.notices if summary.made else ():
         click.echo(notice)
     if summary.failed:

@@ -7,10 +7,15 @@ import dataclasses
 import logging
 import os
 import time
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from engine import ClipError
 from engine.catalog import ModelInfo
 from engine.loading import load
+from pipeline.checks.review import find_rows
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.manifest import Manifest, Voices, open_manifest
@@ -20,6 +25,7 @@ from pipeline.manifest.validation import validate
 from pipeline.run import resume
 from pipeline.run.designs import Designs
 from pipeline.run.messages import EngineLoader
+from pipeline.run.pilot import Pilot
 from pipeline.run.plan import Plan, Stage
 from pipeline.run.settings import RunSettings
 from pipeline.run.speaking import Speaking
@@ -36,17 +42,24 @@ log = logging.getLogger(__name__)
 _ROWS_PUBLISHED_IN_A_HURRY = 200_000
 
 
-def run(settings: RunSettings, *, progress: bool = False, load_engine: EngineLoader = load) -> Summary:
+def run(
+    settings: RunSettings,
+    *,
+    redo: Sequence[str] = (),
+    progress: bool = False,
+    load_engine: EngineLoader = load,
+) -> Summary:
     """Speaks whatever the run folder lacks. Rows that fail are in the summary; they raise nothing.
 
     Raises `Refusal` or `EngineError` for a job that cannot work, and `RunStopped` for one that cannot go on.
+    With `redo`, it speaks the rows of those ids again, and no others.
     `progress` draws a bar on a terminal. Each worker calls `load_engine` as it would `engine.loading.load`.
     """
     started_at = time.time()
     root = locate(settings.out or os.path.join("runs", manifest_name(settings.manifest)))
     summary = Summary(out=root.url, started_at=started_at)
     try:
-        _Job(settings, root, summary, progress, load_engine).run()
+        _Job(settings, root, summary, progress, load_engine).run(redo)
     except (OSError, StorageError) as error:
         message = explain(root, error) if isinstance(error, OSError) else str(error)
         raise (RunStopped if summary.first_row_at else Refusal)(message) from error
@@ -68,6 +81,8 @@ class _Job:
     ) -> None:
         self._summary, self._bar, self._load_engine = summary, bar, load_engine
         self._drafts = contextlib.ExitStack()
+        self._pilot: Pilot | None = None
+        self._only: NDArray[np.intp] | None = None
         self._shard = Shard.parse(settings.shard) if settings.shard else Shard()
         self._folder = RunFolder.find(root) or RunFolder(root, {})
         if not self._folder.info:
@@ -100,11 +115,13 @@ class _Job:
         self._designs = Designs(root, *choices, self._manifest.metadata.language)
         self._stylist = Stylist(*choices, self._designs, self._manifest.metadata.language)
 
-    def run(self) -> None:
+    def run(self, redo: Sequence[str]) -> None:
         with self._folder.writing(self._shard) as writer, self._drafts:
-            ledger, stages = self._prepare(writer)
+            ledger, stages = self._prepare(writer, redo)
             if stages:
                 self._speak(writer, ledger, stages)
+        if self._pilot:
+            self._summary.forecast = self._pilot.forecast(self._folder, self._summary)
         self._summary.counts = self._folder.counts()
         whole = self._shard.count == 1
         self._summary.failed = (self._summary.counts if whole else self._folder.counts(self._shard))["failed"]
@@ -128,8 +145,18 @@ class _Job:
             self._validate(clips=True)  # It names the rows.
             raise
         self._drafts.callback(self._plan.draft.close)
+        self._plan.only = self._only
 
-    def _prepare(self, writer: RunWriter) -> tuple[Ledger, list[Stage]]:
+    def _choose_rows(self, ledger: Ledger, redo: Sequence[str]) -> None:
+        if redo:
+            with self._plan.draft.rows() as rows:
+                self._only = np.sort([row.position for row in find_rows(rows, redo).values()])
+        elif self._settings.limit:
+            self._pilot = self._plan.pilot(ledger, self._settings.limit)
+            self._only = self._pilot.positions
+        self._plan.only = self._only
+
+    def _prepare(self, writer: RunWriter, redo: Sequence[str]) -> tuple[Ledger, list[Stage]]:
         self._make_plan()
         ledger = self._folder.ledger()
         changed = resume.changes(self._settings, self._lineup, self._folder.info)
@@ -137,6 +164,7 @@ class _Job:
             resume.refuse_to_redo(self._folder, ledger, self._plan.hashes(), changed)
         if sweep(writer, ledger):
             ledger = self._folder.ledger()
+        self._choose_rows(ledger, redo)
         stages = self._plan.stages(ledger)
         if not self._clips_checked and any(stage.clones for stage in stages):
             self._validate(clips=True)

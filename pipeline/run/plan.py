@@ -16,6 +16,7 @@ from pipeline.manifest import Manifest, column
 from pipeline.manifest.metadata import PARQUET_KEY
 from pipeline.manifest.schema import PLACE_COLUMNS
 from pipeline.run.messages import Task
+from pipeline.run.pilot import Pilot
 from pipeline.run.settings import RunSettings
 from pipeline.run.styles import Stylist, row_hashes, said
 from pipeline.store import Draft, Shard
@@ -43,6 +44,8 @@ class Plan:
     def __init__(self, manifest: Manifest, settings: RunSettings, stylist: Stylist, shard: Shard) -> None:
         self._settings, self._stylist, self._shard = settings, stylist, shard
         self.rows = 0
+        self.only: NDArray[np.intp] | None = None
+        """The positions of the rows to speak, whatever their state, in place of all that are left."""
         schema = _stored_schema(manifest)
         self.draft = Draft((self._hashed(batch, schema) for batch in manifest.batches()), schema)
 
@@ -66,6 +69,9 @@ class Plan:
                     stage.clip = locate(style.voice.clip)
         return list(stages.values())
 
+    def pilot(self, ledger: Ledger, limit: int) -> Pilot:
+        return Pilot(((batch, positions) for batch, positions, _ in self._left(ledger)), limit)
+
     def tasks(self, model: ModelInfo, ledger: Ledger) -> Iterator[Task]:
         tries = self._settings.max_attempts
         for batch, positions, attempts in self._left(ledger):
@@ -87,6 +93,8 @@ class Plan:
             for group, keys in enumerate(row_batches(rows, ["id", "row_hash", "skip"])):
                 states = states_of(keys, ledger)
                 left = np.flatnonzero(np.isin(states.status, wanted))
+                if self.only is not None:
+                    left = self.only[(start <= self.only) & (self.only < start + len(keys))] - start
                 if self._shard.count > 1:
                     left = left[self._shard.holds(keys["id"].take(left).to_pylist())]
                 table = rows.read_row_group(group, use_threads=False) if len(left) else keys

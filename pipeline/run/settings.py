@@ -75,6 +75,7 @@ class RunSettings:
     max_attempts: int = setting("Takes to try before a row fails.", 3, least=1)
     audio_format: Literal["wav", "flac"] | None = setting("Of new takes. [default: wav]", kept="folder")
 
+    limit: int | None = setting("Speak a spread of N rows, and forecast the rest.", metavar="N", least=1)
     retry_failed: bool = setting("Try the failed rows again, with new seeds.", False)
     redo_changed: bool = setting("Allow changed settings to remake finished rows.", False)
     shard: str | None = setting("Speak only this share of the manifest, from 0/N.", metavar="I/N")

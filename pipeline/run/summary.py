@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from engine import Acceleration, Stats
 from pipeline.errors import Refusal
+from pipeline.run.pilot import Forecast
 
 
 class RunStopped(Refusal):
@@ -41,6 +42,8 @@ class Summary:
     audio_s: float = 0.0
     notices: list[str] = field(default_factory=list)
     workers: list[WorkerSummary] = field(default_factory=list)
+    forecast: Forecast | None = None
+    """After a pilot."""
     ray_ready_at: float | None = None
     first_row_at: float | None = None
     """When a warm worker was first handed a row."""
