@@ -16,13 +16,15 @@ EXIT_INTERRUPTED = 130
 
 # Name: (module under pipeline.cli, attribute). Sorted, one a line.
 COMMANDS: dict[str, tuple[str, str]] = {
+    "accept": ("checks", "accept"),
     # audiobook
-    # check
+    "check": ("checks", "check"),
     "doctor": ("doctor", "doctor"),
     # export
     "fetch": ("fetch", "fetch"),
     "plan": ("plan", "plan"),
-    # report
+    "redo": ("checks", "redo"),
+    "report": ("checks", "report"),
     "run": ("run", "run"),
     "say": ("say", "say"),
     "serve": ("serve", "serve"),

@@ -46,7 +46,7 @@ LEDGER = pa.schema(
 """A row's state is its entry with the highest `sequence`.
 
 `status` is that state: `ok`, `failed` (given up) or `pending` (to be made again, as attempt `attempts + 1`).
-`event` is what happened: `take`, `lost`, `check`, `redo` or `accept`.
+`event` is what happened: `take`, `lost`, `check` or `accept`.
 """
 
 THROUGHPUT = pa.schema(

@@ -1,0 +1,154 @@
+"""`pipeline check`, `redo`, `accept` and `report`: what is done about the takes of a run folder."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from pipeline.cli import EXIT_ROWS_FAILED
+from pipeline.cli.model_options import engine_options
+from pipeline.errors import Refusal
+
+_LISTED = 20
+
+folder_argument = click.argument("folder", metavar="DIR")
+ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+
+
+@click.command()
+@folder_argument
+@click.option("--check", "level", type=click.Choice(["signal", "asr"]), default="asr", show_default=True)
+@click.option("--asr-model", metavar="NAME|DIR", help="[default: the run's, or else one for each language]")
+@click.option(
+    "--check-fraction",
+    "fraction",
+    type=click.FloatRange(0, 1),
+    default=1.0,
+    help="The share of rows to transcribe.",
+)
+@click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]")
+@click.pass_context
+def check(
+    context: click.Context,
+    folder: str,
+    level: Any,
+    asr_model: str | None,
+    fraction: float,
+    device: str | None,
+) -> None:
+    """Judge a run's files as they are now, and fail the rows of those that do not pass.
+
+    Rows that an earlier `check` failed are judged again, and come back if they pass.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from engine.accel import inspect_host
+    from pipeline.checks import CheckSettings
+    from pipeline.checks.recheck import recheck
+    from pipeline.store import RunFolder
+
+    run = RunFolder.open(folder)
+    asr_model = asr_model or run.info.get("settings", {}).get("asr_model")
+    settings = CheckSettings(level=level, asr_model=asr_model, fraction=fraction)
+    device = inspect_host(device).device if level == "asr" else "cpu"
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Checking", total=run.counts()["ok"])
+        outcome = recheck(run, settings, device=device, on_take=lambda: bar.advance(task))
+
+    rejected = outcome.rejected
+    for id, finding in rejected[:_LISTED]:
+        click.echo(f"{id}: {finding.kind}: {finding.message}")
+    if len(rejected) > _LISTED:
+        kinds = Counter(finding.kind for _, finding in rejected).most_common()
+        click.echo(
+            f"And {len(rejected) - _LISTED:,} more. In all: {', '.join(f'{n:,} {k}' for k, n in kinds)}."
+        )
+    click.echo(
+        f"Checked {outcome.passed + len(rejected):,} take(s), and transcribed {outcome.transcribed:,}: "
+        f"{outcome.passed:,} passed, {len(rejected):,} rejected."
+    )
+    if outcome.vouched_for:
+        click.echo(f"Left {outcome.vouched_for:,} take(s) that were accepted by id.")
+    if failed := run.counts()["failed"]:
+        click.echo(
+            f"{failed:,} row(s) are failed. `pipeline report` plays them, `pipeline accept` keeps a take, "
+            "and `pipeline run --retry-failed` makes them again.",
+            err=True,
+        )
+        context.exit(EXIT_ROWS_FAILED)
+
+
+@click.command()
+@folder_argument
+@ids_argument
+@click.option("--manifest", metavar="FILE", help="Where the run's manifest is now, if it has moved.")
+@click.option("--address", metavar="RAY", help="Join this Ray cluster, and start none.")
+@engine_options
+@click.pass_context
+def redo(
+    context: click.Context, /, folder: str, ids: tuple[str, ...], manifest: str | None, **given: Any
+) -> None:
+    """Make these rows again with new seeds, as the manifest has them now. Their old takes are kept."""
+    from pipeline.checks.review import latest_entries
+    from pipeline.location import locate
+    from pipeline.run import RunSettings, run
+    from pipeline.store import RunFolder
+
+    store = RunFolder.open(folder)
+    before = latest_entries(store, ids)
+    recorded = store.info["manifest"]
+    if not manifest and not set(recorded) & set("*?[") and not locate(recorded).exists():
+        raise Refusal(f"The run's manifest, {recorded}, is gone. Say where it is now with --manifest.")
+    settings = RunSettings(manifest=manifest or recorded, out=store.root.url, **given)
+    run(settings, redo=ids, progress=True, **(context.obj or {}))
+    after = latest_entries(store, ids)
+    for id, entry in after.items():
+        made = entry["audio_path"] if entry["status"] == "ok" else f"{entry['error_kind']}: {entry['error']}"
+        old = before[id]
+        click.echo(f"{id}: {made}" + f" (the old take is {old['audio_path']})" * (old["status"] == "ok"))
+    if any(entry["status"] != "ok" for entry in after.values()):
+        click.echo("`pipeline accept --attempt N` brings back an earlier take.", err=True)
+        context.exit(EXIT_ROWS_FAILED)
+
+
+@click.command()
+@folder_argument
+@ids_argument
+@click.option("--attempt", type=click.IntRange(1), metavar="N", help="[default: the best rejected take]")
+def accept(folder: str, ids: tuple[str, ...], attempt: int | None) -> None:
+    """Make a rejected take, or an earlier one, the audio of its row."""
+    from pipeline.checks import review
+    from pipeline.store import RunFolder
+
+    for id, path in review.accept(RunFolder.open(folder), ids, attempt=attempt).items():
+        click.echo(f"{id}: {path}")
+
+
+@click.command()
+@folder_argument
+@click.option("-o", "--out", metavar="FILE", help="[default: DIR/report.html]")
+@click.option(
+    "--worst",
+    type=click.IntRange(0),
+    default=25,
+    show_default=True,
+    help="Takes to put in the page: so many failed, and so many accepted.",
+)
+def report(folder: str, out: str | None, worst: int) -> None:
+    """Write one HTML page about a run, which needs no network. It works during a run."""
+    from pipeline.location import locate
+    from pipeline.report import render
+    from pipeline.store import RunFolder
+
+    run = RunFolder.open(folder)
+    file = locate(out) if out else run.root / "report.html"
+    page = render(run, worst=worst).encode()
+    try:
+        file.write_bytes(page)
+    except OSError as error:
+        raise Refusal(f"Cannot write {file.url}: {error}. Name another file with -o.") from error
+    click.echo(file.url)
