@@ -1,0 +1,1 @@
+"""Real Piper takes, damaged in known ways."""
