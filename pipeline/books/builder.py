@@ -14,6 +14,7 @@ INVISIBLE = "\u00ad\u200b\u2060\ufeff\x00-\x08\x0e-\x1b\x7f"
 
 _TOKEN = re.compile(rf"(\s+)|[^\s{INVISIBLE}]+(?: [^\s{INVISIBLE}]+)*")
 _NEEDS_NO_SPACE = re.compile(f"[{UNSPACED}\u3001-\u303f\uff00-\uff65]")
+_MAY_HOLD_MARK = re.compile(r"[\[{⁰¹²³⁴-⁹]")
 _TYPED_MARK = re.compile(
     r"(?P<page>\[(?:Pg|Page|p\.) ?[0-9ivxlc]{1,6}\]|\{[0-9]{1,4}\})"
     r"|(?P<note>\[\^[\w-]{1,30}\]:?|\[[0-9]{1,3}\]|(?<=[^\W0-9][.,;:!?”\"])[⁰¹²³⁴-⁹]{1,3})"
@@ -33,7 +34,7 @@ class BlockBuilder:
     def add(self, text: str, start: int, *, find_marks: bool = True) -> None:
         """Adds text that lies at `start` in the document."""
         done = 0
-        for match in _TYPED_MARK.finditer(text) if find_marks else ():
+        for match in _TYPED_MARK.finditer(text) if find_marks and _MAY_HOLD_MARK.search(text) else ():
             self._add_words(text, start, done, match.start())
             reason = Skip.PAGE_NUMBER if match["page"] else Skip.NOTE_MARK
             self.block.marks.append(Mark(start + match.start(), start + match.end(), reason))

@@ -10,7 +10,7 @@ from pipeline.books.builder import INVISIBLE
 from pipeline.books.segments import Segment
 from pipeline.errors import Refusal
 
-_BLANK = re.compile(rf"[\s{INVISIBLE}]+")
+_BLANK = re.compile(f"[{INVISIBLE}]+")
 
 
 def verify(documents: Sequence[Document], rows: Sequence[Segment]) -> int:
@@ -40,19 +40,23 @@ def _verify_document(document: Document, rows: list[Segment]) -> int:
     def take(start: int, end: int) -> str:
         taken = left[4 * start : 4 * end].decode("utf-32-le", "surrogatepass")
         left[4 * start : 4 * end] = bytes(4 * len(taken))
-        return _BLANK.sub("", taken)
+        return _visible(taken)
 
     for start, end in document.markup:
         take(start, end)
     covered = 0
     for row in sorted(rows, key=lambda row: row.kind != "mark"):
         written = take(row.start, row.end)
-        if written != _BLANK.sub("", row.text):
+        if written != _visible(row.text):
             raise _fault(document, row.start, "differs from its row, or is in two rows")
         covered += len(written)
     if missed := re.search(rf"[^\s{INVISIBLE}]", left.decode("utf-32-le", "surrogatepass")):
         raise _fault(document, missed.start(), "is in no row")
     return covered
+
+
+def _visible(text: str) -> str:
+    return _BLANK.sub("", "".join(text.split()))
 
 
 def _fault(document: Document, place: int, problem: str) -> Refusal:

@@ -39,6 +39,10 @@ MARKS = (Skip.NOTE_MARK, Skip.PAGE_NUMBER, Skip.LINE_NUMBER)
 _LONGEST_MARK = 24
 _NOTE_LABEL = re.compile(r"[\[(]?(?:[0-9]{1,3}|[a-z]|[*†‡§]{1,3})[\])]?")
 _CLEAR_NOTE_LABEL = re.compile(r"\[(?:[0-9]{1,3}|[A-Za-z])\]|[*†‡↩]{1,3}\ufe0e?")
+_SMALL_DIGITS = {
+    "sup": str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻"),
+    "sub": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"),
+}
 _HIDDEN = re.compile(r"display\s*:\s*none")
 # Pinyin, glosses and emphasis dots are ruby too, but a model reads the base better.
 _SPEAKABLE_RUBY = re.compile("[ぁ-ゖゝゞァ-ヺー-ヾ\uac00-\ud7a3 ]+")
@@ -91,6 +95,8 @@ def reading(element: Element, named: dict[str, str]) -> str | None:
         base_follows = len(element) and (element[-1].tail or "").strip()
         if parts and not base_follows and all(map(_SPEAKABLE_RUBY.fullmatch, parts)):
             return "".join(parts)
+    if tag(element) in _SMALL_DIGITS and re.fullmatch("[-−]?[0-9]{1,4}", digits := plain_text(element)):
+        return digits.translate(_SMALL_DIGITS[tag(element)])  # Or 10<sup>3</sup> would be 103.
     if "data-ssml" in named:
         try:
             return str(json.loads(named["data-ssml"])["sub"]["alias"])

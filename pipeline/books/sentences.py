@@ -11,13 +11,20 @@ from pipeline.books.cutting import trim
 
 # The library never ends a sentence inside a quotation, and speeches run for pages, so it is not shown them.
 _QUOTES = re.compile(r"[\"“”„«»‹›「」『』_*\n\t]|(?<!\w)['‘’]|['‘’](?!\w)")
-_OPENING = re.compile(r"(?:[“„«‹「『]\s?|[\"‘'_*»])+$")
+_OPENING = re.compile(r"(?:[«‹]\s?|[“„「『\"‘'_*»])+$")
 _SAID = (
     "said|asked|answered|replied|cried|shouted|whispered|called|exclaimed|demanded|muttered|murmured|"
     "inquired|added|repeated|continued|yelled|screamed|snapped|thought|wondered|returned|interrupted"
 )
 _SPEECH_TAG = re.compile(rf"(?:(?:Mrs?|Dr|St)\. )?(?:[A-Z][\w'’]* ){{1,3}}(?:{_SAID})\b(?! ?[,:] ?[\"“‘])")
 _QUOTED_QUESTION = re.compile(r"[!?][\"”’']\s*$")
+# The library misses these after a dash, and outside the language that they belong to.
+_TITLE = re.compile(
+    r"\b(?:Mrs?|Ms|MRS?|Messrs|Mmes?|Mlles?|Mgr|Prof|Capt|Lieut|Sgt|Mt)\.\s*$|[—–-](?:Dr|St)\.\s*$"
+)
+_BEFORE_A_NUMBER = re.compile(
+    r"\b(?:(?i:ch|chap|vols?|figs?|eq|op|pp?|ca?)|Cor|Gen|Matt|Rev|Rom|Ps|Art|[0-9]{1,2}s)\.\s*$"
+)
 _INITIAL = re.compile(r"(?<![\w'’.])(?:[A-ZÀ-Þ]|MM)\.\s*$")
 _LIST_ITEM = re.compile(r"(?<!\S)(?:[•⁃] ?)?(?:([0-9]{1,2})|([a-z]))(?:\.\)|[.)])(?= [A-Z])")
 _ENDING = re.compile(r"[^\w\s][\W_]*$")
@@ -45,17 +52,19 @@ def sentence_spans(text: str, language: str) -> list[tuple[int, int]]:
 
 def _before_opening_quotes(text: str, start: int) -> int:
     opening = _OPENING.search(text, max(0, start - 6), start)
-    if opening and (text[opening.start() - 1].isspace() or opening[0][0] in "「『“"):
+    if opening and (not opening.start() or text[opening.start() - 1].isspace() or opening[0][0] in "「『“"):
         return opening.start()
     return start
 
 
 def _is_border(text: str, border: int, first_letter: int, language: str) -> bool:
     before, after = text[max(0, border - 12) : border], text[first_letter : first_letter + 60]
-    is_cased = language not in ("th", "lo", "km", "my")
+    has_stops = language not in ("th", "lo", "km", "my")
     if after.lstrip("—–- ")[:1].islower() or (after[:1] in ",;:)]）—" and not before[-1:].isspace()):
         return False
-    if is_cased and not _ENDING.search(before):
+    if _TITLE.search(before) or (after[:1].isdecimal() and _BEFORE_A_NUMBER.search(before)):
+        return False
+    if has_stops and not _ENDING.search(before):
         return False
     if before.rstrip()[-1:] in tuple("」』") and after.startswith(("と", "って")):
         return False

@@ -10,7 +10,10 @@ from pipeline.books.lexicon import Lexicon
 
 _PRIVATE_USE = range(0xF0000, 0x10FFFE)
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ſ": "s", "\u00ad": ""})
+_RAISED_OR_LOWERED = re.compile("[⁻⁰¹²³⁴-⁹₀-₉]+")
 _HEADING_LABEL = re.compile(r"^((?:\w+ )?(?:[0-9]+|[IVXLC]+)|(?i:chapter|part|book) [\w-]+)\n")
+_HAS_LIGATURE = re.compile(f"[{''.join(map(chr, _LIGATURES))}]")
+_HAS_TYPOGRAPHY = re.compile(r"[\[\]{}<>_=*†‡•⁃◦▪\t【】]|--|^- ")
 # What print needs and speech does not, in any language.
 _TYPOGRAPHY = [
     (re.compile(pattern), replacement)
@@ -19,11 +22,12 @@ _TYPOGRAPHY = [
         (r"\n[=-]{3,}$|^[•⁃◦▪]\s*|^[*-] (?=\w)", ""),
         (r"(?<![^\W_])_++|_++(?![^\W_])|(?<![\w ])=(?=\W|$)|(?<!\S)=(?=[^\W\d])|(?<=[^\W\d])=(?!\w)", ""),
         (r"(?<=[0-9]) ?\* ?(?=[0-9])", " × "),
+        (r"(?<=\w)[*†‡]+(?=[A-Z][a-z])", " "),
         (r"[*†‡]+", ""),
         (r"-{2,}", "—"),
         # OmniVoice takes square brackets for tags, and Qwen3-TTS angle brackets for its own tokens.
-        (r"[\[{]|<\|?(?=[^\W\d])", "("),
-        (r"[\]}]|(?<=[^\W\d])\|?>", ")"),
+        (r"[\[{【]|<\|?(?=[^\W\d])", "("),
+        (r"[\]}】]|(?<=[^\W\d])\|?>", ")"),
         (r"(?<=[\w%)])\t", ", "),
     ]
 ]
@@ -63,13 +67,13 @@ class SpokenForm:
                 from pipeline.books.english import spoken_english  # A lexicon alone needs no num2words.
 
                 hidden = spoken_english(hidden, heading=heading)
-        spoken = " ".join(hidden.translate(restore).split())
+        spoken = " ".join((hidden.translate(restore) if restore else hidden).split())
         return spoken if has_words(spoken) else " ".join(text.split())
 
 
 def _tidy(text: str) -> str:
-    text = text.translate(_LIGATURES)
-    for pattern, replacement in _TYPOGRAPHY:
+    text = text.translate(_LIGATURES) if _HAS_LIGATURE.search(text) else text
+    for pattern, replacement in _TYPOGRAPHY if _HAS_TYPOGRAPHY.search(text) else ():
         text = pattern.sub(replacement, text)
     return text.replace("\n", " ").replace("\u00a0", " ")
 
@@ -84,6 +88,10 @@ def _hide(text: str, readings: Sequence[Reading]) -> tuple[str, dict[int, str]]:
     parts, done = [], 0
     for start, end, say in readings:
         said = _tidy(text[start:end]) if say is None else say
+        if _RAISED_OR_LOWERED.fullmatch(said):  # Still for the rules to read.
+            parts += [text[done:start], said]
+            done = end
+            continue
         if said not in codes:
             codes[said] = next(free)
         parts += [text[done:start], chr(codes[said])]

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import re
 
-from pipeline.books.english.rules import Match, Rules, any_of, full_stop, pairs, text_after, word_before
+from pipeline.books.english.rules import (
+    STAND_INS,
+    Match,
+    Rules,
+    any_of,
+    full_stop,
+    pairs,
+    text_after,
+    word_before,
+)
 
 _TITLES = pairs(
     "Mr=Mister, Mrs=Missus, Ms=Miz, Messrs=Messieurs, Mme=Madame, Mlle=Mademoiselle, Prof=Professor,"
@@ -21,8 +30,7 @@ _ANYWHERE = pairs(
     "Inc=Incorporated, Ltd=Limited, Bros=Brothers, Dept=Department, dept=department, Univ=University,"
     "Mts=Mountains, etc=et cetera, Etc=Et cetera, &c=et cetera, vs=versus, viz=namely, cf=compare,"
     "Cf=Compare, approx=approximately, e.g=for example, E.g=For example, i.e=that is, I.e=That is,"
-    "et al=and others, inst=instant, govt=government, Ph.D=P H D, a.m=A M, p.m=P M, per cent=per cent,"
-    "N.E=northeast, N.W=northwest, S.E=southeast, S.W=southwest"
+    "et al=and others, inst=instant, govt=government, Ph.D=P H D, a.m=A M, p.m=P M, cent=cent"
 )
 _BEFORE_A_NUMBER = pairs(
     "No=Number, Nos=Numbers, nos=numbers, p=page, pp=pages, Vol=Volume, vol=volume, vols=volumes,"
@@ -35,15 +43,29 @@ _A_NUMBER = (
     r"(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)\b"
 )
 _NAME_FOLLOWS = re.compile(
-    r" (?!(?:The|He|She|It|We|They|I|You|But|And|Then|There|This|In|On|At|A)\b(?!\.))[A-Z]"
+    r" (?!(?:The|He|She|It|We|They|I|You|But|And|Then|There|This|In|On|At|A)\b(?!\.))"
+    rf"[A-ZÀ-Þ{STAND_INS}]"
 )
 _NOT_A_STREET = {"in", "at", "to", "from", "of", "on", "the", "near", "and", "but", "when", "then", "dear"}
 _ADDRESS_SIGNS = pairs(".= dot ,/= slash ,@= at ,-= dash ,_= underscore ,:= colon ,?= ,#= ,%= ,~= tilde ")
+
+_COMPASS = pairs("N=north, S=south, E=east, W=west")
+_SIGNS = pairs("±=plus or minus, ≈=about, ≤=at most, ≥=at least, →=to, ¶=paragraph")
+
+# Most sentences have no abbreviation, and looking their words up is quicker than trying each rule.
+_STEMS = {
+    written.partition(".")[0].lower()
+    for written in (*_TITLES, *_DOTTED_TITLES, *_ANYWHERE, *_BEFORE_A_NUMBER, "Dr", "St", "v")
+} - {"a", "i", "no"}
+_STEM = re.compile("[a-z]+")
+_DOT_OR_SIGN = re.compile(rf"\.(?=[\w,]| [a-z])|[&§©®™%/@{''.join(_SIGNS)}]")
 
 _rules = Rules()
 
 
 def say_abbreviations(text: str) -> str:
+    if _STEMS.isdisjoint(_STEM.findall(text.lower())) and not _DOT_OR_SIGN.search(text):
+        return text
     return _rules.apply(text)
 
 
@@ -78,8 +100,11 @@ def _title_or_street(match: Match) -> str:
     before = word_before(match)
     after_a_name = before.endswith(("th", "first", "second", "third")) and before != "with"
     after_a_name |= before.isalpha() and before[0].isupper() and before.lower() not in _NOT_A_STREET
+    after_a_name |= before.endswith(("'s", "’s")) and before[0].isupper()
     if _NAME_FOLLOWS.match(text_after(match)):
         return title
+    if text_after(match)[:1].isalpha():
+        return title + " "
     return (street if after_a_name else title) + full_stop(match)
 
 
@@ -94,12 +119,46 @@ def _before_a_number(match: Match) -> str:
     return _BEFORE_A_NUMBER[match[1]] + " "
 
 
+@_rules.rule(r"(?<![\w.])(?:([NSEW])\.)?([NS])\.([EW])\.(?!\w| [A-Z][a-z]+,)")
+def _compass_point(match: Match) -> str:
+    if _NAME_FOLLOWS.match(text_after(match)) and word_before(match).lower() not in ("the", "in", "of"):
+        return match[0]  # "S.E. Hinton"
+    first = f"{_COMPASS[match[1]]}-" if match[1] else ""
+    return first + _COMPASS[match[2]] + _COMPASS[match[3]] + full_stop(match)
+
+
+@_rules.rule(r"(?<=[a-z,] )([NSEW])\.(?= (?:by|of)\b)")
+def _direction(match: Match) -> str:
+    return (
+        match[0]
+        if word_before(match).istitle() and match.string[match.start() - 2] != ","
+        else _COMPASS[match[1]]
+    )
+
+
 @_rules.rule(r"(?<![\w.])(?:[A-Z]\.){2,}(?!\w)")
 def _initials(match: Match) -> str:
     return " ".join(match[0].replace(".", "")) + full_stop(match)
 
 
 _rules.replace(r"(?<=[A-Z][a-z]{2}) v\. (?=[A-Z])|(?<=[a-z]{3}) v\. (?=[A-Z])", " versus ")
+
+
+@_rules.rule(r"\b([A-Z]{1,3})&([A-Z]{1,2})\b")
+def _letters_and_letters(match: Match) -> str:
+    return f"{' '.join(match[1])} and {' '.join(match[2])}"
+
+
+@_rules.rule(f"[{''.join(_SIGNS)}]")
+def _sign(match: Match) -> str:
+    return f" {_SIGNS[match[0]]} "
+
+
+_rules.replace(r"\bw/o\b", "without")
+_rules.replace(r"\bw/(?= )", "with")
+_rules.replace(r"\band/or\b", "and or")
+_rules.replace(r"(?<!\S)@ ?(?=\w)", "at ")
+_rules.replace(r"(?<=\w\w)\.(com|org|net|edu|gov)\b", r" dot \1")
 _rules.replace(r" ?& ?", " and ")
 _rules.replace(r"§§ ?", "sections ")
 _rules.replace(r"§ ?", "section ")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from pipeline.books.english.numbers import cardinal, ordinal, year
-from pipeline.books.english.rules import Match, Rules, full_stop, text_after, word_before
+from pipeline.books.english.rules import Match, Rules, text_after, word_before
 from pipeline.books.roman import ROMAN, roman_value
 
 _LONG_SERIES = "chapter|chap\\.|canto|psalm|sonnet|bowl"
@@ -21,9 +21,12 @@ _RULERS = (
 )
 _RANKS = {"king", "queen", "pope", "emperor", "empress", "tsar", "czar", "sultan", "kaiser", "prince"}
 _NOT_AFTER_THE_PRONOUN = re.compile(r"\s*(?:$|[\n.,;:)—–!?]|['’]s\b| (?:of|and|is|in|to|has|ended|began)\b)")
+_REIGNS = re.compile(r" (?:was|had|died|ruled|reigned|became|succeeded)\b")
 _LEADING = re.compile(rf"^({ROMAN})(?=$|\n|[.:)]| ?[—–-] ?)(?!\. ?[A-Z]\.|-\w)")
 _LEADING_BEFORE_TITLE = re.compile(rf"^(?=[IVX]{{2}})({ROMAN})(?= )")
 _NUMERAL = rf"(?P<numeral>{ROMAN})\b(?P<stop>\.(?= [a-z]|[,;]))?"
+
+_MAY_HOLD_ONE = re.compile(r" (?:[IVXLCDM]++|[ivxlc]++)(?:th)?\b|[IVXLCDM]{2}")
 
 _rules = Rules()
 
@@ -33,7 +36,7 @@ def say_numerals(text: str, *, heading: bool) -> str:
         is_letter = match[1] in ("D", "M", "DC", "CD", "MD", "MIX", "DIV") or roman_value(match[1]) > 399
         if not is_letter:
             text = cardinal(roman_value(match[1])).capitalize() + text[match.end() :]
-    return _rules.apply(text)
+    return _rules.apply(text) if _MAY_HOLD_ONE.search(text) else text
 
 
 @_rules.rule(rf"\b(?P<label>(?i:{_LABELS})s?) (?:{_NUMERAL}|(?P<small>[ivx]{{1,7}}|[lc][xvi]{{1,7}})\b)")
@@ -62,7 +65,7 @@ def _after_a_ruler(match: Match) -> str:
     numeral, before, after = match["numeral"], word_before(match).lower(), text_after(match)
     if len(numeral) == 1 and before not in _RANKS:
         is_initial = re.match(r"\. (?!(?:The|He|She|It|In|His|Her|But)\b)[A-Z]", after)
-        is_subject = before in ("", "of", "under", "by") and re.match(r" (?:was|had|died|ruled)\b", after)
+        is_subject = before in ("", "of", "under", "by", "and", "when") and _REIGNS.match(after)
         clear = match["stop"] or _NOT_AFTER_THE_PRONOUN.match(after) or is_subject
         if is_initial or (numeral == "I" and not clear):
             return match[0]  # "Albert I. Jones", "I told Mary I would"
@@ -76,6 +79,11 @@ def _after_a_surname(match: Match) -> str:
     return f"{match[1]} the {ordinal(len(match[2])).capitalize()}"
 
 
+@_rules.rule(rf"\b(?=[IVX])({ROMAN})th\b")
+def _ordinal(match: Match) -> str:
+    return ordinal(roman_value(match[1]))
+
+
 @_rules.rule(rf"\b(?=[IVXL]{{2}}|[CMD][CMDLXVI]{{3}}){_NUMERAL}")
 def _no_word(match: Match) -> str:
     """`XVII` and `MCMIX` can be nothing else; `IV`, `XL` and `MIX` can."""
@@ -86,4 +94,4 @@ def _no_word(match: Match) -> str:
     ):
         return match[0]
     value = roman_value(numeral)
-    return (year(value) if value > 1000 else cardinal(value)) + full_stop(match)
+    return year(value) if value > 1000 else cardinal(value)

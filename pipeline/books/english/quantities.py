@@ -50,12 +50,14 @@ _UNITS = pairs(
 )
 _COMPASS = pairs("N=north, S=south, E=east, W=west")
 _FRACTIONS = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
+_RAISED, _LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉"
+_CODES = pairs("USD=$, GBP=£, EUR=€, JPY=¥, INR=₹, Rs.=₹")
 _BEFORE_A_YEAR = {"in", "since", "until", "till", "year", "before", "after", "during", "circa"}
 _COUNTED = re.compile(
     r"\s(?:men|women|people|children|feet|[a-z]+ed\s(?:men|people)"
     r"|(?!(?:was|has|is|as|his|this|its|thus|us|does|perhaps|shows|says|marks|seems)\b)[a-z]+[^\Ws]s)\b"
 )
-_HAS_NUMBER = re.compile(f"[0-9{_FRACTIONS}]")
+_HAS_NUMBER = re.compile(f"[0-9{_FRACTIONS}{_RAISED}{_LOWERED}]")
 
 _rules = Rules()
 
@@ -72,6 +74,49 @@ def _year_or_number(written: str) -> str:
     return year(int(written)) if is_year(written) else number(written)
 
 
+@_rules.rule(rf"([{_RAISED}]+)[⁄/]([{_LOWERED}]+)")
+def _built_up_fraction(match: Match) -> str:
+    return " " + unicodedata.normalize("NFKC", f"{match[1]}/{match[2]}")
+
+
+@_rules.rule(rf"(?:(?<=[0-9)])|(?<=\b[a-ln-z])|(?<=mc))(?:\^(-?[0-9]{{1,3}})|(⁻?[{_RAISED}]+))")
+def _power(match: Match) -> str:
+    power = unicodedata.normalize("NFKC", match[1] or match[2]).replace("−", "-")
+    return {"2": " squared", "3": " cubed"}.get(power, f" to the power of {power}")
+
+
+@_rules.rule(f"[{_LOWERED}]+")
+def _subscript(match: Match) -> str:
+    return unicodedata.normalize("NFKC", match[0])
+
+
+@_rules.rule(
+    r"(?<![\w.,])(?<![0-9] )[0-9]{1,3}(?:(?:[ \u202f\u2009][0-9]{3}){2,}|[\u202f\u2009][0-9]{3}| 000)\b"
+)
+def _spaced_thousands(match: Match) -> str:
+    return ",".join(match[0].split())
+
+
+@_rules.rule(rf"\b({any_of(_CODES)}) ?(?=[0-9])")
+def _currency_before(match: Match) -> str:
+    return _CODES[match[1]]
+
+
+@_rules.rule(rf"({NUMBER}(?: [mb]illion)?) ({any_of(_CODES)})\b")
+def _currency_after(match: Match) -> str:
+    return _CODES[match[2]] + match[1]
+
+
+_rules.replace(r"\b((?:1[0-9]|20)[0-9]{2}) (?=[$£€]?[0-9])", r"\1, ")
+_rules.replace(r"~ ?(?=[$£€]?[0-9])", "about ")
+_rules.replace(r"\b([0-9]{1,3}):([0-9]{1,3})[–-]([0-9]{1,3})\b(?!:| ?[aApP]\.?[mM])", r"\1, \2 to \3")
+_rules.replace(r"\b([0-9]{1,4}(?:s|st|nd|rd|th| ?[aApP]\.?[mM]\.?)) ?[–-] ?(?=[0-9])", r"\1 to ")
+_rules.replace(r"(?<=[0-9])[–-](?=[0-9]{1,2} ?[aApP]\.?[mM]\b)", " to ")
+_rules.replace(r"([$£€¥₹][0-9.,]+)/(?=[a-z]{2})", r"\1 per ")
+_rules.replace(r"(?<!said )(?<!say )\bno\. ?(?=[0-9])", "number ")
+
+
+@_rules.rule(r"(?:(?<=[Cc]all )|(?<=[Dd]ial )|(?<=called )|(?<=dialed ))(?:911|999|112)\b(?![,.-]?[0-9])")
 @_rules.rule(r"(?<![\w-])(?:\+[0-9]{1,3}[ -]|1-)?(?:\([0-9]{3}\) ?|[0-9]{3}[-.])[0-9]{3}[-.][0-9]{4}\b")
 @_rules.rule(r"(?<![\w-])(?:[0-9]{3}-(?!1?[0-9]{2}0\b)[0-9]{4}|97[89](?:-[0-9]+){2,4})(?![\w-])")
 def _telephone(match: Match) -> str:
@@ -94,6 +139,9 @@ def _numeric_date(match: Match) -> str:
     return f"{cardinal(first)}, {cardinal(second)}, {when}"  # Either could be the month.
 
 
+_rules.replace(rf"\b([0-9]{{1,2}})[–-]([0-9]{{1,2}} (?:{any_of(_MONTHS)})\b)", r"\1th to \2")
+
+
 @_rules.rule(rf"(?<![\w,.:–-]){_DAY} (?:of )?{_MONTH}(?:\.(?= ?[0-9]))?(?! [0-9]{{1,2}}\b)")
 def _day_and_month(match: Match) -> str:
     article = "" if word_before(match).lower() == "the" else "the "
@@ -102,6 +150,9 @@ def _day_and_month(match: Match) -> str:
 
 @_rules.rule(rf"\b{_MONTH}\.? (?P<the>the )?{_DAY}(?:[–-](?P<last>[0-9]{{1,2}})\b)?(?![,.:][0-9])")
 def _month_and_day(match: Match) -> str:
+    is_count = match[0][-1].isdecimal() and _COUNTED.match(text_after(match))
+    if is_count and word_before(match).lower() not in ("on", "the", "of"):
+        return match[0]  # "In May 5 men came."
     last = f" to {ordinal(int(match['last']))}" if match["last"] else ""
     return f"{_MONTH_NAMES[match['month']]} {match['the'] or ''}{ordinal(int(match['day']))}{last}"
 
@@ -136,6 +187,8 @@ _rules.replace(r"(?<![^\s(\[])[-−](?=[$£€]?\.?[0-9])", "minus ")
 _rules.replace(r"(?<![^\s($£€])\.(?=[0-9])", "0.")
 _rules.replace(rf"({NUMBER}) ?([€£])(?! ?[0-9])", r"\2\1")
 _rules.replace(r"\b([0-9]{1,2})s\.,? ([0-9]{1,2})d\b(?:\.(?= [a-z]|,))?", r"\1 shillings and \2 pence")
+_rules.replace(r"\b([2-9]|1[1-9])s\.(?= [a-z]|,)", r"\1 shillings")
+_rules.replace(r"\b([2-9]|1[01])d\.(?= (?:a|an|per|each|for)\b)", r"\1 pence")
 
 
 @_rules.rule(
@@ -194,18 +247,20 @@ def _angle(match: Match) -> str:
 
 _rules.replace(r"\b([0-9])[′'’] ?([0-9]{1,2})[″\"”]", r"\1 foot \2")
 _rules.replace(r"(?<=[0-9]) in\.(?= [a-z]|[,;)])", " inches")
+_rules.replace(r"(\bft\.? [0-9]{1,2}) in\b", r"\1 inches")
+_rules.replace(r"(?<=[0-9]) ?m\b(?= (?:long|wide|high|tall|deep|away|above|below|apart)\b)", " meters")
 
 
 @_rules.rule(rf"(?<![^\W0-9])({NUMBER})([ -]?)({any_of(_UNITS)})(?!\w)(?:(?<=[a-zCF])\.)?")
 def _measure(match: Match) -> str:
     one, _, many = _UNITS[match[3]].partition("/")
-    stop = "." if match[0].endswith(".") and re.match(" [A-Z][a-z]", text_after(match)) else full_stop(match)
+    stop = "." if match[0].endswith(".") and re.match(" [A-Z0-9]", text_after(match)) else full_stop(match)
     return _count(match[1], one, one if match[2] == "-" else many or one + "s") + stop
 
 
-@_rules.rule(r"(?<![\w,])([0-9]{1,3}(?:,[0-9]{3}){1,3}|[0-9]{1,12})(?:(?i:st|nd|rd|th)|(?<=[23])d)\b")
+@_rules.rule(r"(?<![\w,])([0-9]{1,3}(?:,[0-9]{3}){1,3}|[0-9]{1,12})(?:(?i:st|nd|rd|th)|(?<=[23])d)(ly)?\b")
 def _ordinal(match: Match) -> str:
-    return ordinal(int(match[1].replace(",", "")))
+    return ordinal(int(match[1].replace(",", ""))) + (match[2] or "")
 
 
 @_rules.rule(r"(?:(?<!\w)['’])?\b([0-9]{1,3}0)['’]?s\b")
@@ -221,11 +276,14 @@ def _version(match: Match) -> str:
 
 _rules.replace(r"#(?=[0-9])", "number ")
 _rules.replace(r"(?<=[0-9]) ?(?:×|x(?= ?[0-9])) ?", " times ")
+_rules.replace(r"(?<=[0-9])x\b", " times")
+_rules.replace(r"(?<=[0-9]) < (?=[0-9])", " is less than ")
+_rules.replace(r"(?<=[0-9]) > (?=[0-9])", " is more than ")
 _rules.replace(r"(?<=[0-9]) ?÷ ?", " divided by ")
 _rules.replace(r"(?<=[0-9]) ?\+ ?(?=[0-9])", " plus ")
 _rules.replace(r"(?<=[0-9])\+", " plus")
 _rules.replace(r"(?<=[0-9]) ?−\s?(?=[0-9])", " minus ")
-_rules.replace(r"(?<=[0-9]) ?= ?", " equals ")
+_rules.replace(r"(?<=[0-9]) ?= ?|(?<=\w) = ", " equals ")
 _rules.replace(r"(?<=[0-9]):(?=[0-9])", " to ")
 _rules.replace(r"(?<=[0-9])/(?=[0-9])", " ")
 _rules.replace(r"(?<=[0-9])(?=[^\W0-9_])|(?<=[^\W0-9_])(?=[0-9])", " ")

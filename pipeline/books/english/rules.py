@@ -9,6 +9,9 @@ from typing import TypeAlias
 Match: TypeAlias = re.Match[str]
 Rewrite: TypeAlias = Callable[[Match], str]
 
+STAND_INS = "\U000f0000-\U0010fffd"
+"""Private characters that stand for words with a reading of their own, most often names."""
+
 _SENTENCE_ENDS = re.compile(
     r"[\"'”’)\]]*\s*$|[\"'”’)\]]*\s+[\"“‘]?"
     r"(?:The|A|An|He|She|It|We|They|I|You|But|And|Then|There|This|That|These|In|On|At|His|Her|What|How)\b(?!\.)"
