@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+DROP_CAPITAL = '["“‘]?[A-Z]'
+
 
 class Skip(StrEnum):
     """Why a row is not spoken. The values are stored in manifests."""
@@ -84,6 +86,8 @@ class Block:
     """How many characters are links to other places in the book."""
     group: int | None = None
     """Shared by neighbours that may be lines of one stanza."""
+    stands_alone: bool = False
+    """An item, a table's row or a caption, which no other block continues."""
 
     def absorb(self, other: Block, gap: str) -> None:
         """Appends the block that follows in the same document."""

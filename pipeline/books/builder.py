@@ -30,6 +30,7 @@ class BlockBuilder:
         self.length = 0
         self._parts: list[str] = []
         self._gap = ""
+        self._glued = False
 
     def add(self, text: str, start: int, *, find_marks: bool = True) -> None:
         """Adds text that lies at `start` in the document."""
@@ -45,6 +46,10 @@ class BlockBuilder:
 
     def gap(self, kind: str) -> None:
         self._gap = max(self._gap, kind, key=_GAPS.index)
+
+    def glue(self, *, unless: str) -> None:
+        """Lets no space follow, unless the last letter is one of these."""
+        self._glued = bool(self._parts) and self._parts[-1][-1] not in unless
 
     @property
     def at_line_start(self) -> bool:
@@ -80,19 +85,21 @@ class BlockBuilder:
                     self.gap("wrap" if "\n" in match[1] or "\r" in match[1] else " ")
                 continue
             words, place = match[0], start + match.start()
-            if self._parts and (gap := self._gap_before(words)):
+            if self._parts and not self._glued and (gap := self._gap_before(words)):
                 self._parts.append(gap)
                 self.block.offsets.append(place)
             self._parts.append(words)
             self.block.offsets.extend(range(place, place + len(words)))
-            self.length, self._gap = len(self.block.offsets), ""
+            self.length, self._gap, self._glued = len(self.block.offsets), "", False
 
     def _gap_before(self, words: str) -> str:
         """A wrapped line is a space, but not after a hyphen, nor in a script that has no spaces."""
-        if self._gap != "wrap":
+        if self._gap not in ("wrap", "\n"):
             return self._gap
         before = self._parts[-1]
         hyphenated = before[-1] == "-" and before[-2:-1].isalpha() and not re.match(r"(and|or)\b", words)
+        if self._gap == "\n":
+            return "" if hyphenated and words[0].islower() else "\n"
         unspaced = _NEEDS_NO_SPACE.match(before[-1]) and _NEEDS_NO_SPACE.match(words)
         return "" if hyphenated or unspaced else " "
 

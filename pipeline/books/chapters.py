@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from itertools import accumulate
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import accumulate, takewhile
 
 from pipeline.books.book import Block, Book
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, speech_length
-from pipeline.books.outline import CHAPTER, PART
+from pipeline.books.outline import CHAPTER, PART, is_first_chapter
 
 _HOUR = 3600 * CHARACTERS_PER_SECOND
-_TITLE_PAGE = 60 * CHARACTERS_PER_SECOND
+_OPENING_PAGE = 120 * CHARACTERS_PER_SECOND
+_OPENING = re.compile(
+    r"(?i)(?:front )?cover(?: page)?|(?:half[- ]?)?title(?: ?page)?|start|copyright.*|dedication|epigraph|"
+    r"frontispiece|(?:also|books) by.*|praise(?: for.*)?|(?:table of )?contents|maps?"
+)
 
 
 @dataclass
@@ -19,6 +24,11 @@ class Chapter:
     number: int
     title: str
     blocks: list[Block]
+    part: str = ""
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.part.rstrip('.')}: {self.title}" if self.part else self.title
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class _Start:
     index: int
     title: str
     depth: int
+    part: str = ""
 
 
 def listed_blocks(book: Book) -> dict[Block, list[tuple[str, int]]]:
@@ -49,7 +60,7 @@ def listed_blocks(book: Book) -> dict[Block, list[tuple[str, int]]]:
 
 
 def divide(book: Book, *, title: str) -> list[Chapter]:
-    """A title page is chapter 0, so that chapter 1 is where the reader expects it."""
+    """Front matter is chapter 0, so that chapter 1 is where the reader expects it."""
     blocks = book.blocks
     sizes = [0, *accumulate(0 if block.skip else speech_length(block.text) for block in blocks)]
     starts = _choose(_starts(book), sizes)
@@ -61,8 +72,8 @@ def divide(book: Book, *, title: str) -> list[Chapter]:
     for start, end in zip(starts, [start.index for start in starts[1:]] + [len(blocks)], strict=True):
         own = blocks[start.index : end]
         spoken = [block for block in own if block.text and not block.skip]
-        if spoken and not (PART.fullmatch(start.title) and all(b.kind == "heading" for b in spoken)):
-            chapters.append(Chapter(len(chapters) + 1, start.title, carried + own))
+        if spoken and not (PART.fullmatch(start.title) and _is_only_a_title(spoken)):
+            chapters.append(Chapter(0, start.title, carried + own, start.part))
             carried = []
         elif spoken or carried or not chapters:
             carried += own  # A part's heading opens its first chapter.
@@ -71,20 +82,38 @@ def divide(book: Book, *, title: str) -> list[Chapter]:
     if not chapters:
         return [Chapter(1, title, carried)]
     chapters[-1].blocks += carried
-    if len(chapters) > 1 and _is_title_page(chapters[0], title):
-        for chapter in chapters:
-            chapter.number -= 1
-    return chapters
+    return _number(chapters, title)
 
 
 def same_words(one: str, two: str) -> bool:
     return re.sub(r"[\W_]+", "", one).casefold() == re.sub(r"[\W_]+", "", two).casefold()
 
 
-def _is_title_page(chapter: Chapter, title: str) -> bool:
+def _is_only_a_title(blocks: list[Block]) -> bool:
+    return all(
+        block.kind == "heading" or (len(block.text) < 80 and block.text[-1].isalnum()) for block in blocks
+    )
+
+
+def _number(chapters: list[Chapter], title: str) -> list[Chapter]:
+    """Chapter 0 takes the opening pages, and a preface too if the book's own first chapter follows it."""
+    count = len(list(takewhile(lambda chapter: _is_opening_page(chapter, title), chapters[:-1])))
+    name = title
+    following = [is_first_chapter(chapter.title) for chapter in chapters[count : count + 2]]
+    if following == [False, True]:
+        count, name = count + 1, chapters[count].title
+    if count:
+        chapters[:count] = [Chapter(0, name, [block for front in chapters[:count] for block in front.blocks])]
+    for number, chapter in enumerate(chapters, 0 if count else 1):
+        chapter.number = number
+    return chapters
+
+
+def _is_opening_page(chapter: Chapter, title: str) -> bool:
     size = sum(speech_length(block.text) for block in chapter.blocks if not block.skip)
-    named = same_words(chapter.title, title) or re.fullmatch("(?i)cover|title ?page|start", chapter.title)
-    return bool(named) and size < _TITLE_PAGE
+    return size < _OPENING_PAGE and bool(
+        same_words(chapter.title, title) or _OPENING.fullmatch(chapter.title)
+    )
 
 
 def _starts(book: Book) -> list[_Start]:
@@ -130,14 +159,21 @@ def _choose(starts: list[_Start], sizes: list[int]) -> list[_Start]:
             children[open_entries[-1]].append(number)
         open_entries.append(number)
     opened: set[int | None] = {None}
-    chosen: dict[int, _Start] = {}
+    chosen: dict[int, int] = {}
     for number, start in enumerate(starts):
         if parents[number] not in opened:
             continue
-        chosen[start.index] = start
+        chosen[start.index] = number
         size = sizes[ends[number]] - sizes[start.index]
         holds_chapters = any(CHAPTER.fullmatch(starts[child].title) for child in children[number])
         is_large = size > min(_HOUR, 0.85 * sizes[-1]) and not CHAPTER.fullmatch(start.title)
         if holds_chapters or is_large or PART.fullmatch(start.title):
             opened.add(number)
-    return list(chosen.values())
+    # Where each part counts from one, "Chapter I" alone would not say which.
+    uses = Counter(starts[number].title for number in chosen.values())
+    return [
+        replace(starts[number], part=starts[parent].title)
+        if (parent := parents[number]) is not None and uses[starts[number].title] > 1
+        else starts[number]
+        for number in chosen.values()
+    ]

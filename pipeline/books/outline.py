@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from pipeline.books.book import Block, has_words
-from pipeline.books.roman import ROMAN
+from pipeline.books.book import DROP_CAPITAL, Block, Document, has_words
+from pipeline.books.roman import ROMAN, roman_value
 
 _COUNT = (
     "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|"
@@ -36,9 +36,15 @@ PART = re.compile(
     rf"(?![a-z])(?i:{_PART_WORDS}) +{_NUMBER}{_TITLE}|第{_HAN_NUMBER}[部卷巻編][^。]*", re.DOTALL
 )
 _SECTION = re.compile(rf"(?![a-z])(?i:{_SECTION_WORDS})(?:[.:]?|: .*[^.])")
-_BARE_NUMBER = re.compile(rf"(?:[0-9]{{1,3}}|{ROMAN}|{_HAN_NUMBER})\.?")
-_NUMBERED_TITLE = re.compile(rf"(?:[0-9]{{1,3}}|{ROMAN})(?:\.\s|\n)[^a-z]+")
+_NUMBERED = re.compile(
+    rf"(?P<number>{_NUMBER}|{_HAN_NUMBER})(?:[.:]?|(?:[.:]\s|\n| [-–—] )(?P<title>.+))", re.DOTALL
+)
+_FIRST = re.compile(
+    rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?(?:0*1|I|one|first|premier)(?:$|[.:)]|\s*[-–—] ?|\n)"
+    rf"|(?:{_CHAPTER_WORDS}) +(?:0*1|I|one) |第?[一1１](?:$|[章回話话])"
+)
 _ONLY_A_LABEL = re.compile(rf"(?:(?i:{_CHAPTER_WORDS}) +)?{_NUMBER}[.:]?")
+_MARKED = re.compile(r"={2,} ?[^=\n]+ ?={2,}")
 _UNDERLINED = re.compile(r"[^\n]+\n(?:={3,}|-{3,})")
 _FINISHED = re.compile(r"[.!?…:;。！？][\W_]{0,4}$")
 _LONGEST_HEADING = 120
@@ -52,29 +58,83 @@ def is_label(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (CHAPTER, PART, _SECTION))
 
 
+def is_first_chapter(title: str) -> bool:
+    return _FIRST.match(title) is not None
+
+
+def is_only_a_label(text: str) -> bool:
+    """`Chapter 2`, `II` or `Two`, with no title."""
+    return _ONLY_A_LABEL.fullmatch(text) is not None
+
+
 def find_headings(blocks: list[Block]) -> None:
-    """Marks labelled headings; where they are few, numbers; where those are few, titles in capitals."""
+    """Marks labelled headings; where they are few, numbers; where those are few, titles that stand out."""
     short = [b for b in blocks if not b.skip and b.kind == "text" and 0 < len(b.text) <= _LONGEST_HEADING * 2]
     for block in short:
-        if is_label(text := block.text.strip("_*= ")) or _UNDERLINED.fullmatch(block.text):
+        text = block.text.strip("_*= ")
+        if is_label(text) or _UNDERLINED.fullmatch(block.text) or _MARKED.fullmatch(block.text):
             block.kind, block.level = "heading", 1 if PART.fullmatch(text) else 2
     if sum(bool(CHAPTER.fullmatch(block.text)) for block in blocks if not block.skip) > 1:
         return
-    numbered = [b for b in short if _BARE_NUMBER.fullmatch(b.text) or _NUMBERED_TITLE.fullmatch(b.text)]
-    if len(numbered) < 2:
-        before_prose = {one for one, two in pairwise(blocks) if _is_prose(two.text)}
-        numbered = [b for b in short if b in before_prose and b.text.isupper() and _is_title(b.text)]
-    for block in numbered if len(numbered) > 1 else ():
+    worded = [block for block in blocks if block.text and not block.skip]
+    candidates = {block for block in short if not block.stands_alone}
+    found = _numbered(worded, candidates)
+    if len(found) < 2:
+        titles = [
+            one
+            for one, two in pairwise(worded)
+            if one in candidates and _is_prose(two.text) and _is_title(one.text)
+        ]
+        set_apart = _set_apart(worded)
+        found = [b for b in titles if b.text.isupper() or (b in set_apart and b.text[0].isupper())]
+    for block in found if len(found) > 1 else ():
         block.kind, block.level = "heading", 2
+
+
+def _numbered(blocks: list[Block], candidates: set[Block]) -> list[Block]:
+    """Numbers that count up with text between them, unlike a year or a list's items."""
+    matches = [_NUMBERED.fullmatch(block.text) if block in candidates else None for block in blocks]
+    found = [
+        (block, _value(match["number"]))
+        for block, (match, following) in zip(blocks, pairwise(matches), strict=False)
+        if match and not following and not block.text[0].islower()
+        if not match["title"] or match["title"].isupper() or _is_title(match["title"], shortest=99)
+    ]
+    counting = {
+        block
+        for (one, low), (two, high) in pairwise(found)
+        if low is None or high is None or 0 < high - low <= 2
+        for block in (one, two)
+    }
+    return [block for block, _ in found if block in counting]
+
+
+def _value(number: str) -> int | None:
+    """None for a number in words."""
+    if number.isdecimal():
+        return int(number)
+    return roman_value(number) if re.fullmatch(ROMAN, number) else None
+
+
+def _set_apart(blocks: list[Block]) -> set[Block]:
+    """The blocks that have more empty lines above them than most."""
+    gaps = {
+        two: two.document.text.count("\n", one.offsets[-1], two.offsets[0])
+        for one, two in pairwise(blocks)
+        if one.document is two.document
+    }
+    usual = min(gaps.values(), default=0) if len(gaps) < 20 else sorted(gaps.values())[len(gaps) // 2]
+    return {block for block, gap in gaps.items() if gap > max(usual, 1)}
 
 
 def join_lines(blocks: list[Block]) -> list[Block]:
     """Joins a chapter's number to its title, a stanza's lines, and the halves of a broken sentence."""
     joined: list[Block] = []
     last_line = ""
+    stanzas = _stanzas(blocks)
     for block in blocks:
         line = block.text
-        if joined and (gap := _gap_between(joined[-1], last_line, block)):
+        if joined and (gap := _gap_between(joined[-1], last_line, block, stanzas)) is not None:
             joined[-1].absorb(block, gap)
         else:
             joined.append(block)
@@ -82,30 +142,60 @@ def join_lines(blocks: list[Block]) -> list[Block]:
     return joined
 
 
-def _gap_between(one: Block, last_line: str, two: Block) -> str | None:
+def _stanzas(blocks: list[Block]) -> set[tuple[Document, int | None]]:
+    """The groups whose lines are all short, and often end inside a sentence."""
+    lines: dict[tuple[Document, int | None], list[str]] = {}
+    for block in blocks:
+        if block.group is not None and block.kind == "text" and block.text:
+            lines.setdefault((block.document, block.group), []).append(block.text)
+    return {
+        group
+        for group, own in lines.items()
+        if max(map(len, own)) <= _LONGEST_VERSE
+        and sum(not _FINISHED.search(t[-6:]) for t in own) >= len(own) / 3
+    }
+
+
+def _gap_between(
+    one: Block, last_line: str, two: Block, stanzas: set[tuple[Document, int | None]]
+) -> str | None:
     if one.document is not two.document or one.skip or two.skip or not has_words(one.text[:200]):
         return None
     if one.kind == "heading":
-        is_title = two.kind == "heading" or (_is_title(two.text) and two.text[:1].strip("“\"'_").istitle())
-        is_title = is_title or (two.text.isupper() and len(two.text) < _LONGEST_HEADING)
-        is_label_too = _ONLY_A_LABEL.fullmatch(two.text) or is_label(two.text)
-        return "\n" if _ONLY_A_LABEL.fullmatch(one.text) and is_title and not is_label_too else None
+        return "\n" if _is_title_of(one, two) else None
     if one.kind != "text" or two.kind != "text" or len(one.text) > 20_000:
         return None
     if not two.text:
         return " "  # Only a page number.
-    if not has_words(two.text):
+    if not has_words(two.text) or one.stands_alone or two.stands_alone:
         return None
+    if re.fullmatch(DROP_CAPITAL, one.text) and (rest := re.match(r"[a-z]+|[A-Z]+\b", two.text)):
+        is_word = len(re.findall(rf"(?i)\b{rest[0]}\b(?<!['’].)", two.document.text)) > 1
+        return " " if one.text[-1] in "AIO" and is_word else ""
     if one.group is not None and one.group == two.group:
         short = max(len(last_line), len(two.text)) <= _LONGEST_VERSE
-        if short and not _FINISHED.search(last_line[-6:]):
+        if (one.document, one.group) in stanzas or (short and not _FINISHED.search(last_line[-6:])):
             return "\n"
-    return " " if two.text[0].islower() and re.search(r"[^\W\d],?$", last_line[-2:]) else None
+    if not two.text[0].islower():
+        return None
+    if re.search(r"[^\W\d]-$", last_line[-2:]):
+        return ""
+    return " " if re.search(r"[^\W\d],?$", last_line[-2:]) else None
 
 
-def _is_title(text: str) -> bool:
+def _is_title_of(label: Block, block: Block) -> bool:
+    text = block.text
+    if not is_only_a_label(label.text) or is_only_a_label(text) or is_label(text):
+        return False
+    if block.kind == "heading" or (text.isupper() and len(text) < _LONGEST_HEADING):
+        return True
+    return _is_title(text) and text.lstrip("“\"'_")[:1].istitle()
+
+
+def _is_title(text: str, *, shortest: int = 5) -> bool:
+    """Words of `shortest` letters or more must have a capital."""
     words = re.findall(r"[^\W\d][\w'’]*", text)
-    capitalised = all(word[0].isupper() for word in words if len(word) > 4)
+    capitalised = all(word[0].isupper() for word in words if len(word) >= shortest)
     return bool(words) and len(text) <= 70 and capitalised and not re.search(r"[,;!?\"”]$|[a-z]\.$", text)
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.languages import language_code
-from pipeline.books import coverage, language, notes, outline, skipping
+from pipeline.books import coverage, language, mending, notes, outline, skipping
 from pipeline.books.book import Book
 from pipeline.books.chapters import divide, listed_blocks, same_words
 from pipeline.books.epub_book import read_epub
@@ -60,7 +60,8 @@ def plan_book(path: str | Path, options: PlanOptions | None = None) -> Plan:
     _find_structure(book, read_notes=options.notes == "read")
     spoken = [block.text for block in book.blocks if block.text and not block.skip]
     if not spoken:
-        raise Refusal(f"{path} has no text to speak. If its pages are pictures, it needs OCR first.")
+        advice = " If its pages are pictures, it needs OCR first." if book.format == "epub" else ""
+        raise Refusal(f"{path} has no text to speak.{advice}")
     sample = " ".join(text[:200] for text in spoken[:: len(spoken) // 40 + 1])
     code = language_code(options.language) or language.settle(book.language, sample)
     if not options.language and language.primary(book.language) not in (code, None):
@@ -75,7 +76,7 @@ def plan_book(path: str | Path, options: PlanOptions | None = None) -> Plan:
     )
     title = options.title or book.title or path.stem
     rows = [
-        (chapter.number, chapter.title, segment)
+        (chapter.number, chapter.full_title, segment)
         for chapter in divide(book, title=book.title or title)
         for segment in segmenter.segments(chapter.blocks)
     ]
@@ -124,8 +125,11 @@ def _find_structure(book: Book, *, read_notes: bool) -> None:
     listed = listed_blocks(book)
     for block, entries in listed.items():
         is_title = len(block.text) < 200 and any(same_words(block.text, title) for title, _ in entries)
-        if block.kind == "text" and (is_title or outline.is_label(block.text)):
+        if block.kind == "text" and (
+            is_title or outline.is_label(block.text) or outline.is_only_a_label(block.text)
+        ):
             block.kind, block.level = "heading", 2
+    mending.mark_page_numbers(book.blocks)
     skipping.skip_boilerplate(book.blocks)
     cited_by = notes.find_notes(book.blocks)
     if len(listed) < 3 and sum(block.kind == "heading" and not block.skip for block in book.blocks) < 2:
@@ -134,6 +138,7 @@ def _find_structure(book: Book, *, read_notes: bool) -> None:
     if read_notes:
         book.blocks = notes.read_notes(book.blocks, cited_by)
     book.blocks = outline.join_lines(book.blocks)
+    mending.mend_words(book.documents, book.blocks)
 
 
 def _table(rows: list[tuple[int, str, Segment]], options: PlanOptions) -> pa.Table:

@@ -85,7 +85,7 @@ class Segmenter:
 
     def _spoken(self, block: Block) -> Iterator[Segment]:
         readings = _Readings(self.spoken_form.readings(block.text, block.readings))
-        speeches = speech_spans(block.text) if self.dialogue and block.kind == "text" else []
+        speeches = speech_spans(block.text, self.language) if self.dialogue and block.kind == "text" else []
         sentences = (
             [(0, len(block.text))] if block.kind == "heading" else sentence_spans(block.text, self.language)
         )

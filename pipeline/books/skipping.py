@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import groupby, takewhile
 
 from pipeline.books.book import Block, Skip, has_words
-from pipeline.books.outline import is_label
+from pipeline.books.outline import CHAPTER, is_label
 
 _START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG|\*END\*? ?THE SMALL PRINT", re.IGNORECASE)
 _END = re.compile(r"(?:\*\*\* ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.IGNORECASE)
@@ -16,6 +17,12 @@ _PRODUCED = re.compile(
 _COPYRIGHT = re.compile(
     r"[\W_]{0,3}(?:Copyright[ ,]+(?:©|\(c\)|[0-9]{4})|©|All rights reserved|ISBN\b)", re.I
 )
+_IMPRINT = re.compile(
+    r"©|Copyright[ ,]+(?:\(c\)|[0-9]{4}\b)|(?i:all rights reserved)|\bISBN\b|No part of this|"
+    r"Library of Congress|First published (?:in|by|[0-9])|is a work of fiction|"
+    r"public domain|Creative Commons"
+)
+_LONGEST_IMPRINT = 3000
 _BRACKETED = {
     "illustration": Skip.ILLUSTRATION,
     "footnote": Skip.NOTE,
@@ -26,7 +33,7 @@ _OPENS_BRACKET = re.compile(rf"\[({'|'.join(_BRACKETED)})", re.IGNORECASE)
 _SECTIONS = {
     Skip.CONTENTS: "(?:brief |table of )?contents|(?:list of )?illustrations|inhalt(?:sverzeichnis)?|"
     "sommaire|table des matières|[ií]ndice|目次|目录|目錄|содержание|оглавление",
-    Skip.NOTE: "(?:foot|end) ?notes",
+    Skip.NOTE: "(?:foot ?|end ?)?notes",
     Skip.INDEX: "index",
     Skip.CREDITS: "(?:original )?transcriber['’]?s?['’]? notes?",
     Skip.LICENCE: "about project gutenberg|copyright(?: page| notice)?|uncopyright",
@@ -49,21 +56,77 @@ def skip_boilerplate(blocks: list[Block]) -> None:
         elif not block.skip and _SECTION[Skip.CONTENTS].fullmatch(block.text.partition("\n")[0][:60]):
             _skip_contents(blocks, index)
     _skip_link_lists(blocks)
+    _skip_repeated_labels(blocks)
+    _skip_copyright_pages(blocks)
 
 
 def skip_sections(blocks: list[Block], starts_chapter: Callable[[Block], bool]) -> None:
     """Skips an index, say, from its heading to the next heading of the same rank."""
-    reason, level, document = None, 0, None
+    sections: list[tuple[Skip, list[Block]]] = []
+    heading = None
     for block in blocks:
         is_heading = block.kind == "heading"
-        if (is_heading and block.level <= level) or starts_chapter(block) or block.document is not document:
-            reason = None
-        if is_heading and not reason:
-            named = (
-                r for r, title in _SECTION.items() if r is not Skip.CONTENTS and title.fullmatch(block.text)
-            )
-            reason, level, document = next(named, None), block.level, block.document
-        block.skip = block.skip or reason
+        if heading and (
+            (is_heading and block.level <= heading.level)
+            or starts_chapter(block)
+            or block.document is not heading.document
+        ):
+            heading = None
+        if is_heading and not heading and (reason := _section_reason(block.text)):
+            heading = block
+            sections.append((reason, []))
+        if heading:
+            sections[-1][1].append(block)
+    for reason, own in sections:
+        for block in () if _only_shares_the_name(reason, own) else own:
+            block.skip = block.skip or reason
+
+
+def _section_reason(title: str) -> Skip | None:
+    return next(
+        (r for r, names in _SECTION.items() if r is not Skip.CONTENTS and names.fullmatch(title)), None
+    )
+
+
+def _only_shares_the_name(reason: Skip, blocks: list[Block]) -> bool:
+    """A chapter about copyright is not a copyright page."""
+    texts = [block.text for block in blocks if block.kind == "text"]
+    if blocks[0].text.strip(".:").lower() == "notes":
+        notes = [block for block in blocks if block.skip is Skip.NOTE or re.match(r"[0-9]+\b", block.text)]
+        return len(notes) < len(texts) / 2
+    if reason is Skip.INDEX:
+        prose = [
+            text for text in texts if len(text) > 100 and text.endswith(".") and not text[-2].isdecimal()
+        ]
+        return len(prose) > len(texts) / 2
+    return blocks[0].text.lower() == "copyright" and not any(map(_IMPRINT.search, texts))
+
+
+def _skip_copyright_pages(blocks: list[Block]) -> None:
+    """A short page with several lines of legal matter holds nothing else, but perhaps the title above."""
+    for _, group in groupby(blocks, lambda block: block.document):
+        page = list(group)
+        if len(page) == len(blocks) or sum(len(block.text) for block in page) > _LONGEST_IMPRINT:
+            continue
+        legal = [index for index, block in enumerate(page) if _IMPRINT.search(block.text)]
+        if sum(len(_IMPRINT.findall(page[index].text)) for index in legal) > 1:
+            for block in takewhile(lambda block: block.kind != "heading", page[legal[0] :]):
+                block.skip = block.skip or Skip.LICENCE
+
+
+def _skip_repeated_labels(blocks: list[Block]) -> None:
+    """Chapter headings with nothing between them, which all come again, are a contents list."""
+    keys = [None if block.skip or not is_label(block.text) else _entry_key(block.text) for block in blocks]
+    last = {key: index for index, key in enumerate(keys)}
+    for repeats, group in groupby(range(len(blocks)), lambda i: keys[i] is not None and last[keys[i]] > i):
+        run = [blocks[index] for index in group]
+        if repeats and len({_entry_key(b.text) for b in run if CHAPTER.fullmatch(b.text)}) > 1:
+            # The first real heading may follow at once, and come again in a later part.
+            chapter = next(block for block in run if CHAPTER.fullmatch(block.text))
+            is_real = _entry_key(run[-1].text) == _entry_key(chapter.text)
+            for block in run[:-1] if is_real else run:
+                block.skip = Skip.CONTENTS
+            return
 
 
 def _skip_gutenberg(blocks: list[Block]) -> None:

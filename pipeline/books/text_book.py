@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import html
 import re
+from itertools import pairwise
 from pathlib import Path
 
-from pipeline.books.book import Book, Document, Skip
+from pipeline.books.book import Book, Document, Skip, has_words
 from pipeline.books.builder import BlockBuilder
 from pipeline.books.cutting import speech_length
 from pipeline.books.decoding import decode, read_file
@@ -19,44 +20,54 @@ _LINE = re.compile(r"([^\r\n\f\u2028\u2029]*)(?:\r*\n|[\r\f\u2028\u2029]|$)")
 _ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’»」』)_]*$")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(?=[\w-]+:)(.{0,8000}?)\n(?:---|\.\.\.)[ \t]*\r?\n", re.DOTALL)
 _GUTENBERG_MARKER = re.compile(r"\*\*\* ?(?:START|END) OF")
+_MARKDOWN_HEADING = re.compile(r"(?m)^#{1,3} \w")
+_TITLE_PAGE = re.compile(
+    r"\s*(\w[^\r\n]{0,80})[\r\n]\s*(?:by|By|BY)\s+([A-ZÀ-Þ][^\r\n,]{2,40}(?<![a-z]\.))[\r\n]"
+)
 _WIDEST_WRAP = 135
 _NARROWEST_WRAP = 30
 
 
 def read_text(path: Path) -> Book:
     document = Document(path.name, _read(path))
+    if len(_MARKDOWN_HEADING.findall(document.text)) > 1:
+        return read_markdown(path)
     lines = [(match.start(), match[1]) for match in _LINE.finditer(document.text)]
     width = _wrap_width([line for _, line in lines])
     builder = BlockBuilder(document)
-    for number, (start, line) in enumerate(lines):
-        stripped, opens = line.strip(), not builder.length
-        if _GUTENBERG_MARKER.match(stripped):
-            builder.finish()
+    for (start, line), (_, following) in pairwise([*lines, (0, "")]):
+        opens = not builder.length
         builder.add(line, start)
-        following = lines[number + 1][1] if number + 1 < len(lines) else ""
-        is_full = (
-            width is not None and len(line.rstrip()) + len(following.strip().split(" ")[0]) > width * 0.8
-        )
-        indented = following[:1].isspace() and not line[:1].isspace()
-        ends = _ENDS_A_SENTENCE.search(stripped[-6:]) and (not is_full or indented)
-        is_heading = not is_full and is_label(stripped) and (opens or width is None)
-        heading_follows = (not is_full or ends) and is_label(following.strip())
-        if (
-            not stripped
-            or ends
-            or is_heading
-            or heading_follows
-            or stripped.endswith("***")
-            or (width is None and not following[:1].islower() and speech_length(stripped) > 60)
-        ):
-            builder.finish()
+        if gap := _gap_after(line, following, width, opens=opens):
+            builder.gap(gap)
         else:
-            builder.gap("wrap" if is_full else "\n")
-    builder.finish()
+            builder.finish()
     book = Book(format="text", documents=[document], blocks=builder.blocks)
     if "Project Gutenberg" in (header := document.text[:3000]):
         _take_fields(book, header)
+    elif title_page := _TITLE_PAGE.match(header):
+        book.title, book.author = title_page[1].strip(), title_page[2].strip()
     return book
+
+
+def _gap_after(line: str, following: str, width: int | None, *, opens: bool) -> str | None:
+    """`wrap` where the line was only too long, a newline where it was meant to end, else None."""
+    text, next_text = line.strip(), following.strip()
+    if not text or not next_text or text.endswith("***") or _GUTENBERG_MARKER.match(next_text):
+        return None
+    if not has_words(text) or not (
+        has_words(next_text) or (opens and re.fullmatch("={3,}|-{3,}", next_text))
+    ):
+        return None
+    is_full = width is not None and len(line.rstrip()) + len(next_text.split(" ")[0]) > width * 0.8
+    indented = following[:1].isspace() and not line[:1].isspace()
+    if _ENDS_A_SENTENCE.search(text[-6:]) and (not is_full or indented):
+        return None
+    if is_full:
+        return "wrap"
+    if is_label(next_text) or (is_label(text) and (opens or width is None)):
+        return None
+    return None if width is None and not next_text[0].islower() and speech_length(text) > 60 else "\n"
 
 
 def read_markdown(path: Path) -> Book:
@@ -68,8 +79,10 @@ def read_markdown(path: Path) -> Book:
         text, fields = text[front.end() :], front[1]
     # Footnotes stay as typed, each in a paragraph of its own, rather than becoming link definitions.
     text = re.sub(r"(?m)^\[\^(?=[\w-]+\]:)", "\n\\\\[^", text)
+    text = re.sub(r"(?m)^(#.*) \{[#.-][^{}\n]*\}(?=\r?$)", r"\1", text)  # Pandoc's heading attributes.
     # Past its own nesting limit the parser drops text; this one lies beyond ours, which refuses.
     parser = MarkdownIt("commonmark", {"maxNesting": 210}).enable(["table", "strikethrough"])
+    parser.disable("code")  # In a manuscript, what is indented is prose or verse.
     try:
         body = parser.render(text)
     except RecursionError:
@@ -106,7 +119,8 @@ def _wrap_width(lines: list[str]) -> int | None:
 
 def _take_fields(book: Book, header: str) -> None:
     def field(name: str) -> str | None:
-        match = re.search(rf"(?im)^(?:{name}):[ \t]*(\S.*)$", header)
-        return match[1].strip().strip("\"'") if match else None
+        match = re.search(rf"(?im)^(?:{name}):[ \t]*(\S.*|(?:\r?\n *- .*)+)$", header)
+        values = re.split(r"\n *- ", match[1]) if match else []
+        return ", ".join(filter(None, (value.strip().strip("\"'[]") for value in values))) or None
 
-    book.title, book.author, book.language = field("title"), field("author"), field("language|lang")
+    book.title, book.author, book.language = field("title"), field("authors?"), field("language|lang")

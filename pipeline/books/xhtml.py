@@ -8,16 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pipeline.books import semantics
-from pipeline.books.book import Block, Document, Mark, Reading, Skip
+from pipeline.books.book import DROP_CAPITAL, Block, Document, Mark, Reading, Skip
 from pipeline.books.builder import BlockBuilder
 from pipeline.books.language import primary
-from pipeline.books.markup import Element, attributes, body_of, tag, text_nodes
+from pipeline.books.markup import Element, attributes, body_of, plain_text, tag, text_nodes
 
 _BLOCKS = re.compile(
     "address|article|aside|blockquote|body|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|"
     "footer|h[1-6r]|header|hgroup|legend|li|main|nav|[ou]l|p|pre|section|summary|table|text|tr"
 )
 _NOT_WORDS = {"script", "style", "title", "desc", "rt", "rp", "rtc", "annotation", "annotation-xml"}
+_ITEMS = {"li", "dt", "dd", "tr", "caption", "figcaption", "aside"}
 _FALLBACKS = {"audio", "video", "noscript", "template", "iframe"}
 _VERSE = re.compile(r"\b(?:line|verse|poem|poetry|stanza|i[0-9]{1,2})\b")
 _OWN_LINE = re.compile(r"\b(?:line|i[0-9]{1,2})\b")
@@ -35,6 +36,7 @@ class _Context:
     in_link: bool = False
     in_verse: bool = False
     foreign: bool = False
+    stands_alone: bool = False
 
 
 class DocumentReader:
@@ -100,6 +102,8 @@ class DocumentReader:
                 self._builder.read_as(start, None)
         if is_block or reason:
             self._finish(inner)
+        elif "drop" in named.get("class", "") and re.fullmatch(DROP_CAPITAL, plain_text(element)):
+            self._builder.glue(unless="AIO")
 
     def _context(
         self, element: Element, named: dict[str, str], outer: _Context, reason: Skip | None, is_block: bool
@@ -116,7 +120,7 @@ class DocumentReader:
                 _VERSE.search(named.get("class", "") + " " + named.get("type", ""))
             )
             group = outer.identity if name == "div" or in_verse else None
-            level = int(name[1]) if re.fullmatch("h[1-6]", name) else outer.level
+            level = int(name[1]) if re.fullmatch("h[1-6]", name) else outer.level or 2 * (name == "hgroup")
             keeps_lines = outer.keeps_lines or name == "pre"
             inner = replace(
                 inner,
@@ -125,6 +129,7 @@ class DocumentReader:
                 in_verse=in_verse,
                 level=level,
                 keeps_lines=keeps_lines,
+                stands_alone=name in _ITEMS or (outer.stands_alone and name == "p"),
             )
         return inner
 
@@ -138,7 +143,7 @@ class DocumentReader:
             builder.gap("\n")
         elif name in ("td", "th"):
             builder.gap("\t")
-        elif name == "img" and not builder.length and re.fullmatch('["“‘]?[A-Z]', named.get("alt", "")):
+        elif name == "img" and not builder.length and re.fullmatch(DROP_CAPITAL, named.get("alt", "")):
             self._initial = named["alt"]
 
     def _add(self, text: str | None, context: _Context) -> None:
@@ -176,7 +181,7 @@ class DocumentReader:
         block = self._builder.finish()
         if block is None:
             return
-        block.skip, block.group = context.skip, context.group
+        block.skip, block.group, block.stands_alone = context.skip, context.group, context.stands_alone
         if context.level and block.text:
             block.kind, block.level = "heading", context.level
         if self._initial and (word := re.match(r"\w+", block.text)):

@@ -57,7 +57,7 @@ def _after_a_label(match: Match) -> str:
         if not (opens or (clear and (label[0].isupper() or label.startswith(("chap", "vol"))))):
             return match[0]  # "the book I read"
     words = cardinal(roman_value(numeral))
-    return f"{label} {words}"
+    return f"{label.capitalize() if label.isupper() else label} {words}"
 
 
 @_rules.rule(rf"\b(?P<name>(?=[A-Z])(?i:{_RULERS})) (?=[IVX]){_NUMERAL}")

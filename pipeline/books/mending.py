@@ -1,0 +1,62 @@
+"""Undoes what pages did to a text: numbers between its lines, and words broken at a line's end."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from pipeline.books.book import Block, Document, Mark, Reading, Skip
+
+_PAGE_NUMBER = re.compile(
+    r"[0-9]{1,4}|(?P<labelled>(?:Page|PAGE) [0-9]{1,4}(?: of [0-9]+)?|[-–—] ?[0-9]{1,4} ?[-–—])"
+)
+_BREAK = re.compile(r"-[ \t]*[\r\n]")
+_HYPHENATED = re.compile(r"\b([^\W\d]++)-([a-zß-ÿа-я]+)")
+_ENDING = re.compile("[a-z]?(?:ing|ed|ly|ful|ness|ment|[st]ion|ous|ity|ance|ence|ive|ible)s?")
+_ENOUGH_BREAKS = 10
+_WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)?")
+
+
+def mark_page_numbers(blocks: list[Block]) -> None:
+    """Bare numbers may head chapters. They count pages where some of them interrupt a sentence."""
+    bare, interruptions = [], 0
+    for index, block in enumerate(blocks):
+        if block.kind != "text" or block.skip or block.stands_alone or block.marks:
+            continue
+        if (match := _PAGE_NUMBER.fullmatch(block.text)) and match["labelled"]:
+            _make_mark(block)
+        elif match:
+            bare.append(block)
+            if 0 < index < len(blocks) - 1:
+                before, after = blocks[index - 1].text, blocks[index + 1].text
+                interruptions += after[:1].islower() and (before[-1:].isalpha() or before[-1:] in tuple(",-"))
+    for block in bare if interruptions and interruptions >= len(bare) / 5 else ():
+        _make_mark(block)
+
+
+def mend_words(documents: list[Document], blocks: list[Block]) -> None:
+    """`wonder-ful` is said as one word and `well-known` as two. The book's own words tell which is which."""
+    broken = {document for document in documents if _BREAK.search(document.text)}
+    if not broken:
+        return
+    words = Counter(word for document in documents for word in _WORD.findall(document.text.lower()))
+    breaks = [
+        (block, match)
+        for block in blocks
+        if block.document in broken
+        for match in _HYPHENATED.finditer(block.text)
+        if _BREAK.match(block.document.text, block.offsets[match.end(1)])
+    ]
+    breaks_words = sum(bool(words[(match[1] + match[2]).lower()]) for _, match in breaks) > len(breaks) / 2
+    for block, match in breaks:
+        first, second = match[1].lower(), match[2]
+        is_compound = words[f"{first}-{second}"] or (words[first] > 1 and words[second] > 1)
+        is_likely = (breaks_words and len(breaks) >= _ENOUGH_BREAKS) or _ENDING.fullmatch(second)
+        if words[first + second] > words[f"{first}-{second}"] or (is_likely and not is_compound):
+            block.readings.append(Reading(match.start(), match.end(), match[1] + second))
+
+
+def _make_mark(block: Block) -> None:
+    block.marks.append(Mark(block.offsets[0], block.offsets[-1] + 1, Skip.PAGE_NUMBER))
+    block.text, block.readings = "", []
+    del block.offsets[:]
