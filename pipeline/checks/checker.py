@@ -47,7 +47,8 @@ class Checker:
             return future
         verdict = Verdict(level="signal", worst=check_signal(take), advisory=self._settings.advisory)
         # Other faults are transcribed too, for whoever must choose among a row's rejected takes.
-        if self._settings.transcribes(take.id) and verdict.worst.kind != "silence":
+        mute = verdict.rejected and verdict.worst.kind == "silence"
+        if self._settings.transcribes(take.id) and not mute:
             language = spoken_language(take.text, take.language)
             model = self._model(language)
             with self._loading:
