@@ -19,6 +19,15 @@ from pipeline.errors import Refusal
 # A process that has used one token cannot change to another.
 _TOKEN = secrets.token_hex(32)
 _OBJECT_STORE_BYTES = 512 << 20
+# The last flag of a name wins. The node insists on two agents; `cat` waits on its pipe, and ends with it.
+_NO_AGENTS = [
+    "--dashboard_agent_command=/bin/sh -c cat",
+    "--runtime_env_agent_command=/bin/sh -c cat",
+    "--dashboard_agent_listen_port=-1",
+    "--runtime_env_agent_port=-1",
+    "--metrics_export_port=-1",
+    "--metrics-agent-port=-1",
+]
 
 Call = Any
 """A call that is under way."""
@@ -119,6 +128,7 @@ def _private_environment() -> dict[str, str]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_worker_niceness": "0",  # At Ray's 15, any other busy program starves the stepping thread.
+        "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # It would answer SIGTERM with a C++ stack trace.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
         "PYTHONPATH": os.pathsep.join(filter(None, [packages, os.environ.get("PYTHONPATH")])),
@@ -127,33 +137,56 @@ def _private_environment() -> dict[str, str]:
 
 def _start(cpus: int, gpus: int) -> None:
     import ray
-    from ray._private import ray_constants, services, utils
+    from ray._private import ray_constants
 
-    if not hasattr(services, "start_api_server") or not hasattr(ray_constants, "ENABLE_RAY_CLUSTER"):
-        raise Refusal(f"Ray {ray.__version__} cannot be kept off the network. Install ray 2.61.")
-    if ray_constants.ENABLE_RAY_CLUSTER:
-        raise Refusal(
-            "Ray was imported before the run, and would now listen on every interface. Set "
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it, or call ray.init() yourself."
-        )
-    # The API server asks cloud metadata addresses where it is, even with no dashboard; so does a TPU count.
-    no_api_server = mock.patch.object(services, "start_api_server", lambda *_, **__: (None, None))
-    # The full agent serves only that server, and on a busy machine loads too slowly for the node to start.
-    minimal_agent = mock.patch.object(utils, "get_dashboard_dependency_error", ImportError, create=True)
-    with no_api_server, minimal_agent:
+    with _no_helper_processes():
+        if getattr(ray_constants, "ENABLE_RAY_CLUSTER", True):
+            raise Refusal(
+                "Ray was imported before the run, and would now listen on every interface. Set "
+                "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it, or call ray.init() yourself."
+            )
         try:
             ray.init(
                 address="local",
                 include_dashboard=False,
                 num_cpus=cpus,
                 num_gpus=gpus,
-                resources={"TPU": 0},
+                resources={"TPU": 0},  # Counting them would ask a cloud metadata address.
                 object_store_memory=_OBJECT_STORE_BYTES,
                 logging_level=logging.ERROR,
                 log_to_driver=False,
             )
         except Exception as error:  # Ray raises plain exceptions here.
             raise Refusal(f"Ray could not start: {error} RAY_TMPDIR sets its scratch folder.") from error
+
+
+@contextlib.contextmanager
+def _no_helper_processes() -> Iterator[None]:
+    """Leaves Ray its two servers and the workers.
+
+    The API server asks cloud metadata addresses where it is, even with no dashboard. The monitors and agents
+    serve only the dashboard, an autoscaler and runtime environments; they are most of the start's cost, and
+    the node aborts if a busy machine takes 15 s to load them.
+    """
+    import ray
+    from ray._private import node, services
+
+    if not hasattr(services, "start_api_server") or not hasattr(services, "start_ray_process"):
+        raise Refusal(f"Ray {ray.__version__} cannot be kept off the network. Install ray 2.61.")
+    start_process = services.start_ray_process
+
+    def start_without_agents(command: list[str], *arguments: Any, **options: Any) -> Any:
+        if "agent_command=" in " ".join(command):
+            command = command + _NO_AGENTS
+        return start_process(command, *arguments, **options)
+
+    with (
+        mock.patch.object(services, "start_api_server", lambda *_, **__: (None, None)),
+        mock.patch.object(services, "start_ray_process", start_without_agents),
+        mock.patch.object(node.Node, "start_monitor", lambda _: None, create=True),
+        mock.patch.object(node.Node, "start_log_monitor", lambda _: None, create=True),
+    ):
+        yield
 
 
 def _join(address: str) -> None:
