@@ -1,5 +1,7 @@
 """Random Qwen3-TTS 12 Hz checkpoints."""
 
+import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -37,6 +39,13 @@ def write(name: str, folder: Path, *, tiny: bool, device: str, corpus: Sequence[
     write_tensors(codec_folder, codec)
     write_json(codec_folder / "config.json", codec_config)
     write_json(codec_folder / "preprocessor_config.json", qwen3_config.CODEC_PREPROCESSOR)
+
+
+def with_vocabulary(source: Path, folder: Path, corpus: Sequence[str]) -> Path:
+    """A full-size checkpoint's twin that knows the corpus's words. It links to the weights."""
+    shutil.copytree(source, folder, copy_function=os.symlink, ignore=lambda *_: ("vocab.json", "merges.txt"))
+    tokenizer.train(qwen3_config.SPECIAL_TOKENS, tiny=False, corpus=corpus).write_vocab_and_merges(folder)
+    return folder
 
 
 def layout(config: Config) -> Layout:

@@ -21,7 +21,10 @@ PACKAGES = {
         "lazy-loader msgpack platformdirs pooch scipy"
     ),
     "omnivoice": "omnivoice==0.2.1 accelerate psutil pydub torchaudio==2.11.0",
-    "qwen-peers": "qwen-tts-hf==0.1.1.post1 faster-qwen3-tts einops accelerate",
+    "qwen-peers": (
+        "qwen-tts-hf==0.1.1.post1 faster-qwen3-tts==0.5.4 transformers==5.17.0 huggingface-hub==1.33.0 "
+        "httpx httpcore einops accelerate"
+    ),
 }
 FOR_TESTS = ("qwen", "omnivoice")
 
@@ -51,8 +54,8 @@ def install(name: str) -> None:
     (folder(name) / "INSTALLED").write_text(_stamp(name))
 
 
-def environment(name: str) -> dict[str, str]:
+def environment(name: str | None) -> dict[str, str]:
     """For a subprocess that imports the package: from its folder, or else from wherever Python finds it."""
-    path = [str(folder(name))] if installed(name) else []
+    path = [str(folder(name))] if name and installed(name) else []
     path += [str(PROJECT), *filter(None, [os.environ.get("PYTHONPATH")])]
-    return os.environ | {"PYTHONPATH": os.pathsep.join(path), "HF_HUB_OFFLINE": "1"}
+    return os.environ | {"PYTHONPATH": os.pathsep.join(path)} | ({"HF_HUB_OFFLINE": "1"} if name else {})

@@ -62,7 +62,9 @@ def _mend_default_rope() -> None:
 
     def default(config: Any, *arguments: Any, **options: Any) -> Any:
         if not hasattr(config, "rope_theta"):
-            config = SimpleNamespace(rope_theta=config.rope_parameters["rope_theta"], head_dim=config.head_dim)
+            config = SimpleNamespace(
+                rope_theta=config.rope_parameters["rope_theta"], head_dim=config.head_dim
+            )
         return theirs(config, *arguments, **options)
 
     ROPE_INIT_FUNCTIONS["default"] = default
