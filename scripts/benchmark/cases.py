@@ -1,0 +1,46 @@
+"""The table of cases. A case is a function from `Options` to figures, `audio_s_per_s` among them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from scripts.benchmark import qwen3
+from scripts.benchmark.options import Options
+
+
+class Case(NamedTuple):
+    measure: Callable[[Options], dict[str, Any]]
+    help: str
+    changes: str = ""
+
+
+CASES = {
+    "preset": Case(qwen3.preset, "Qwen3-TTS in a preset voice: the headline"),
+    "clone": Case(qwen3.clone, "16 voices, each cloned in context from a 10 s clip"),
+    "small": Case(qwen3.preset, "the 0.6B model", "size=0.6B"),
+    "one-at-a-time": Case(qwen3.preset, "a batch of one", "max_batch=1,rows=8"),
+    "torch-graph": Case(qwen3.preset, "without FlashInfer", "accel=torch-graph"),
+    "8gb": Case(qwen3.preset, "a memory budget, which is not a small card's speed", "gpu_memory=8,rows=2048"),
+    "24gb": Case(qwen3.preset, "likewise", "gpu_memory=24,rows=4096"),
+    "4-cores": Case(qwen3.preset, "the driver, Ray and the worker on four cores", "cores=4"),
+    "cold": Case(qwen3.preset, "start-up with empty kernel caches", "cold=yes"),
+    "unchecked": Case(qwen3.preset, "without even the signal checks", "check=none"),
+    "checked": Case(qwen3.preset, "every take transcribed and compared", "check=asr"),
+    "checked-clone-8gb": Case(qwen3.clone, "all at once in 8 GB", "check=asr,gpu_memory=8,rows=1024"),
+    "sweep": Case(qwen3.sweep, "the engine alone at each of --batches, for scripts/bench_chart.py"),
+    "book": Case(qwen3.book, "`pipeline run` on --book, from command to exit"),
+    "qwen-tts": Case(qwen3.makers, "the makers' package at its best batch (projected)"),
+    "faster-qwen3-tts": Case(qwen3.faster, "a CUDA-graph engine for one request at a time"),
+}
+PEERS = ("qwen-tts", "faster-qwen3-tts")
+
+
+def listing() -> str:
+    return "\n".join(f"  {name:<20}{case.help}" for name, case in CASES.items())
+
+
+def choose(label: str, options: Options) -> tuple[str, Options]:
+    """The case and the options that `NAME[:OPTION=VALUE,…]` stands for."""
+    name, _, changes = label.partition(":")
+    if name not in CASES:
+        raise ValueError(f"There is no case {name!r}. There are: {', '.join(CASES)}.")
+    return name, options.with_text(CASES[name].changes).with_text(changes)
