@@ -33,3 +33,14 @@ def shared():
     if not (SHARED / "inputs").is_dir():
         pytest.skip("needs the public test files in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def piper():
+    """The default Piper voice's name, once it is in the cache."""
+    from huggingface_hub import try_to_load_from_cache
+
+    name = "en_US-ljspeech-medium"
+    if not try_to_load_from_cache("rhasspy/piper-voices", f"en/en_US/ljspeech/medium/{name}.onnx"):
+        pytest.skip("needs `pipeline fetch piper`, which scripts/test runs")
+    return name
