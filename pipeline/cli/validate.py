@@ -12,20 +12,27 @@ from pipeline.errors import Refusal
 @click.option("--model", metavar="NAME|DIR", help="The model to check against. [default: that of `run`]")
 @click.option("--voice", metavar="NAME", help="The voice of rows that name none.")
 @click.option("--voices", metavar="FILE", help="A voices file.")
+@click.option("--cast", metavar="FILE", help="A pool of voices, as `run` takes it.")
 @click.option(
     "--column", "columns", metavar="NAME=YOURS", multiple=True, help="Use a column under another name."
 )
 def validate(
-    manifest: str, model: str | None, voice: str | None, voices: str | None, columns: tuple[str, ...]
+    manifest: str,
+    model: str | None,
+    voice: str | None,
+    voices: str | None,
+    cast: str | None,
+    columns: tuple[str, ...],
 ) -> None:
     """List every problem of a manifest, with row numbers. Needs no GPU or weights."""
     from pipeline import manifest as manifests
+    from pipeline.casting import apply_cast
 
-    findings = manifests.validate(
-        manifests.open_manifest(manifest, columns=manifests.parse_column_options(columns)),
-        voices=manifests.Voices.load(voices, default=voice),
-        model=model,
-    )
+    rows = manifests.open_manifest(manifest, columns=manifests.parse_column_options(columns))
+    named = manifests.Voices.load(voices, default=voice)
+    if cast:
+        rows, named = apply_cast(cast, rows, named)
+    findings = manifests.validate(rows, voices=named, model=model)
     for warning in findings.warnings:
         click.echo(f"Warning: {warning}", err=True)
     for line in findings.lines():

@@ -22,13 +22,19 @@ class Places:
 
     count: int = 0
     spans: list[tuple[str, int, int]] = field(default_factory=list)
+    _last: tuple[str, int] | None = None
 
-    def add(self, file: str, row: int) -> None:
+    def add(self, file: str, row: int) -> bool:
+        """False for the row that came last: a cast repeats a row for each take."""
+        if self._last == (file, row):
+            return False
+        self._last = (file, row)
         self.count += 1
         if self.spans and self.spans[-1][0] == file and self.spans[-1][2] == row - 1:
             self.spans[-1] = (file, self.spans[-1][1], row)
         elif len(self.spans) < _MAX_SPANS:
             self.spans.append((file, row, row))
+        return True
 
     def __str__(self) -> str:
         by_file: dict[str, list[str]] = {}
@@ -65,8 +71,7 @@ class Findings:
         has_room = message in self.problems or len(self.problems) < MAX_MESSAGES
         places = self.problems.setdefault(message, Places()) if has_room else Places()
         for row in rows:
-            places.add(file, int(row))
-            self.problem_count += 1
+            self.problem_count += places.add(file, int(row))
 
     def lines(self, limit: int = MAX_MESSAGES) -> list[str]:
         """One line a message, in the order of the rows."""

@@ -39,7 +39,7 @@ class Normaliser:
 
         columns = {name: cells.plain(raw.column(at)) for name, at in self._positions.items()}
         if "ref_audio" in columns:
-            columns |= _split_clips(columns["ref_audio"])
+            columns |= split_clips(columns["ref_audio"])
         for name in [name for name in COLUMNS if name in columns]:
             values = cells.convert(columns[name], COLUMNS[name], functools.partial(complain, name))
             if values.type == pa.string():
@@ -72,7 +72,8 @@ def _is_audio(kind: pa.DataType) -> bool:
     return pa.types.is_struct(kind) and any(field.name in ("bytes", "path") for field in kind)
 
 
-def _split_clips(clips: pa.Array) -> dict[str, pa.Array]:
+def split_clips(clips: pa.Array) -> dict[str, pa.Array]:
+    """`ref_audio` and `ref_audio_bytes`, for a column that may hold audio; nothing for one of paths."""
     if _is_audio(clips.type):
         fields = dict(zip((field.name for field in clips.type), clips.flatten(), strict=True))
         data = fields.get("bytes", pa.nulls(len(clips))).cast(pa.binary())

@@ -16,6 +16,11 @@ from pipeline.manifest.row import Row
 DEFAULT = "default"
 
 
+def speaker_of(voice: str) -> str:
+    """The voices `ann/calm` and `ann/angry` are one speaker."""
+    return voice.partition("/")[0] or voice
+
+
 @dataclass(frozen=True, kw_only=True)
 class VoiceSpec:
     """A voice as it was written down: its clip is not loaded."""

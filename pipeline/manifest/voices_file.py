@@ -23,11 +23,13 @@ _ALIASES = {"ref_audio": "clip", "ref_text": "transcript"}
 
 def read_voices(file: Location) -> dict[str, VoiceSpec]:
     """The voices by their names in lower case, or a refusal that lists every fault."""
-    document = _parse(file)
+    document = read_toml(file, "voices file")
+    if document.get("version", VERSION) != VERSION:
+        raise Refusal(f"{file} has version {document['version']!r}, and this Quire reads version {VERSION}.")
     faults = [
         f"[{key}] is not a setting. A voice starts with [voices.{key}]."
         for key in document
-        if key not in ("version", "voices")
+        if key not in ("version", "voices", "cast")
     ]
     tables = document.get("voices", {})
     if not isinstance(tables, dict) or not (tables or faults):
@@ -79,13 +81,10 @@ def _faults(fields: dict[str, Any]) -> Iterator[str]:
         yield f"needs exactly one of {', '.join(_KINDS)}."
 
 
-def _parse(file: Location) -> dict[str, Any]:
+def read_toml(file: Location, kind: str) -> dict[str, Any]:
     try:
-        document = tomllib.loads(decode(file.read_bytes()))
+        return tomllib.loads(decode(file.read_bytes()))
     except FileNotFoundError:
-        raise Refusal(f"There is no voices file at {file}.") from None
+        raise Refusal(f"There is no {kind} at {file}.") from None
     except (OSError, ValueError, RecursionError) as error:
-        raise Refusal(f"Cannot read the voices file {file}: {error}") from error
-    if document.get("version", VERSION) != VERSION:
-        raise Refusal(f"{file} has version {document['version']!r}, and this Quire reads version {VERSION}.")
-    return document
+        raise Refusal(f"Cannot read the {kind} {file}: {error}") from error
