@@ -1,0 +1,108 @@
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from click.testing import CliRunner
+
+from pipeline.cli import main
+from pipeline.location import locate
+from pipeline.report.workers import work
+from pipeline.store import THROUGHPUT, Draft, RunFolder
+from scripts.benchmark import made_up_run
+
+HOSTILE = "</dd><script>document.title='run'</script><img src=x> & $(x) 'quoted'"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Opens the page away from its run, and fails if it complains or asks for anything more."""
+    page, troubles = browser.new_page(), []
+    file = tmp_path / "elsewhere" / "page.html"
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on(
+        "request", lambda sent: sent.url.startswith(("data:", file.as_uri())) or troubles.append(sent.url)
+    )
+
+    def open_(folder):
+        result = CliRunner().invoke(main, ["report", folder.root.url, "-o", str(file), "--worst", "3"])
+        assert (result.exit_code, result.output) == (0, f"{file}\n"), result.exception
+        page.goto(file.as_uri())
+        return page
+
+    yield open_
+    page.close()
+    assert not troubles
+
+
+def one_row(path, entry=None, **cells):
+    batch = pa.record_batch({name: [value] for name, value in cells.items()} | {"row_hash": [1]})
+    batch = batch.append_column("skip", pa.nulls(1, pa.string()))
+    folder = RunFolder(locate(path), {})
+    with folder.writing() as writer:
+        writer.write_rows(Draft([batch], batch.schema))
+        writer.write_info()
+        if entry:
+            writer.append([{"id": cells["id"], "row_hash": 1, "event": "take", "attempts": 1} | entry])
+    return folder
+
+
+def test_the_figures_are_the_runs_and_the_worst_takes_play(open_report, tmp_path):
+    folder = made_up_run.write(tmp_path / "run", 2000)
+    results = folder.read_results()
+    ok, failed = (results.filter(pc.field("status") == status) for status in ("ok", "failed"))
+    hours = pc.sum(ok["duration_s"]).as_py() / 3600
+    page = open_report(folder)
+
+    # Four GPUs for half an hour.
+    totals = [f"{hours:.1f}", f"{hours / 2:.1f}", "1,980", "20", "0"]
+    assert page.locator("#totals b").all_inner_texts() == totals
+    assert "hours per GPU-hour" in page.inner_text("#totals")
+    assert page.locator("#workers svg").count() == 4
+    assert page.locator("#failures tr").nth(1).inner_text().split() == ["last_word", "10", "10"]
+    guest = ok.filter(pc.field("voice") == "guest")
+    cells = page.locator("#voices tr", has_text="guest").locator("td").all_inner_texts()
+    assert (cells[1], cells[3].split()[0]) == ("660", f"{np.median(guest['duration_s']):.1f}")
+
+    for section, rows in (("#accepted", ok), ("#failed", failed)):
+        worst = rows.sort_by([("check_score", "descending")])[:3]
+        assert page.locator(f"{section} header b").all_inner_texts() == worst["id"].to_pylist()
+    first, text = page.locator("#failed article").first, worst["text"][0].as_py()
+    assert first.locator(".text").inner_text() == text
+    assert first.locator("mark").all_inner_texts() == text.split()[-1:]
+    play = "async (sound) => { await sound.play(); return sound.duration }"
+    assert first.locator("audio").evaluate(play) == pytest.approx(10, abs=0.2)
+
+
+def test_text_stays_text_and_a_missing_file_is_no_obstacle(open_report, tmp_path):
+    entry = {"status": "failed", "rejected_path": "rejected/gone.wav", "check_score": 2.0}
+    entry |= dict.fromkeys(["error_kind", "error", "transcript"], HOSTILE)
+    page = open_report(one_row(tmp_path / "run", entry, id=HOSTILE, text=HOSTILE, voice=HOSTILE))
+    assert page.locator("script, img").count() == 0
+    assert page.locator("header b, .text, .heard").all_inner_texts() == [HOSTILE] * 3
+    assert "Cannot read rejected/gone.wav" in page.inner_text("#failed")
+
+
+def test_a_run_that_has_made_nothing_yet(open_report, tmp_path):
+    page = open_report(one_row(tmp_path / "run", id="a", text="Soon."))
+    assert page.locator("#totals b").all_inner_texts() == ["0.0", "–", "0", "0", "1"]
+
+
+def test_the_clock_stops_between_a_run_and_its_resumption():
+    intervals = [
+        {"worker": worker, "started_at": start * 10**6, "wall_s": 10, "audio_s": audio}
+        for worker, start, audio in [("a", 0, 100), ("a", 10, 300), ("b", 86_400, 50)]
+    ]
+    found = work(pa.Table.from_pylist(intervals, THROUGHPUT))
+    assert found.clock_seconds == 30
+    assert [worker.speeds.tolist() for worker in found.workers] == [[10, 30, 0], [0, 0, 5]]
