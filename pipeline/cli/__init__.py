@@ -17,7 +17,7 @@ EXIT_INTERRUPTED = 130
 # Name: (module under pipeline.cli, attribute). Sorted, one a line.
 COMMANDS: dict[str, tuple[str, str]] = {
     "accept": ("checks", "accept"),
-    # audiobook
+    "audiobook": ("audiobook", "audiobook"),
     "check": ("checks", "check"),
     "doctor": ("doctor", "doctor"),
     # export

@@ -1,0 +1,5 @@
+"""A run folder in, an audiobook out. See docs/audiobooks.md. Importing this package imports no codec."""
+
+from pipeline.audiobook.settings import AudiobookSettings, read_audiobooks
+
+__all__ = ["AudiobookSettings", "read_audiobooks"]

@@ -1,0 +1,197 @@
+"""From a run folder to the finished files."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import logging
+import os
+import posixpath
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import filelock
+
+from pipeline.audiobook import ffmpeg, presets
+from pipeline.audiobook.book import Chapter, Segment, describe_gaps, printable, read_chapters, split_long
+from pipeline.audiobook.epub import write_epub
+from pipeline.audiobook.epub.source import find_source
+from pipeline.audiobook.m4b import write_m4b
+from pipeline.audiobook.mp3 import write_mp3s
+from pipeline.audiobook.settings import AudiobookSettings, SubtitleFormat
+from pipeline.audiobook.subtitles import write_subtitles
+from pipeline.audiobook.tags import Tags, choose_cover, language_tag, synthetic_narrator
+from pipeline.audiobook.timeline import Placed, files_in, write_timeline
+from pipeline.audiobook.tracks import Studio, Track, default_jobs
+from pipeline.errors import Refusal
+from pipeline.location import Location, locate
+from pipeline.manifest import Metadata
+from pipeline.store import RunFolder
+
+log = logging.getLogger(__name__)
+
+Progress = Callable[[float], None]
+"""Is told the share of the audio that is encoded."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audiobook:
+    out: Location
+    timeline: Location
+    placed: Sequence[Placed]
+    gaps: Sequence[Segment]
+
+    @property
+    def passed(self) -> bool:
+        return all(place.track.passed for place in self.placed)
+
+
+def preflight(settings: AudiobookSettings) -> None:
+    """What can be refused before there is any audio, so that a job does not find out hours later."""
+    ffmpeg.require()
+    language_tag(settings.language)
+    choose_cover(settings.cover, Metadata())
+    out = locate(settings.out)
+    try:
+        found = out.info()
+        if out.exists() and found.is_file == (settings.kind == "mp3"):
+            wanted = "a folder" if found.is_file else "a file"
+            raise Refusal(
+                f"Cannot write to {out}: {settings.kind} needs {wanted}, and something else is there."
+            )
+        if out.is_local:
+            nearest = next(folder for folder in Path(out.path).parents if folder.exists())
+            if not (
+                nearest.is_dir() and os.access(out.path if Path(out.path).is_dir() else nearest, os.W_OK)
+            ):
+                raise Refusal(f"Cannot write to {out}: {nearest} is not a folder that you can write to.")
+    except OSError as error:
+        raise Refusal(f"Cannot write to {out}: {error}") from error
+
+
+def build(
+    run: RunFolder, settings: AudiobookSettings, *, progress: Progress = lambda share: None
+) -> Audiobook:
+    preflight(settings)
+    out = locate(settings.out)
+    metadata = run.metadata
+    title = printable(settings.title or metadata.title or "").strip() or run.root.name
+    chapters = read_chapters(run, book_title=title)
+    gaps = _gaps(chapters, allowed=settings.allow_gaps)
+    spoken = [segment for chapter in chapters for segment in chapter.spoken]
+    if not spoken:
+        raise Refusal(f"{run.root} has no finished takes to make an audiobook from.")
+    source = find_source(metadata, settings) if settings.kind == "epub" else None
+    run_language = run.info.get("settings", {}).get("language")
+    tags = Tags(
+        title=title,
+        author=printable(settings.author or metadata.author or "") or None,
+        narrator=printable(settings.narrator or synthetic_narrator(spoken)),
+        language=language_tag(settings.language or metadata.language or run_language),
+        cover=choose_cover(settings.cover, metadata),
+    )
+    rate = max(segment.sample_rate for segment in spoken)
+    preset = presets.choose(settings.kind, retail=settings.retail, kbps=settings.bitrate, take_rate=rate)
+    chapters = [part for chapter in chapters for part in split_long(chapter, preset.max_seconds)]
+
+    timeline = (
+        out / "timeline.parquet" if settings.kind == "mp3" else out.parent / f"{out.name}.timeline.parquet"
+    )
+    try:
+        with _cache(run, settings, preset.name) as cache:
+            tracks = _make_tracks(
+                Studio(run, preset, cache), chapters, settings.jobs or default_jobs(), progress
+            )
+            if settings.kind == "m4b":
+                placed = write_m4b(out, tracks, tags)
+            elif settings.kind == "mp3":
+                placed = write_mp3s(out, tracks, tags)
+            else:
+                placed = write_epub(out, chapters, tracks, tags, source)
+        if settings.kind != "m4b":
+            _remove_leftovers(out, settings, files_in(timeline) - {place.file for place in placed})
+        _write_subtitles(out, settings, placed)
+        write_timeline(timeline, chapters, placed)
+    except OSError as error:
+        raise ffmpeg.EncodingError(f"Cannot write the audiobook: {error}") from error
+    return Audiobook(out=out, timeline=timeline, placed=placed, gaps=gaps)
+
+
+def _gaps(chapters: Sequence[Chapter], *, allowed: bool) -> list[Segment]:
+    gaps = [row for chapter in chapters for row in chapter.rows if row.is_gap]
+    count = "1 row has" if len(gaps) == 1 else f"{len(gaps):,} rows have"
+    if gaps and not allowed:
+        raise Refusal(
+            f"{count} no audio:\n{describe_gaps(gaps)}\n"
+            "Run the manifest again to make them, or leave them out with --allow-gaps."
+        )
+    if gaps:
+        log.warning("%s no audio and will be left out:\n%s", count, describe_gaps(gaps))
+    return gaps
+
+
+@contextmanager
+def _cache(run: RunFolder, settings: AudiobookSettings, preset_name: str) -> Iterator[Path]:
+    """A folder on disk for the encoded chapters of this run and preset, locked while in use."""
+    if settings.cache is None and run.root.is_local and os.access(run.root.path, os.W_OK):
+        folder = Path(run.root.path, "mastered", preset_name)
+    else:
+        home = settings.cache or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "quire", "mastered")
+        run_key = hashlib.sha256(run.root.url.encode()).hexdigest()[:16]
+        folder = Path(home).expanduser().absolute() / run_key / preset_name
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        log.warning("Waiting for another audiobook that is being made from this run.")
+        lock.acquire()
+    try:
+        yield folder
+    finally:
+        lock.release()
+
+
+def _make_tracks(studio: Studio, chapters: Sequence[Chapter], jobs: int, progress: Progress) -> list[Track]:
+    heard = [chapter for chapter in chapters if chapter.spoken]
+    total, finished = sum(chapter.seconds for chapter in heard), 0.0
+
+    def done(track: Track) -> None:
+        nonlocal finished
+        finished += track.chapter.seconds
+        progress(min(finished / total, 1))
+
+    progress(0)
+    return studio.make_all(heard, jobs, done)
+
+
+def _subtitle_file(
+    out: Location, settings: AudiobookSettings, audio: str, format: SubtitleFormat
+) -> Location:
+    """Subtitles have their audio's name, by which players find them."""
+    folder = {"m4b": out.parent, "mp3": out, "epub": out.parent / f"{out.name}.subtitles"}[settings.kind]
+    return folder / f"{posixpath.splitext(posixpath.basename(audio))[0]}.{format}"
+
+
+def _write_subtitles(out: Location, settings: AudiobookSettings, placed: Sequence[Placed]) -> None:
+    for format in get_args(SubtitleFormat):
+        if format in settings.subtitles:
+            for audio, places in itertools.groupby(placed, key=lambda place: place.file):
+                cues = (cue for place in places for cue in place.cues())
+                write_subtitles(_subtitle_file(out, settings, audio, format), cues, format)
+        elif (older := _subtitle_file(out, settings, placed[0].file, format)).exists():
+            log.warning("%s is older than the audio. --subtitles %s writes it anew.", older, format)
+
+
+def _remove_leftovers(out: Location, settings: AudiobookSettings, stale_audio: set[str]) -> None:
+    """A chapter that was renamed or renumbered since the last build would otherwise be there twice."""
+    for audio in stale_audio:
+        files = [_subtitle_file(out, settings, audio, format) for format in get_args(SubtitleFormat)]
+        if settings.kind == "mp3":
+            files.append(out / posixpath.basename(audio))
+        for file in files:
+            with suppress(FileNotFoundError):
+                file.fs.delete_file(file.path)

@@ -1,0 +1,32 @@
+"""An EPUB 3 whose text is highlighted as it is read, in the publisher's markup or in our own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.audiobook.book import Chapter
+from pipeline.audiobook.epub import plain, publisher
+from pipeline.audiobook.epub.overlays import add_narration
+from pipeline.audiobook.staging import staged
+from pipeline.audiobook.tags import Tags
+from pipeline.audiobook.timeline import Placed
+from pipeline.audiobook.tracks import Track
+from pipeline.books.epub import Epub
+from pipeline.location import Location
+
+
+def write_epub(
+    target: Location, chapters: Sequence[Chapter], tracks: Sequence[Track], tags: Tags, source: Path | None
+) -> list[Placed]:
+    with staged(target) as path:
+        if source is None:
+            publication, anchors = plain.typeset(chapters, tags)
+            placed = add_narration(publication, tracks, anchors, tags.narrator)
+            publication.write(path)
+        else:
+            with Epub(source) as epub:
+                publication, anchors = publisher.adopt(epub, chapters, tags)
+                placed = add_narration(publication, tracks, anchors, tags.narrator)
+                publication.write(path)
+    return placed

@@ -1,0 +1,40 @@
+"""Finds the EPUB that a manifest was planned from."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+from pipeline.audiobook.settings import AudiobookSettings
+from pipeline.errors import Refusal
+from pipeline.location import locate
+from pipeline.manifest import Metadata
+
+_SOURCE_VERSION = 1
+_REMEDY = "Name that book with --source, or do without its markup with --plain-markup."
+
+
+def find_source(metadata: Metadata, settings: AudiobookSettings) -> Path | None:
+    """None if the text is to be set anew. Rows point into the source by offset, so it must not have changed."""
+    record = metadata.extra.get("source")
+    record = record if isinstance(record, dict) and record.get("format") == "epub" else {}
+    named = settings.source or record.get("path")
+    if not named:
+        return None
+    path, out = Path(locate(named).path), locate(settings.out)
+    if out.is_local and path.exists() and out.exists() and path.samefile(out.path):
+        raise Refusal(f"The audiobook would overwrite the book that it was made from, {path}.")
+    if settings.plain_markup:
+        return None
+    if record.get("version", _SOURCE_VERSION) > _SOURCE_VERSION:
+        raise Refusal("The manifest was planned by a newer Quire. Upgrade, or use --plain-markup.")
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise Refusal(
+            f"Cannot read {named}, which the manifest was planned from: {error.strerror}. {_REMEDY}"
+        ) from error
+    if digest != record.get("sha256", digest):
+        raise Refusal(f"{path} is not the EPUB that the manifest was planned from, or has changed. {_REMEDY}")
+    return path
