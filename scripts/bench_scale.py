@@ -23,7 +23,9 @@ from scripts.stand_in.engine import StandIn, write_models
 _ROWS_A_FILE = 100_000
 _INSTANT = StandIn(batch=1024)
 _LIKE_A_GPU = StandIn(batch=64, take_seconds=11.0)
-_SENTENCE = "The ferry left the landing at dusk, and nobody on the bank could say when it might come back again"
+_SENTENCE = (
+    "The ferry left the landing at dusk, and nobody on the bank could say when it might come back again"
+)
 
 
 def write_manifest_folder(folder: Path, rows: int) -> Path:
@@ -48,7 +50,9 @@ def _timed_run(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
     }
     if summary.made:
         for part in ("process_cpu", "stepping_thread_cpu"):
-            seconds = sum(w.stats.seconds_by_part[part] - w.warm_stats.seconds_by_part[part] for w in summary.workers)
+            seconds = sum(
+                w.stats.seconds_by_part[part] - w.warm_stats.seconds_by_part[part] for w in summary.workers
+            )
             figures[f"worker_{part}_us_a_row"] = 1e6 * seconds / summary.made
         figures["rows_per_s"] = summary.made / summary.speaking_s
         figures["audio_s_per_s"] = summary.audio_s_per_s

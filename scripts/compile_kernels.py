@@ -63,7 +63,8 @@ def describe(binary: Any) -> str:
         )
     registers, stack = re.findall(r"REG:(\d+) STACK:(\d+)", usage)[0]
     constants = [value for value in binary.src.constants.values() if value is not None]
-    return f"{binary.name:14} {registers:>3} registers {stack:>4} B stack {binary.metadata.shared >> 10:>3} KiB {constants}"
+    shared = binary.metadata.shared >> 10
+    return f"{binary.name:14} {registers:>3} registers {stack:>4} B stack {shared:>3} KiB {constants}"
 
 
 def launch_all(hopper: bool) -> None:

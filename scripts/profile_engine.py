@@ -58,9 +58,7 @@ def print_kernels(engine: Engine, steps: int, lines: int) -> None:
     for event in trace.key_averages():
         micros[event.key[:70]] += event.device_time_total
         calls[event.key[:70]] += event.count
-    print(
-        f"{frames / steps:.0f} rows, {1000 * wall / steps:.2f} ms a step, {1e6 * wall / frames:.2f} µs a frame"
-    )
+    print(f"{frames / steps:.0f} rows, {1e3 * wall / steps:.2f} ms a step, {1e6 * wall / frames:.2f} µs each")
     for name, total in micros.most_common(lines):
         print(f"{total / frames:9.2f} µs a frame {calls[name] / steps:7.1f} calls a step  {name}")
 

@@ -105,7 +105,7 @@ class Scheduler:
         """The pages that these rows will hold now, one page's steps from now, two, and so on."""
         horizon = self._table.shape[1] + 1
         # A row that has outlived its guess is given one more page.
-        last = np.clip((guesses - lengths) // PAGE, 1, horizon - 1)
+        last = np.clip(guesses // PAGE - lengths // PAGE, 1, horizon - 1)
         alive = np.bincount(last, minlength=horizon)[::-1].cumsum()[::-1]
         held = np.bincount(last, lengths // PAGE + 1, horizon)[::-1].cumsum()[::-1]
         return held.astype(np.int64) + alive * np.arange(horizon)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from scripts.benchmark import qwen3
+from scripts.benchmark import omnivoice, qwen3
 from scripts.benchmark.options import Options
 
 
@@ -30,6 +30,10 @@ CASES = {
     "book": Case(qwen3.book, "`pipeline run` on --book, from command to exit"),
     "qwen-tts": Case(qwen3.makers, "the makers' package at its best batch (projected)"),
     "faster-qwen3-tts": Case(qwen3.faster, "a CUDA-graph engine for one request at a time"),
+    "omnivoice": Case(omnivoice.clone, "OmniVoice, cloning with 32 steps and full guidance", "rows=256"),
+    "omnivoice-alone": Case(omnivoice.clone, "a batch of one", "max_batch=1,rows=32"),
+    "omnivoice-torch": Case(omnivoice.clone, "plain torch operations, no graphs", "accel=torch,rows=48"),
+    "omnivoice-makers": Case(omnivoice.makers, "the makers' package, alone and at its best batch"),
 }
 PEERS = ("qwen-tts", "faster-qwen3-tts")
 

@@ -23,6 +23,10 @@ def qwen3_ceiling(card: str, size: str) -> float | None:
     return None
 
 
+def peak_flops(card: str) -> float | None:
+    return next((flops for name, (flops, _) in _CARDS.items() if name in card), None)
+
+
 def describe() -> dict[str, Any]:
     packages = ("torch", "triton", "flashinfer-python", "ray", "transformers")
     return {

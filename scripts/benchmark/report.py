@@ -18,6 +18,8 @@ _RATIOS = (
     ("4-cores", "preset"),
     ("checked", "preset"),
     ("checked", "unchecked"),
+    ("omnivoice", "omnivoice-makers"),
+    ("omnivoice", "omnivoice-torch"),
 )
 
 

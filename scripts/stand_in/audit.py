@@ -14,7 +14,9 @@ import soundfile
 
 from pipeline.location import locate
 
-_OWN_FILE = re.compile(r"run\.json|(rows|results|throughput|(ledger|intervals)/[\dof-]+)\.parquet|voices/\w.*\.wav")
+_OWN_FILE = re.compile(
+    r"run\.json|(rows|results|throughput|(ledger|intervals)/[\dof-]+)\.parquet|voices/\w.*\.wav"
+)
 
 
 def write_rows(file: Path, texts: Sequence[str] | int, **columns: Sequence[Any]) -> list[str]:
@@ -29,7 +31,9 @@ def write_rows(file: Path, texts: Sequence[str] | int, **columns: Sequence[Any])
 def audit(out: str | Path, ids: Sequence[str], *, failed: Sequence[str] = ()) -> list[dict[str, Any]]:
     """The results, if each row is there once, each `ok` row has its whole file, and no other file is left."""
     root = locate(out)
-    rows: list[dict[str, Any]] = pq.read_table(io.BytesIO((root / "results.parquet").read_bytes())).to_pylist()
+    rows: list[dict[str, Any]] = pq.read_table(
+        io.BytesIO((root / "results.parquet").read_bytes())
+    ).to_pylist()
     assert [row["id"] for row in rows] == list(ids), "The results are not the manifest's rows."
     not_ok = {row["id"]: row["status"] for row in rows if row["status"] != "ok"}
     assert not_ok == dict.fromkeys(failed, "failed"), f"These rows are not ok: {not_ok}"

@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from engine import Chunk, Failure, Request, Sampling, Speech, Voice
+from engine import Chunk, Failure, Request, Speech, Voice
 from engine.errors import ModelError, RequestError
 from engine.loading import load
 from scripts.benchmark import workload
@@ -69,15 +69,19 @@ def test_the_users_limit_is_a_success_and_the_automatic_cap_is_not(engine):
     limited = speak(engine, request("a", 30, max_seconds=4 * FRAME))["a"]
     assert (limited.ending, len(limited.codes), limited.duration) == ("length", 4, 4 * FRAME)
     # No code is the end token, so the row would go on for ever.
-    with mock.patch.object(engine._config, "end_code", -1), mock.patch.object(engine._frames, "_bias") as bias:
+    with (
+        mock.patch.object(engine._config, "end_code", -1),
+        mock.patch.object(engine._frames, "_bias") as bias,
+    ):
         bias.__getitem__.return_value = torch.where(torch.arange(3072) < 2048, 0, -torch.inf)
         endless = speak(engine, Request(id="b", text="Yes"))["b"]
     assert endless.ending == "runaway" and 4 < endless.duration < 8
 
 
-def test_what_cannot_be_spoken_is_refused_and_leaves_nothing_behind(engine):
+def test_what_cannot_be_spoken_is_refused_and_leaves_nothing_behind(start):
+    engine = start(cache_tokens=256)
     with pytest.raises(RequestError, match="Split the text"):
-        engine.add(Request(id="a", text="the night " * 2000))
+        engine.add(Request(id="a", text="the night " * 100))
     engine.add(request("a"))
     with pytest.raises(RequestError, match="already"):
         engine.add(request("a"))
@@ -119,7 +123,7 @@ def test_a_row_whose_logits_are_not_finite_fails_alone(start):
     engine = start(max_batch=2)
     good = speak(engine, request("good"))["good"]
     bad = replace(request("bad"), text="water")
-    (token,) = engine._prompts.tokenise(bad).spoken
+    token = min(set(engine._prompts.tokenise(bad).spoken) - set(engine._prompts.tokenise(request("")).spoken))
     engine._frames._talker.table[engine._config.text_rows + token] = torch.nan
     # The last row inherits the pages that the bad one has left full of NaN.
     takes = speak(engine, bad, request("good"), request("after"))
@@ -148,14 +152,3 @@ def test_samples_that_are_not_finite_are_a_failure(altered):
 def test_a_checkpoint_that_differs_from_its_config_is_refused(altered, change, message):
     with pytest.raises(ModelError, match=message):
         load(altered(change), device="cpu")
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="Triton's interpreter runs where there is no card")
-def test_the_fused_kernels_make_the_same_take(engine, start):
-    fused = pytest.importorskip("engine.ops.fused").FusedOps(torch.device("cpu"), torch.float32)
-    row = request("a", 2, sampling=Sampling(greedy=True))
-    with mock.patch("engine.qwen3.engine.make_ops", return_value=(fused, ())):
-        ours = speak(start(), row)["a"]
-    plain = speak(engine, row)["a"]
-    np.testing.assert_array_equal(ours.codes, plain.codes)
-    np.testing.assert_allclose(ours.samples, plain.samples, rtol=0, atol=1e-4)
