@@ -1,4 +1,4 @@
-"""A run folder in, an audiobook out. See docs/audiobooks.md. Importing this package imports no codec."""
+"""A run folder in, an audiobook out. See docs/audiobook.md. Importing this package imports no codec."""
 
 from pipeline.audiobook.settings import AudiobookSettings, read_audiobooks
 
