@@ -22,7 +22,7 @@ from engine.catalog import describe, download
 from engine.speech import to_pcm
 
 _SENTENCE_END = re.compile(r"(?<!\bMr\.)(?<!\bMrs\.)(?<=[.!?])\s+(?=[A-Z])")
-_SHORT_SENTENCE = re.compile(r"[A-Z][\w ,;:'’—.-]{28,72}[.!?]")
+_SHORT_SENTENCE = re.compile(r"[A-Z][\w ,;:'’—.-]{28,118}[.!?]")
 
 
 @dataclass(frozen=True, eq=False)
