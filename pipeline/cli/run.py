@@ -60,6 +60,7 @@ def run(context: click.Context, /, **values: Any) -> None:
     MANIFEST is a file, a folder or a glob, on disk or at s3://. A resumed run keeps the model, voices, seed,
     sampling and checks of the last one, where you give none.
     """
+    from pipeline.audiobook.job_step import finish_job, preflight_job
     from pipeline.manifest import parse_column_options
     from pipeline.run.job import run as run_job
     from pipeline.run.job_file import is_job_file, read_job
@@ -71,9 +72,10 @@ def run(context: click.Context, /, **values: Any) -> None:
         given["columns"] = parse_column_options(given["columns"])
     if is_job_file(given["manifest"]):
         job = read_job(given.pop("manifest"))
-        settings = dataclasses.replace(job.settings, **given)
+        settings, audiobooks = dataclasses.replace(job.settings, **given), job.audiobooks
     else:
-        settings = RunSettings(**given)
+        settings, audiobooks = RunSettings(**given), ()
+    preflight_job(audiobooks)
     _log_to_stderr()
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -95,6 +97,7 @@ def run(context: click.Context, /, **values: Any) -> None:
         click.echo(notice)
     if summary.failed:
         click.echo("`pipeline status` says why rows failed; --retry-failed tries them again.", err=True)
+    if not finish_job(summary.out, summary.counts, audiobooks) or summary.failed:
         context.exit(EXIT_ROWS_FAILED)
 
 

@@ -7,6 +7,7 @@ import tomllib
 from dataclasses import dataclass
 from typing import Any
 
+from pipeline.audiobook import AudiobookSettings, read_audiobooks
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.manifest.encoding import decode
@@ -21,6 +22,8 @@ class Job:
     settings: RunSettings
     env: dict[str, str]
     """Environment variables that `submit` gives the job's processes."""
+    audiobooks: tuple[AudiobookSettings, ...] = ()
+    """To be made when the run ends."""
 
 
 def is_job_file(source: str) -> bool:
@@ -40,10 +43,11 @@ def read_job(source: str | Location) -> Job:
         env = values.pop("env", {})
         if not isinstance(env, dict) or not all(isinstance(value, str) for value in env.values()):
             raise Refusal("env must be a table of texts.")
+        audiobooks = read_audiobooks(values.pop("audiobook", []), base=file.parent)
         settings = RunSettings.from_mapping(values)
     except Refusal as error:
         raise Refusal(f"{file}: {error}") from error
-    return Job(dataclasses.replace(settings, **_resolved(settings, file.parent)), env)
+    return Job(dataclasses.replace(settings, **_resolved(settings, file.parent)), env, audiobooks)
 
 
 def _resolved(settings: RunSettings, folder: Location) -> dict[str, Any]:
