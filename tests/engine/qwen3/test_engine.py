@@ -124,7 +124,7 @@ def test_a_row_whose_logits_are_not_finite_fails_alone(start):
     good = speak(engine, request("good"))["good"]
     bad = replace(request("bad"), text="water")
     token = min(set(engine._prompts.tokenise(bad).spoken) - set(engine._prompts.tokenise(request("")).spoken))
-    engine._frames._talker.table[engine._config.text_rows + token] = torch.nan
+    engine._frames._talker.table[token] = torch.nan
     # The last row inherits the pages that the bad one has left full of NaN.
     takes = speak(engine, bad, request("good"), request("after"))
     assert isinstance(takes["bad"], Failure) and takes["bad"].kind == "not_finite"

@@ -123,8 +123,11 @@ def speak_cancelling(engine, requests, cancelled):
 @pytest.mark.parametrize(
     ("name", "id"), [(cases.PRESETS, "at-least"), (cases.CLONES, "context-shorter-than-text")]
 )
-def test_rows_requeued_by_a_full_cache_are_the_makers(name, id, start, makers):
+def test_rows_requeued_by_a_full_cache_are_the_makers(name, id, start, makers, monkeypatch):
     engine = start(name, cache_tokens=160)
+    # The cache only fills when rows outlive the scheduler's guess.
+    admit = engine._batcher._scheduler.admit
+    monkeypatch.setattr(engine._batcher._scheduler, "admit", lambda tokens, _: admit(tokens, tokens + 1))
     (case,) = [request for request in GREEDY[name] if request.id == id]
     # Unless it is limited, the engine refuses a text that would usually outgrow so small a cache.
     seconds = (len(makers[id]["codes"]) + 2) * cases.FRAME
