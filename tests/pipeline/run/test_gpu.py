@@ -29,8 +29,8 @@ class Host:
 
     def run(self, manifest, model, *flags, engine=None):
         flags += ("--device", self.device, "--accel", self.mode, "--workers", 1, "--forced-length")
-        if self.device == "cpu":
-            flags += ("--max-seconds", 0.5)
+        # A small budget lets the tests share a card.
+        flags += ("--max-seconds", 0.5) if self.device == "cpu" else ("--gpu-memory", 8)
         output = quire("run", manifest, "--out", self.out, "--model", model, *flags, engine=engine)
         print(output)
         return output
