@@ -57,7 +57,7 @@ class Request:
     """A name or a code (`english`, `en`, `en-US`); None means `auto`."""
     instruct: str | None = None
     seed: int = 0
-    sampling: Sampling = Sampling()  # noqa: RUF009 (frozen)
+    sampling: Sampling = Sampling()
     min_seconds: float | None = None
     max_seconds: float | None = None
     """The user's own limit: reaching it is a success, with the ending `length`."""

@@ -27,7 +27,18 @@ from engine.omnivoice.kernels import unmasking
 from engine.omnivoice.kernels.convolution import convolve
 from engine.ops.fused import FusedOps
 from engine.ops.kernels import common, linear
-from engine.ops.types import Conv, Draw, Heads, Lanes, Norm, PagedRows, ResidualUnit, Rotation, Snake
+from engine.ops.types import (
+    Conv,
+    DepthwiseNorm,
+    Draw,
+    Heads,
+    Lanes,
+    Norm,
+    PagedRows,
+    ResidualUnit,
+    Rotation,
+    Snake,
+)
 
 SHARED_KIB = {80: 163, 86: 99, 89: 99, 90: 227, 100: 227, 120: 99}
 
@@ -106,6 +117,9 @@ def launch_all(hopper: bool) -> None:
         ops.conv(new(1, 33, 2 * channels), conv(2 * channels, channels, 2, rate), snake, keep_raw=True)
         unit = ResidualUnit(conv(channels, channels, 7), snake, conv(channels, channels, 1))
         ops.residual_unit(new(1, 38, channels), new(1, 32, channels), unit, snake, halo=0, keep_raw=True)
+    ops.depthwise_norm(
+        new(1, 38, 1024), DepthwiseNorm(new(7, 1024, dtype=torch.float32), exact, exact, exact)
+    )
     ops.to_pcm(new(1, 38, 96), conv(96, 1, 7))
 
 

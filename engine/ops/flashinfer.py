@@ -1,6 +1,6 @@
 """The fused operations, with FlashInfer for attention.
 
-Both wrappers use the `fa2` prefill kernels, so one module is all that FlashInfer has to compile.
+Qwen3-TTS uses only the `fa2` prefill kernels, so one module is all that FlashInfer has to compile for it.
 """
 
 from __future__ import annotations
@@ -22,7 +22,9 @@ PAGED_ROWS = 64
 class FlashInferPackedAttention:
     def __init__(self, ops: FlashInferOps, heads: Heads, causal: bool) -> None:
         self._heads, self._causal, self._dtype = heads, causal, ops.dtype
-        self._wrapper = flashinfer.BatchPrefillWithRaggedKVCacheWrapper(ops.workspace, backend="fa2")
+        # On Hopper `auto` is `fa3`. It is slow to compile, which only OmniVoice's long sequences repay.
+        backend = "fa2" if causal else "auto"
+        self._wrapper = flashinfer.BatchPrefillWithRaggedKVCacheWrapper(ops.workspace, backend=backend)
         self._planned = torch.cuda.Event(blocking=True)
 
     def plan(self, lengths: Sequence[int]) -> None:

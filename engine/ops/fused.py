@@ -15,6 +15,7 @@ from engine.ops.plain import Ops
 from engine.ops.transfer import upload
 from engine.ops.types import (
     Conv,
+    DepthwiseNorm,
     Draw,
     FixedPacking,
     Heads,
@@ -153,6 +154,9 @@ class FusedOps(Ops):
         if unit.conv.out_channels > convolution.WIDEST_FUSED_UNIT:
             return super().residual_unit(x, residual, unit, snake, halo=halo, keep_raw=keep_raw)
         return convolution.convolve(x, unit, snake, halo, residual, keep_raw)
+
+    def depthwise_norm(self, x: Tensor, layer: DepthwiseNorm) -> Tensor:
+        return convolution.depthwise_norm(x, layer)
 
     def to_pcm(self, x: Tensor, conv: Conv) -> Tensor:
         return convolution.to_pcm(x, conv)

@@ -10,6 +10,7 @@ from engine.ops import plain_attention
 from engine.ops.noise import STREAM_STRIDE, gumbel
 from engine.ops.types import (
     Conv,
+    DepthwiseNorm,
     Draw,
     FixedPacking,
     Heads,
@@ -143,6 +144,14 @@ class Ops:
         """Like `conv`, for a whole unit; `x` is the activated `residual` with its halo."""
         inner, _ = self.conv(x, unit.conv, unit.snake)
         return self.conv(inner, unit.pointwise, snake, halo=halo, residual=residual, keep_raw=keep_raw)
+
+    def depthwise_norm(self, x: Tensor, layer: DepthwiseNorm) -> Tensor:
+        """`x` is [batch, halo + time, channels]."""
+        length = x.shape[1] - len(layer.taps) + 1
+        mixed = torch.addcmul(layer.bias, x[:, :length], layer.taps[0])
+        for tap in range(1, len(layer.taps)):
+            mixed.addcmul_(x[:, tap : tap + length], layer.taps[tap])
+        return F.layer_norm(mixed, mixed.shape[-1:], layer.gain, layer.shift, layer.eps).to(x.dtype)
 
     def to_pcm(self, x: Tensor, conv: Conv) -> Tensor:
         """The last convolution, to one channel of int16 [batch, time]."""

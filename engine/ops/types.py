@@ -91,6 +91,18 @@ class Lanes:
 
 
 @dataclass(frozen=True)
+class DepthwiseNorm:
+    """A causal convolution of each channel by itself, then layer normalisation. All in fp32."""
+
+    taps: Tensor
+    """[taps, channels]"""
+    bias: Tensor
+    gain: Tensor
+    shift: Tensor
+    eps: float = 1e-6
+
+
+@dataclass(frozen=True)
 class Snake:
     """x + gain * sin(frequency * x) ** 2, with fp32 parameters for each channel."""
 

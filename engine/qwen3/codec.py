@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from engine.ops import Ops
-from engine.ops.types import Conv, Lanes, ResidualUnit, Snake
+from engine.ops.types import Conv, DepthwiseNorm, Lanes, ResidualUnit, Snake
 from engine.qwen3.config import MAX_TOKENS, Config
 from engine.runtime.transformer import Transformer
 from engine.runtime.weights import Weights
@@ -28,8 +28,7 @@ class _ConvNeXt:
     """Upsamples, then mixes over time and over channels."""
 
     spread: Conv
-    depthwise: Linear
-    norm: Linear
+    depthwise: DepthwiseNorm
     expand: Linear
     contract: Linear
 
@@ -93,8 +92,9 @@ class _Reader:
         scale = self.exact(f"{name}.1.gamma", width)
         return _ConvNeXt(
             spread=self.transposed(f"{name}.0", width, width, rate, 1),
-            depthwise=(depthwise[:, 0].T.contiguous(), depthwise_bias),
-            norm=self.pair(f"{name}.1.norm", width),
+            depthwise=DepthwiseNorm(
+                depthwise[:, 0].T.contiguous(), depthwise_bias, *self.pair(f"{name}.1.norm", width)
+            ),
             expand=self.rounded(*self.pair(f"{name}.1.pwconv1", 4 * width, width)),
             contract=self.rounded(contract * scale[:, None], contract_bias * scale),
         )
@@ -191,11 +191,7 @@ class Codec:
 
         for block in self._upsampling:
             x = F.linear(x, block.spread.weight, block.spread.bias).view(batch, -1, x.shape[-1])
-            past, (taps, bias) = with_past(x), block.depthwise
-            mixed = torch.addcmul(bias, past[:, : x.shape[1]], taps[0])
-            for tap in range(1, _TAPS):
-                mixed.addcmul_(past[:, tap : tap + x.shape[1]], taps[tap])
-            mixed = F.layer_norm(mixed, mixed.shape[-1:], *block.norm, eps=1e-6).to(x.dtype)
+            mixed = ops.depthwise_norm(with_past(x), block.depthwise)
             x += F.linear(F.gelu(F.linear(mixed, *block.expand)), *block.contract)
 
         x, raw = with_past(x), None

@@ -64,7 +64,11 @@ def test_each_cause_steps_down_with_its_reason_and_fails_a_named_mode(lack, faul
 
 @pytest.mark.parametrize(
     ("value", "equipped", "bare"),
-    [("0", "torch-graph", "torch-graph"), ("1", "flashinfer", "torch-graph"), ("GRAPH", "graph", "torch-graph")],
+    [
+        ("0", "torch-graph", "torch-graph"),
+        ("1", "flashinfer", "torch-graph"),
+        ("GRAPH", "graph", "torch-graph"),
+    ],
 )
 def test_the_variable_prefers_a_mode_and_keeps_the_step_down(value, equipped, bare, monkeypatch):
     monkeypatch.setenv("OMNIVOICE_FLASHINFER", value)
@@ -107,7 +111,9 @@ def test_a_failed_attempts_memory_is_free_before_the_next():
     assert len(start(make_plan("auto", CARD), build).acceleration.reasons) == 1
 
 
-@pytest.mark.parametrize(("name", "family"), [("OmniVoice", "omnivoice"), ("Qwen3-TTS-12Hz-1.7B-Base", "qwen3")])
+@pytest.mark.parametrize(
+    ("name", "family"), [("OmniVoice", "omnivoice"), ("Qwen3-TTS-12Hz-1.7B-Base", "qwen3")]
+)
 def test_both_families_load_through_the_step_down(name, family, tiny_checkpoint, monkeypatch):
     from engine.ops import make_ops
 

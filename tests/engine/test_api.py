@@ -14,7 +14,10 @@ from tests.scripted import ScriptedEngine, eventually
 CLIP, TRANSCRIPT = workload.clip(0, seconds=1)
 FRAME = 1920
 MODES = {
-    "CustomVoice": [{"voice": "Ryan"}, {"voice": "serena", "instruct": "Sadly.", "non_streaming_mode": False}],
+    "CustomVoice": [
+        {"voice": "Ryan"},
+        {"voice": "serena", "instruct": "Sadly.", "non_streaming_mode": False},
+    ],
     "Base": [{"voice": Voice(clip=CLIP)}, {"voice": Voice(clip=CLIP, transcript=TRANSCRIPT)}],
     "VoiceDesign": [{"voice": Voice(description="An old man.")}],
 }
@@ -38,7 +41,10 @@ def test_joined_chunks_are_the_one_shot_audio_in_every_voice_mode(variant, tiny_
     """All at once from threads, so streams and whole takes share a batch."""
     settings = {"seed": 5, "min_seconds": 0.56, "max_seconds": 0.56}
     text = "The lamp was lit."
-    with Model(tiny_checkpoint(f"Qwen3-TTS-12Hz-1.7B-{variant}"), device="cpu") as model, ThreadPoolExecutor(9) as pool:
+    with (
+        Model(tiny_checkpoint(f"Qwen3-TTS-12Hz-1.7B-{variant}"), device="cpu") as model,
+        ThreadPoolExecutor(9) as pool,
+    ):
         wholes = [pool.submit(model.generate, text, **mode, **settings) for mode in MODES[variant]]
         streams = [
             (whole, size, pool.submit(list, model.stream(text, chunk_size=size, **mode, **settings)))

@@ -12,7 +12,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from engine.ops.kernels.common import is_hopper
 from engine.ops.plain import NOT_FINITE
-from engine.ops.types import Conv, Lanes, ResidualUnit, Snake
+from engine.ops.types import Conv, DepthwiseNorm, Lanes, ResidualUnit, Snake
 from engine.speech import PCM_SCALE
 
 WIDEST_FUSED_UNIT = 256
@@ -22,26 +22,39 @@ WIDEST_FUSED_UNIT = 256
 class Tile(NamedTuple):
     rows: int
     columns: int
+    """A power of two, or one and a half times that: the codec's last layers have 192 and 96 channels."""
     depth: int
     warps: int
     stages: int
 
 
+# The fastest on an H200 for the published codec, by inputs, outputs and taps.
+HOPPER_TILES = {
+    (1024, 1536, 7): Tile(128, 256, 64, 8, 4),
+    (1536, 6144, 2): Tile(128, 256, 64, 8, 4),
+    (768, 768, 7): Tile(128, 256, 64, 8, 4),
+    (768, 768, 1): Tile(128, 64, 64, 4, 3),
+    (768, 1920, 2): Tile(128, 128, 64, 4, 3),
+    (384, 384, 7): Tile(256, 128, 64, 8, 4),
+    (384, 384, 1): Tile(64, 128, 64, 4, 3),
+    (384, 768, 2): Tile(128, 128, 64, 8, 3),
+    (192, 192, 7): Tile(128, 192, 64, 8, 4),
+    (192, 288, 2): Tile(128, 64, 64, 4, 3),
+    (96, 96, 7): Tile(128, 96, 32, 8, 4),
+}
+
+
 def choose_tile(conv: Conv, whole_rows: bool, device: torch.device) -> Tile:
     outputs = conv.weight.shape[0]
+    if is_hopper(device) and (tile := HOPPER_TILES.get((conv.in_channels, outputs, conv.taps))):
+        return tile
     depth = min(64, conv.in_channels & -conv.in_channels)
-    if whole_rows:
-        columns = triton.next_power_of_2(outputs)
-        return Tile(
-            128 if is_hopper(device) else 64,
-            columns,
-            depth,
-            8 if columns > 128 else 4,
-            3 if is_hopper(device) else 2,
-        )
-    if is_hopper(device) and outputs % 256 == 0 and conv.taps > 2:
-        return Tile(128, 256, depth, 8, 4)
-    return Tile(128, 128, depth, 8, 3)
+    if not whole_rows:
+        return Tile(128, 128, depth, 8, 3)
+    columns = triton.next_power_of_2(outputs)
+    if columns >= 64 and 4 * outputs <= 3 * columns:
+        columns = 3 * columns // 4
+    return Tile(64, columns, depth, 8 if columns > 128 else 4, 2)
 
 
 @triton.jit
@@ -71,40 +84,60 @@ def _finish(
     tl.store(out + places + (lane + 1) * out_halo * CHANNELS, y, mask)
 
 
+@triton.jit
+def _activate(y, columns, bias, frequency, gain, N: tl.constexpr, FAST: tl.constexpr):
+    y += tl.load(bias + columns % N).to(tl.float32)
+    return _snake(y, frequency, gain, columns % N, FAST).to(bias.dtype.element_ty)
+
+
 @triton.jit(do_not_specialize=["batch", "length", "dilation", "out_halo"])
 def _conv(
-    x, weight, bias, inner_frequency, inner_gain, pointwise, pointwise_bias,
+    x, weight, rest_weight, bias, inner_frequency, inner_gain, pointwise, rest_pointwise, pointwise_bias,
     residual, raw, frequency, gain, out, batch, length, dilation, out_halo,
     INPUTS: tl.constexpr, TAPS: tl.constexpr, N: tl.constexpr, CHANNELS: tl.constexpr,
-    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr, PIECE: tl.constexpr,
+    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, REST: tl.constexpr, BLOCK_K: tl.constexpr,
     FAST: tl.constexpr,
 ):  # fmt: skip
-    COLUMN_TILES: tl.constexpr = (N + BLOCK_N - 1) // BLOCK_N
-    tile, column = tl.program_id(0) // COLUMN_TILES, tl.program_id(0) % COLUMN_TILES * BLOCK_N
+    """A block's sides are powers of two, so a tile's columns are `BLOCK_N` and then, if any, `REST`."""
+    COLUMN_TILES: tl.constexpr = (N + BLOCK_N + REST - 1) // (BLOCK_N + REST)
+    tile, column = tl.program_id(0) // COLUMN_TILES, tl.program_id(0) % COLUMN_TILES * (BLOCK_N + REST)
     span = length + (TAPS - 1) * dilation
     # Tiles skip the halos where they divide a lane evenly; else they run on, and drop those rows.
     first = tile * BLOCK_M
     if length % BLOCK_M == 0:
         first = first // length * span + first % length
     y = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
+    if REST:
+        rest = tl.zeros((BLOCK_M, REST), tl.float32)
     for block in range(TAPS * INPUTS // BLOCK_K):
         tap, channel = block // (INPUTS // BLOCK_K), block % (INPUTS // BLOCK_K) * BLOCK_K
-        y = tl.dot(x.load([first + tap * dilation, channel]), weight.load([column, block * BLOCK_K]).T, y)
+        inputs = x.load([first + tap * dilation, channel])
+        y = tl.dot(inputs, weight.load([column, block * BLOCK_K]).T, y)
+        if REST:
+            rest = tl.dot(inputs, rest_weight.load([column + BLOCK_N, block * BLOCK_K]).T, rest)
 
     rows = first + tl.arange(0, BLOCK_M)[:, None]
     lane, time = rows // span, rows % span
     live = (time < length) & (lane < batch)
     columns = column + tl.arange(0, BLOCK_N)[None, :]
+    if REST:
+        rest_columns = column + BLOCK_N + tl.arange(0, REST)[None, :]
     if pointwise is None:
         _finish(y, columns, lane, time, live, length, out_halo, bias, residual, raw, frequency, gain, out,
                 N, CHANNELS, FAST)  # fmt: skip
+        if REST:
+            _finish(rest, rest_columns, lane, time, live, length, out_halo, bias, residual, raw,
+                    frequency, gain, out, N, CHANNELS, FAST)  # fmt: skip
     else:
-        y += tl.load(bias + columns % N).to(tl.float32)
-        inner = _snake(y, inner_frequency, inner_gain, columns % N, FAST).to(out.dtype.element_ty)
-        for piece in tl.static_range(0, N, PIECE):
+        inner = _activate(y, columns, bias, inner_frequency, inner_gain, N, FAST)
+        if REST:
+            inner_rest = _activate(rest, rest_columns, bias, inner_frequency, inner_gain, N, FAST)
+        for piece in tl.static_range(0, N, BLOCK_K):
             # Columns past N meet the zeros with which the weights' tile is padded.
             part = tl.dot(inner, pointwise.load([piece, 0]).T)
-            _finish(part, piece + tl.arange(0, PIECE)[None, :], lane, time, live, length, out_halo,
+            if REST:
+                part = tl.dot(inner_rest, rest_pointwise.load([piece, BLOCK_N]).T, part)
+            _finish(part, piece + tl.arange(0, BLOCK_K)[None, :], lane, time, live, length, out_halo,
                     pointwise_bias, residual, raw, frequency, gain, out, N, CHANNELS, FAST)  # fmt: skip
 
 
@@ -117,20 +150,51 @@ def convolve(
     out = x.new_empty(batch, halo + length * conv.upsample, conv.out_channels)
     raw = x.new_empty(batch, length * conv.upsample, conv.out_channels) if keep_raw else None
     tile = choose_tile(conv, isinstance(layer, ResidualUnit), x.device)
-    second: tuple[object, ...] = (None,) * 4
+    block = 1 << (tile.columns.bit_length() - 1)
+    widths = block, tile.columns - block
+
+    def blocks(tensor: Tensor, *shape: int) -> TensorDescriptor | None:
+        return TensorDescriptor.from_tensor(tensor, list(shape)) if all(shape) else None
+
+    second: tuple[object, ...] = (None,) * 5
     if isinstance(layer, ResidualUnit):
-        pointwise = TensorDescriptor.from_tensor(layer.pointwise.weight, [tile.depth, tile.columns])
-        second = (layer.snake.frequency, layer.snake.gain, pointwise, layer.pointwise.bias)
+        pointwise = [blocks(layer.pointwise.weight, tile.depth, width) for width in widths]
+        second = (layer.snake.frequency, layer.snake.gain, *pointwise, layer.pointwise.bias)
     row_tiles = triton.cdiv(batch * (span if length % tile.rows else length), tile.rows)
     _conv[(row_tiles * triton.cdiv(outputs, tile.columns),)](
-        TensorDescriptor.from_tensor(x.view(-1, inputs), [tile.rows, tile.depth]),
-        TensorDescriptor.from_tensor(conv.weight, [tile.columns, tile.depth]),
+        blocks(x.view(-1, inputs), tile.rows, tile.depth),
+        *[blocks(conv.weight, width, tile.depth) for width in widths],
         conv.bias, *second, residual, raw, snake.frequency, snake.gain, out,
         batch, length, conv.dilation, halo,
-        inputs, conv.taps, outputs, conv.out_channels, tile.rows, tile.columns, tile.depth, tile.depth,
+        inputs, conv.taps, outputs, conv.out_channels, tile.rows, *widths, tile.depth,
         x.dtype == torch.bfloat16, num_warps=tile.warps, num_stages=tile.stages,
     )  # fmt: skip
     return out, raw
+
+
+@triton.jit(do_not_specialize=["length"])
+def _depthwise_norm(
+    x, taps, bias, gain, shift, out, length, eps, WIDTH: tl.constexpr, TAPS: tl.constexpr, BLOCK: tl.constexpr
+):  # fmt: skip
+    row, columns = tl.program_id(0), tl.arange(0, BLOCK)
+    real = columns < WIDTH
+    first = x + (row + row // length * (TAPS - 1)) * WIDTH + columns
+    y = tl.load(bias + columns, real, 0.0)
+    for tap in tl.static_range(TAPS):
+        y += tl.load(first + tap * WIDTH, real, 0.0) * tl.load(taps + tap * WIDTH + columns, real, 0.0)
+    y = tl.where(real, y - tl.sum(y) / WIDTH, 0.0)
+    y *= tl.rsqrt(tl.sum(y * y) / WIDTH + eps) * tl.load(gain + columns, real)
+    tl.store(out + row * WIDTH + columns, y + tl.load(shift + columns, real), real)
+
+
+def depthwise_norm(x: Tensor, layer: DepthwiseNorm) -> Tensor:
+    (batch, span, width), taps = x.shape, len(layer.taps)
+    out = x.new_empty(batch, span - taps + 1, width)
+    _depthwise_norm[(batch * out.shape[1],)](
+        x, layer.taps, layer.bias, layer.gain, layer.shift, out, out.shape[1], layer.eps,
+        width, taps, triton.next_power_of_2(width),
+    )  # fmt: skip
+    return out
 
 
 @triton.jit(

@@ -63,7 +63,7 @@ def _paged(
     )
 
 
-PAGED_TILE = {"few": (128, 4, 2), "many": (32, 2, 3)}
+PAGED_TILE = {"few": (128, 4, 2), "many": (32, 1, 3)}
 
 
 def paged_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:

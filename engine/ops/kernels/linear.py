@@ -78,14 +78,20 @@ def _gated_matmul(
         out.store([row, column // 2], (gate * tl.sigmoid(gate) * up).to(out.dtype))
 
 
-GATED_TILE = (128, 256, 64, 8, 4)
+def _gated_tile(rows: int, outputs: int, programs: int) -> tuple[int, int, int, int, int]:
+    """Wide tiles are a little faster, unless their last wave leaves much of the card idle."""
+    wide, narrow = (
+        triton.cdiv(triton.cdiv(rows, 128) * triton.cdiv(outputs, width), programs) * width
+        for width in (256, 128)
+    )
+    return (128, 256, 64, 8, 4) if wide <= 1.07 * narrow else (128, 128, 64, 4, 5)
 
 
 def gated_matmul(x: Tensor, weight: Tensor, programs: int) -> Tensor:
     """silu(gate) * up without writing either; `programs` is the card's number of multiprocessors."""
     outputs, inputs = weight.shape
     out = x.new_empty(len(x), outputs // 2)
-    block_m, block_n, block_k, warps, stages = GATED_TILE
+    block_m, block_n, block_k, warps, stages = _gated_tile(len(x), outputs, programs)
     _gated_matmul[(programs,)](
         TensorDescriptor.from_tensor(x, [block_m, block_k]),
         TensorDescriptor.from_tensor(weight, [block_n, block_k]),

@@ -6,8 +6,9 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from engine.ops.kernels.common import rotated
 from engine.ops.types import Norm, Rotation
+
+ROTATE_WARPS = 2
 
 
 @triton.jit
@@ -64,6 +65,22 @@ def gate(both: Tensor) -> Tensor:
     return out
 
 
+@triton.jit
+def _rotate_halves(places, mask, norm, cos, sin, eps, DIM: tl.constexpr):
+    """In place. A thread holds both values of a pair, so it reads nothing that another writes."""
+    low = tl.load(places, mask, 0.0).to(tl.float32)
+    high = tl.load(places + DIM // 2, mask, 0.0).to(tl.float32)
+    if norm is not None:
+        gains = norm + tl.arange(0, DIM // 2)[None, :]
+        scale = tl.rsqrt(tl.sum(low * low + high * high, 1) / DIM + eps)[:, None]
+        low *= scale * tl.load(gains).to(tl.float32)
+        high *= scale * tl.load(gains + DIM // 2).to(tl.float32)
+    low, high = low * cos - high * sin, high * cos + low * sin
+    tl.store(places, low, mask)
+    tl.store(places + DIM // 2, high, mask)
+    return low, high
+
+
 @triton.jit(do_not_specialize_on_alignment=["positions", "locations"])
 def _rotate(
     qkv, query_norm, key_norm, table, positions, cache, locations, eps,
@@ -72,22 +89,19 @@ def _rotate(
 ):  # fmt: skip
     token = tl.program_id(0).to(tl.int64)
     row = qkv + token * (HEADS + 2 * KV_HEADS) * DIM
-    angles = table + tl.load(positions + token) * DIM
-    dims = tl.arange(0, DIM)[None, :]
+    half = tl.arange(0, DIM // 2)[None, :]
+    angles = table + tl.load(positions + token) * DIM + half
+    cos, sin = tl.load(angles), tl.load(angles + DIM // 2)
     heads, kv_heads = tl.arange(0, BLOCK_HEADS)[:, None], tl.arange(0, BLOCK_KV)[:, None]
-    queries, keys = row + heads * DIM, row + (HEADS + kv_heads) * DIM
-    query = rotated(queries, heads < HEADS, query_norm, angles, eps, DIM, query_norm is not None)
-    key = rotated(keys, kv_heads < KV_HEADS, key_norm, angles, eps, DIM, key_norm is not None)
-    # Each thread reads its partner's half, which that one is about to overwrite.
-    tl.debug_barrier()
-    tl.store(queries + dims, query, heads < HEADS)
-    tl.store(keys + dims, key, kv_heads < KV_HEADS)
+    keys, real = row + (HEADS + kv_heads) * DIM, kv_heads < KV_HEADS
+    _rotate_halves(row + heads * DIM + half, heads < HEADS, query_norm, cos, sin, eps, DIM)
+    low, high = _rotate_halves(keys + half, real, key_norm, cos, sin, eps, DIM)
     if cache is not None:
-        location = tl.load(locations + token).to(tl.int64)
-        places = cache + ((location // PAGE * 2 * KV_HEADS + kv_heads) * PAGE + location % PAGE) * DIM + dims
-        value = tl.load(keys + KV_HEADS * DIM + dims, kv_heads < KV_HEADS)
-        tl.store(places, key, kv_heads < KV_HEADS)
-        tl.store(places + KV_HEADS * PAGE * DIM, value, kv_heads < KV_HEADS)
+        location, dims = tl.load(locations + token).to(tl.int64), tl.arange(0, DIM)[None, :]
+        places = cache + ((location // PAGE * 2 * KV_HEADS + kv_heads) * PAGE + location % PAGE) * DIM
+        tl.store(places + half, low, real)
+        tl.store(places + half + DIM // 2, high, real)
+        tl.store(places + KV_HEADS * PAGE * DIM + dims, tl.load(keys + KV_HEADS * DIM + dims, real), real)
 
 
 def rotation_arguments(rotation: Rotation) -> tuple[Tensor | None, Tensor | None, Tensor]:
@@ -106,5 +120,5 @@ def rotate(
     _rotate[(len(qkv),)](
         qkv, *rotation_arguments(rotation), positions, cache, locations, rotation_eps(rotation),
         heads.query, heads.kv, heads.dim, 1 if cache is None else cache.shape[3],
-        triton.next_power_of_2(heads.query), triton.next_power_of_2(heads.kv),
+        triton.next_power_of_2(heads.query), triton.next_power_of_2(heads.kv), num_warps=ROTATE_WARPS,
     )  # fmt: skip

@@ -9,10 +9,11 @@ pytest.importorskip("triton")
 
 from engine.ops import Ops, choose_dtype, make_ops
 from engine.ops.fused import FusedOps
-from engine.ops.kernels import linear
+from engine.ops.kernels import convolution, linear
 from engine.ops.plain import NOT_FINITE
 from engine.ops.types import (
     Conv,
+    DepthwiseNorm,
     Draw,
     FixedPacking,
     Heads,
@@ -206,7 +207,10 @@ def test_carry(fused, halo, rate):
 
 
 @pytest.mark.parametrize("length", [5, 128])
-def test_upsampling_convolution(fused, length):
+@pytest.mark.parametrize("tile", [None, convolution.Tile(64, 48, 32, 4, 2)])
+def test_upsampling_convolution(fused, length, tile, monkeypatch):
+    if tile:
+        monkeypatch.setattr(convolution, "choose_tile", lambda *_: tile)
     inputs = 192 if ON_GPU else 32
     layer = conv(inputs, inputs // 2, 2, upsample=3)
     x = random(3, 1 + length, inputs)
@@ -215,7 +219,7 @@ def test_upsampling_convolution(fused, length):
     assert_close(found[1], expected[1])
 
 
-@pytest.mark.parametrize("channels", [96, 192, 384, 768] if ON_GPU else [48, 320])
+@pytest.mark.parametrize("channels", [96, 192, 384, 768] if ON_GPU else [32, 48, 320])
 @pytest.mark.parametrize(("length", "dilation"), [(32, 9), (128, 3)])
 def test_residual_unit(fused, channels, length, dilation):
     unit = ResidualUnit(conv(channels, channels, 7, dilation), snake(channels), conv(channels, channels, 1))
@@ -223,6 +227,11 @@ def test_residual_unit(fused, channels, length, dilation):
     found, expected = both(fused, "residual_unit", x, residual, unit, snake(channels), halo=2, keep_raw=True)
     assert_close(found[0][:, 2:], expected[0][:, 2:])
     assert_close(found[1], expected[1])
+
+
+def test_depthwise_norm(fused):
+    layer = DepthwiseNorm(random(7, WIDTH, dtype=torch.float32), *random(3, WIDTH, dtype=torch.float32))
+    assert_close(*both(fused, "depthwise_norm", random(3, 6 + 5, WIDTH), layer))
 
 
 def test_to_pcm_clips_and_marks_what_is_not_finite(fused):
