@@ -38,9 +38,9 @@ HOPPER_TILES = {
     (384, 384, 7): Tile(256, 128, 64, 8, 4),
     (384, 384, 1): Tile(64, 128, 64, 4, 3),
     (384, 768, 2): Tile(128, 128, 64, 8, 3),
-    (192, 192, 7): Tile(128, 192, 64, 8, 4),
-    (192, 288, 2): Tile(128, 64, 64, 4, 3),
-    (96, 96, 7): Tile(128, 96, 32, 8, 4),
+    (192, 192, 7): Tile(64, 192, 64, 4, 3),
+    (192, 288, 2): Tile(128, 96, 64, 4, 3),
+    (96, 96, 7): Tile(128, 96, 32, 4, 4),
 }
 
 
@@ -247,10 +247,10 @@ def _to_pcm(
 
 def to_pcm(x: Tensor, conv: Conv) -> Tensor:
     batch, span, inputs = x.shape
-    length, block = span - conv.halo, 128
+    length, block = span - conv.halo, 32
     out = torch.empty(batch, length, dtype=torch.int16, device=x.device)
     _to_pcm[triton.cdiv(length, block), batch](
         x, conv.weight, conv.bias, out, length, inputs, conv.taps, PCM_SCALE, NOT_FINITE,
-        block, min(32, inputs & -inputs),
+        block, min(32, inputs & -inputs), num_warps=2,
     )  # fmt: skip
     return out

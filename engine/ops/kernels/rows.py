@@ -8,8 +8,6 @@ from torch import Tensor
 
 from engine.ops.types import Norm, Rotation
 
-ROTATE_WARPS = 2
-
 
 @triton.jit
 def _embed(table, rows, out, WIDTH: tl.constexpr, PARTS: tl.constexpr, BLOCK: tl.constexpr):
@@ -120,5 +118,5 @@ def rotate(
     _rotate[(len(qkv),)](
         qkv, *rotation_arguments(rotation), positions, cache, locations, rotation_eps(rotation),
         heads.query, heads.kv, heads.dim, 1 if cache is None else cache.shape[3],
-        triton.next_power_of_2(heads.query), triton.next_power_of_2(heads.kv), num_warps=ROTATE_WARPS,
+        triton.next_power_of_2(heads.query), triton.next_power_of_2(heads.kv),
     )  # fmt: skip

@@ -6,12 +6,11 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from engine.ops.kernels.common import attend_block, rotated, softmax_scale
+from engine.ops.kernels.common import attend_block, is_hopper, rotated, softmax_scale
 from engine.ops.types import Heads, Lanes, Rotation
 
 PACKED_QUERIES = 64
 """Query tokens to a tile of packed attention."""
-PACKED_TILE = (64, 4, 2)
 
 
 @triton.jit
@@ -45,10 +44,9 @@ def _packed(
 def packed_attention(qkv: Tensor, heads: Heads, tiles: Tensor, causal: bool) -> Tensor:
     """`tiles` is int32 [n, 4]: the range of a tile's queries, then the range of its keys."""
     out = qkv.new_empty(len(qkv), heads.query * heads.dim)
-    block_n, warps, stages = PACKED_TILE
     _packed[heads.query, len(tiles)](
         qkv, tiles, out, softmax_scale(heads.dim), heads.query, heads.kv, heads.dim, causal,
-        PACKED_QUERIES, block_n, num_warps=warps, num_stages=stages,
+        PACKED_QUERIES, 64, num_warps=4, num_stages=3 if is_hopper(qkv.device) else 2,
     )  # fmt: skip
     return out
 

@@ -38,7 +38,9 @@ class Host:
     def audit(self, manifest):
         ids = [id for batch in open_manifest(manifest).batches() for id in batch["id"].to_pylist()]
         rows = audit(self.out, ids)
-        assert {(row["accel"], row["sample_rate"], row["attempts"]) for row in rows} == {(self.mode, 24_000, 1)}
+        assert {(row["accel"], row["sample_rate"], row["attempts"]) for row in rows} == {
+            (self.mode, 24_000, 1)
+        }
         assert all(not row["worker"].endswith(f":{os.getpid()}") for row in rows)
         return rows
 
@@ -59,7 +61,9 @@ def test_the_book_is_spoken_by_an_actor_and_a_second_run_makes_nothing(host):
     assert f"in {host.mode} mode" in output
     assert sum(interval["rows"] for interval in intervals) == len(rows)
     assert max(interval["batch_size"] for interval in intervals) > 1
-    assert (intervals[-1]["gpu"] != "CPU") == (intervals[-1]["peak_memory"] > 2**30) == (host.device == "cuda")
+    assert (
+        (intervals[-1]["gpu"] != "CPU") == (intervals[-1]["peak_memory"] > 2**30) == (host.device == "cuda")
+    )
     assert status(host.out)["random_weights"]
 
     before = snapshot(host.out)
@@ -118,7 +122,9 @@ def test_a_killed_actor_and_a_device_fault_lose_no_row(host, tmp_path):
     ids = write_rows(manifest, 384 if host.device == "cuda" else 24)
     marks.mkdir()
     flags = ("--max-batch", len(ids) // 12)
-    output = host.run(manifest, host.checkpoint(PRESETS), *flags, engine=with_two_faults(marks, len(ids) // 4))
+    output = host.run(
+        manifest, host.checkpoint(PRESETS), *flags, engine=with_two_faults(marks, len(ids) // 4)
+    )
 
     host.audit(manifest)
     assert sorted(entry["id"] for entry in history(host.out)) == sorted(ids)
