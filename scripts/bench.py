@@ -61,7 +61,8 @@ def main(labels: tuple[str, ...], peers: bool, total: float | None, out: Path | 
     deadline = time.monotonic() + (math.inf if total is None else total)
     with tempfile.TemporaryDirectory(prefix="quire-bench-") as scratch:
         try:
-            options = Options(**given | {"checkpoints": given["checkpoints"] or scratch})
+            given["checkpoints"] = given["checkpoints"] or scratch
+            options = Options(**given)
             labels = (labels or ("preset",)) + cases.PEERS * peers
             chosen = {label: cases.choose(label, options) for label in labels}
             saved = Report.read(out) if out and out.exists() else Report()

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
-PROJECT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(PROJECT))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts.benchmark import made_up_run
+from scripts.oracles import PROJECT
 
 
 def _measure(command: str, folder: Path) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""SIGKILLs runs at seeded moments, and audits each folder afterwards: `python -m scripts.soak --kills 100`."""
+"""SIGKILLs runs at seeded moments, and audits each folder: `python -m scripts.soak --kills 100`."""
 
 import json
 import random

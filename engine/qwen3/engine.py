@@ -143,7 +143,7 @@ class Qwen3Engine:
         """Gives prompts to the takes that are soon to start."""
         wanted = self.sizes.slots - self._batcher.running // 2 - len(self._batcher.waiting)
         takes: list[Take] = []
-        new_clips = set()
+        new_clips: set[str] = set()
         while (
             self._incoming
             and len(takes) < min(wanted, _PROMPTS_PER_STEP)

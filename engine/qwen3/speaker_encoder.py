@@ -22,7 +22,7 @@ Reader = Callable[..., Tensor]
 _WINDOW = 1024
 _HOP = 256
 # The published configuration leaves these to the makers' class.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "mel_dim": 128,
     "enc_channels": [512, 512, 512, 512, 1536],
     "enc_kernel_sizes": [5, 3, 3, 3, 1],

@@ -62,7 +62,7 @@ def read_clips(source: Location) -> list[tuple[VoiceSpec, float]]:
 def _in_folder(folder: Location) -> Iterator[dict[str, Any]]:
     """Transcripts are in a text file beside each clip, or in a table at the top of the folder."""
     names = files_under(folder)
-    listed = {}
+    listed: dict[str, dict[str, Any]] = {}
     for name in names:
         if "/" not in name and name.lower().endswith(_TABLES):
             try:

@@ -85,8 +85,8 @@ def run(context: click.Context, /, **values: Any) -> None:
 
     if summary.made:
         click.echo(
-            f"Made {summary.made:,} row(s), {clock(summary.audio_s)} of audio, in {clock(summary.speaking_s)}: "
-            f"{summary.audio_s_per_s:,.1f} audio-s/s."
+            f"Made {summary.made:,} row(s), {clock(summary.audio_s)} of audio, "
+            f"in {clock(summary.speaking_s)}: {summary.audio_s_per_s:,.1f} audio-s/s."
         )
     elif not summary.workers:
         click.echo("Nothing to make.")

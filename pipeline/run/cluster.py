@@ -44,7 +44,7 @@ class Actor:
         import ray
 
         resources = {"num_gpus": 1, "num_cpus": 0} if gpu else {"num_cpus": 1}
-        self._handle = (
+        self._handle: Any = (
             ray.remote(kind).options(max_restarts=0, scheduling_strategy="SPREAD", **resources).remote()
         )
 

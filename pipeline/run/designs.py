@@ -43,8 +43,10 @@ SAMPLE_TEXTS = {
     "ru": "Утренний поезд вышел из долины с небольшим опозданием, а мы смотрели на светлые поля "
     "и тихо говорили о предстоящей дороге.",
     "zh": "早晨的火车晚了一点才离开山谷，我们望着窗外明亮的田野，轻声聊着接下来的旅程。",
-    "ja": "朝の列車は少し遅れて谷を出ました。私たちは明るい畑を眺めながら、これからの旅について静かに話しました。",
-    "ko": "아침 기차는 조금 늦게 골짜기를 떠났고, 우리는 밝은 들판을 바라보며 앞으로의 여행에 대해 조용히 이야기했습니다.",
+    "ja": "朝の列車は少し遅れて谷を出ました。"
+    "私たちは明るい畑を眺めながら、これからの旅について静かに話しました。",
+    "ko": "아침 기차는 조금 늦게 골짜기를 떠났고, "
+    "우리는 밝은 들판을 바라보며 앞으로의 여행에 대해 조용히 이야기했습니다.",
 }
 
 
@@ -102,7 +104,8 @@ class Designs:
         for entry in entries:
             if entry["status"] == "failed":
                 raise Refusal(
-                    f"The voice {entry['id']!r} could not be designed ({entry['error_kind']}): {entry['error']} "
+                    f"The voice {entry['id']!r} could not be designed ({entry['error_kind']}): "
+                    f"{entry['error']} "
                     "Change its description or its sample_text."
                 )
             if entry["status"] == "ok":

@@ -178,7 +178,8 @@ class Driver:
             self._fleet.members
         ):
             raise RunStopped(
-                f"Workers were lost {self._crashes_in_a_row} times with no row finished. The last: {fault.message}"
+                f"Workers were lost {self._crashes_in_a_row} times with no row finished. "
+                f"The last: {fault.message}"
             )
 
     def _stop_if_hopeless(self) -> None:

@@ -82,7 +82,7 @@ class Piece:
         return self.spoken_as
 
     def try_again(self) -> bool:
-        """One of many pieces gets new seeds by itself, or a long row would hardly ever have all of them good."""
+        """One of many pieces gets new seeds by itself, or a long row would rarely have all of them good."""
         if self.assembly is None or self.tries == PIECE_TRIES:
             return False
         self.tries += 1

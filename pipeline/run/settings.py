@@ -21,7 +21,7 @@ Memory = Literal["audio", "folder", "none"]
 def setting(help: str, default: Any = None, *, kept: Memory = "none", **more: Any) -> Any:
     """`kept` settings are recorded, and a resumed run inherits them; the `audio` ones also shape the takes.
 
-    `more` may hold `metavar`, `above` or `least` (a lower limit), `most`, and `path` (a job file's are relative).
+    `more` may hold `metavar`, the limits `above`, `least` and `most`, and `path` (relative in a job file).
     """
     return dataclasses.field(default=default, metadata={"help": help, "kept": kept, **more})
 

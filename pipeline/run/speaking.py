@@ -175,7 +175,8 @@ def _in_background(work: Callable[[], None]) -> Future[None]:
 
     def attempt() -> None:
         try:
-            future.set_result(work())
+            work()
+            future.set_result(None)
         except Exception as error:
             future.set_exception(error)
 

@@ -40,7 +40,7 @@ class Stylist:
         self._clip_digests: dict[str, str] = {}
 
     def styles(self, batch: pa.RecordBatch) -> tuple[list[Style], NDArray[np.intp]]:
-        """The batch's distinct styles, and each row's place among them. An unreadable clip is a `ClipError`."""
+        """The batch's distinct styles, and each row's place among them. Raises `ClipError`."""
         places = np.zeros(len(batch), np.intp)
         if not len(batch):
             return [], places

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _STATE_KEY = b"quire.state"
 
-Entries = pa.Table | Sequence[Mapping[str, Any]]
+Entries: TypeAlias = pa.Table | Sequence[Mapping[str, Any]]
 
 
 class RunWriter:

@@ -40,7 +40,7 @@ def sentences(epub: Path, count: int) -> list[str]:
         pages = "".join(
             book.read(name).decode() for name in book.namelist() if re.search(r"\.x?html?$", name)
         )
-    found = set()
+    found: set[str] = set()
     for paragraph in re.findall(r"<p\b[^>]*>(.*?)</p>", pages, re.DOTALL):
         text = " ".join(re.sub(r'<[^>]+>|["“”]', "", html.unescape(paragraph)).split())
         found.update(filter(_SHORT_SENTENCE.fullmatch, _SENTENCE_END.split(text)))

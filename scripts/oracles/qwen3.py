@@ -72,7 +72,7 @@ def _mend_default_rope() -> None:
 
 def load(folder: Path, device: str = "cpu", dtype: torch.dtype = torch.float32) -> Any:
     """A `Qwen3TTSModel`, which tokenises as it would if it had been loaded by its hub name."""
-    from transformers import Qwen2TokenizerFast
+    from transformers import Qwen2TokenizerFast  # type: ignore[attr-defined]
 
     placement = {} if device == "cpu" else {"device_map": device}
     model = import_package().Qwen3TTSModel.from_pretrained(str(folder), dtype=dtype, **placement)

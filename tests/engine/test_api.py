@@ -120,7 +120,7 @@ def test_a_text_that_the_tokenizer_rejects_does_not_stop_the_model(tiny_checkpoi
 
 def test_dropping_a_stream_frees_its_slot(model, engine):
     streams = [model.stream("hold") for _ in range(engine.capacity)]
-    assert all([next(stream) for stream in streams]) and engine.pending == engine.capacity
+    assert all(next(stream) for stream in streams) and engine.pending == engine.capacity
     streams.pop().close()
     streams.clear()
     eventually(lambda: engine.pending == 0)

@@ -15,7 +15,7 @@ _REMEDY = "Name that book with --source, or do without its markup with --plain-m
 
 
 def find_source(metadata: Metadata, settings: AudiobookSettings) -> Path | None:
-    """None if the text is to be set anew. Rows point into the source by offset, so it must not have changed."""
+    """None if the text is to be set anew. Rows point into the source by offset, so it must be unchanged."""
     record = metadata.extra.get("source")
     record = record if isinstance(record, dict) and record.get("format") == "epub" else {}
     named = settings.source or record.get("path")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ class Recogniser(ABC):
             return self._recognise(audio, language, max(map(len, clips)) / sample_rate)
 
     def on_stream(self) -> Any:
-        return torch.cpu.stream(None) if self.stream is None else torch.cuda.stream(self.stream)
+        return nullcontext() if self.stream is None else torch.cuda.stream(self.stream)
 
     @abstractmethod
     def _recognise(self, audio: Tensor, language: str | None, longest: float) -> Transcripts:

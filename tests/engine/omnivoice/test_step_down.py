@@ -1,4 +1,4 @@
-"""The real engine steps down for each cause. The card is pretended; each mode runs on the plain operations."""
+"""The real engine steps down for each cause. The card is pretended; all modes use the plain operations."""
 
 from dataclasses import replace
 

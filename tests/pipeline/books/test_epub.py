@@ -117,7 +117,8 @@ def test_every_word_is_heard_once_and_whole(epub, plan, body, heard):
 
 
 def test_markup_that_is_not_xml_is_read_as_a_browser_would(epub, plan):
-    soup = b"<html><title/><body><h1>One<p>A caf\xe9 & <b>a <i>bar</b> too</i>.<p>It&nbsp;shuts&mdash;late.</html>"
+    soup = b"<html><title/><body><h1>One<p>A caf\xe9 & <b>a <i>bar</b> too</i>."
+    soup += b"<p>It&nbsp;shuts&mdash;late.</html>"
     assert plan(epub({"a.html": soup})).texts == ["One", "A café & a bar too.", "It shuts—late."]
 
 

@@ -11,7 +11,8 @@ from pipeline.books.spoken import SpokenForm
 from pipeline.errors import Refusal
 
 READINGS = """\
-Dr. Lee paid 3.50 at 5 p.m. on Elm St. near the bank. | Doctor Lee paid three point five zero at five P M on Elm Street near the bank.
+Dr. Lee paid 3.50 at 5 p.m. today. | Doctor Lee paid three point five zero at five P M today.
+He lives on Elm St. near the bank. | He lives on Elm Street near the bank.
 Chapter 01 | Chapter one
 in 1984 | in nineteen eighty-four
 1984 soldiers | one thousand nine hundred and eighty-four soldiers

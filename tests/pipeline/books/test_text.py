@@ -60,7 +60,8 @@ def test_titles_count_only_where_they_are_set_apart(text, plan):
 
 
 def test_a_year_and_a_list_are_not_chapters(text, plan):
-    book = f"MCMIX\n\n{chapters(['PREFACE', 'I'])}\n\n1. Milk\n\n2. Eggs\n\n3. Buy some bread.\n\n{chapters(['II'])}"
+    shopping = "1. Milk\n\n2. Eggs\n\n3. Buy some bread."
+    book = f"MCMIX\n\n{chapters(['PREFACE', 'I'])}\n\n{shopping}\n\n{chapters(['II'])}"
     assert plan(text(book)).chapters == {0: "PREFACE", 1: "I", 2: "II"}
 
 

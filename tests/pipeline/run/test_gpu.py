@@ -1,6 +1,6 @@
 """Qwen3-TTS through Ray: at full size in `graph` mode on a card, and the same steps on tiny CPU checkpoints.
 
-Full-size checkpoints are kept in $QUIRE_CHECKPOINTS, and built there if missing. `-s` shows what each run said.
+Full-size checkpoints are kept in $QUIRE_CHECKPOINTS, and built there if missing.
 """
 
 import functools
