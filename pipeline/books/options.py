@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import Refusal
+from pipeline.location import Location, locate
 
 EPUB_SUFFIXES = (".epub", ".kepub")
 MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -39,12 +40,13 @@ class PlanOptions:
             raise Refusal(f"max-chars must be from 40 to 5000, not {self.max_chars}.")
 
 
-def is_book(path: str | Path) -> bool:
+def is_book(path: str | Path | Location) -> bool:
     """Whether `run` must plan the file first. A `.txt` file may be a list or a table instead."""
-    suffix = Path(path).suffix.lower()
-    if suffix != ".txt" or not Path(path).is_file():
+    source = locate(path)
+    suffix = Path(source.name).suffix.lower()
+    if suffix != ".txt" or not source.info().is_file:
         return suffix in (*EPUB_SUFFIXES, *MARKDOWN_SUFFIXES)
-    with open(path, "rb") as file:
+    with source.open() as file:
         head = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
     lines = [line.strip() for line in head.splitlines() if line.strip()]
     has_header = any(_HEADER.fullmatch(line) for line in lines[:10])

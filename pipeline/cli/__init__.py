@@ -20,8 +20,9 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "audiobook": ("audiobook", "audiobook"),
     "check": ("checks", "check"),
     "doctor": ("doctor", "doctor"),
-    # export
+    "export": ("export", "export"),
     "fetch": ("fetch", "fetch"),
+    "job": ("submit", "job"),
     "plan": ("plan", "plan"),
     "redo": ("checks", "redo"),
     "report": ("checks", "report"),
@@ -29,7 +30,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "say": ("say", "say"),
     "serve": ("serve", "serve"),
     "status": ("run", "status"),
-    # submit
+    "submit": ("submit", "submit"),
     "validate": ("validate", "validate"),
     "voices": ("voices", "voices"),
 }

@@ -53,14 +53,15 @@ def _log_to_stderr() -> None:
 
 
 @click.command(params=[click.Argument(["manifest"]), *_options()])
+@click.option("--job-folder", hidden=True, help="Where a submitted job file came from.")
 @click.pass_context
-def run(context: click.Context, /, **values: Any) -> None:
-    """Speak a manifest, or run a job file (JOB.toml). Running again resumes.
+def run(context: click.Context, /, job_folder: str | None, **values: Any) -> None:
+    """Speak a manifest or a book, or run a job file (JOB.toml). Running again resumes.
 
     MANIFEST is a file, a folder or a glob, on disk or at s3://. A resumed run keeps the model, voices, seed,
     sampling and checks of the last one, where you give none.
     """
-    from pipeline.audiobook.job_step import finish_job, preflight_job
+    from pipeline import job_steps
     from pipeline.manifest import parse_column_options
     from pipeline.run.job import run as run_job
     from pipeline.run.job_file import is_job_file, read_job
@@ -71,11 +72,11 @@ def run(context: click.Context, /, **values: Any) -> None:
     if "columns" in given:
         given["columns"] = parse_column_options(given["columns"])
     if is_job_file(given["manifest"]):
-        job = read_job(given.pop("manifest"))
-        settings, audiobooks = dataclasses.replace(job.settings, **given), job.audiobooks
+        job = read_job(given.pop("manifest"), folder=job_folder)
+        settings, steps = dataclasses.replace(job.settings, **given), job.steps
     else:
-        settings, audiobooks = RunSettings(**given), ()
-    preflight_job(audiobooks)
+        settings, steps = RunSettings(**given), ()
+    job_steps.preflight(steps)
     _log_to_stderr()
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -97,7 +98,7 @@ def run(context: click.Context, /, **values: Any) -> None:
         click.echo(notice)
     if summary.failed:
         click.echo("`pipeline status` says why rows failed; --retry-failed tries them again.", err=True)
-    if not finish_job(summary.out, summary.counts, audiobooks) or summary.failed:
+    if not job_steps.finish(summary.out, summary.counts, steps) or summary.failed:
         context.exit(EXIT_ROWS_FAILED)
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
+from typing import Any
+
 import click
 
 from pipeline.errors import Refusal
@@ -24,21 +27,24 @@ def validate(
     cast: str | None,
     columns: tuple[str, ...],
 ) -> None:
-    """List every problem of a manifest, with row numbers. Needs no GPU or weights."""
+    """List every problem of a manifest or a job file, with row numbers. Needs no GPU or weights."""
     from pipeline import manifest as manifests
-    from pipeline.casting import apply_cast
+    from pipeline.run.job_file import is_job_file, read_job
+    from pipeline.run.settings import RunSettings
+    from pipeline.run.sources import open_rows
 
-    rows = manifests.open_manifest(manifest, columns=manifests.parse_column_options(columns))
-    named = manifests.Voices.load(voices, default=voice)
-    if cast:
-        rows, named = apply_cast(cast, rows, named)
-    findings = manifests.validate(rows, voices=named, model=model)
+    settings = read_job(manifest).settings if is_job_file(manifest) else RunSettings(manifest=manifest)
+    flags: dict[str, Any] = {"model": model, "voice": voice, "voices": voices, "cast": cast}
+    flags["columns"] = manifests.parse_column_options(columns)
+    settings = dataclasses.replace(settings, **{name: value for name, value in flags.items() if value})
+    with open_rows(settings) as (rows, named):
+        findings = manifests.validate(rows, voices=named, model=settings.model)
     for warning in findings.warnings:
         click.echo(f"Warning: {warning}", err=True)
     for line in findings.lines():
         click.echo(line)
     if findings.problem_count:
-        hint = "" if model else " Name another model with --model."
+        hint = "" if settings.model else " Name another model with --model."
         raise Refusal(f"{findings.verdict} with {findings.model}.{hint}")
     skipped = findings.skipped.total()
     click.echo(

@@ -9,7 +9,7 @@ import secrets
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -55,6 +55,13 @@ class Actor:
         import ray
 
         ray.kill(self._handle)
+
+
+def task(work: Callable[..., Any], *arguments: object) -> Call:
+    """Runs on any free core. Ray repeats it if its node dies."""
+    import ray
+
+    return ray.remote(work).remote(*arguments)
 
 
 def finished(calls: Sequence[Call], timeout: float) -> list[Call]:
@@ -198,6 +205,21 @@ def _join(address: str) -> None:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except Exception as error:
         raise Refusal(f"Cannot join the Ray cluster at {address}: {error}") from error
+
+
+def job_client(address: str) -> Any:
+    # Ray sends the user's token only in this mode.
+    has_token = {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys() or Path(
+        "~/.ray/auth_token"
+    ).expanduser().exists()
+    if has_token:
+        os.environ.setdefault("RAY_AUTH_MODE", "token")
+    from ray.job_submission import JobSubmissionClient
+
+    logging.getLogger("ray").setLevel(logging.WARNING)
+    # Ray prefers RAY_ADDRESS to its argument, and this to both.
+    with _environment({"RAY_API_SERVER_ADDRESS": address}):
+        return JobSubmissionClient(address)
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ import logging
 import os
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,6 @@ from engine.loading import load
 from pipeline.checks.review import find_rows
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
-from pipeline.manifest import Manifest, Voices, open_manifest
 from pipeline.manifest.findings import Findings
 from pipeline.manifest.reader import manifest_name
 from pipeline.manifest.validation import validate
@@ -28,6 +28,7 @@ from pipeline.run.messages import EngineLoader
 from pipeline.run.pilot import Pilot
 from pipeline.run.plan import Plan, Stage
 from pipeline.run.settings import RunSettings
+from pipeline.run.sources import open_rows
 from pipeline.run.speaking import Speaking
 from pipeline.run.storage import StorageError, explain
 from pipeline.run.styles import Stylist
@@ -59,7 +60,8 @@ def run(
     root = locate(settings.out or os.path.join("runs", manifest_name(settings.manifest)))
     summary = Summary(out=root.url, started_at=started_at)
     try:
-        _Job(settings, root, summary, progress, load_engine).run(redo)
+        with contextlib.ExitStack() as scratch:
+            _Job(settings, root, summary, progress, load_engine, scratch).run(redo)
     except (OSError, StorageError) as error:
         message = explain(root, error) if isinstance(error, OSError) else str(error)
         raise (RunStopped if summary.first_row_at else Refusal)(message) from error
@@ -67,20 +69,18 @@ def run(
     return summary
 
 
-def open_job_manifest(settings: RunSettings) -> Manifest:
-    """The rows as the run will hash and speak them."""
-    manifest = open_manifest(settings.manifest, columns=settings.columns)
-    if settings.language:
-        manifest.metadata = dataclasses.replace(manifest.metadata, language=settings.language)
-    return manifest
-
-
 class _Job:
     def __init__(
-        self, settings: RunSettings, root: Location, summary: Summary, bar: bool, load_engine: EngineLoader
+        self,
+        settings: RunSettings,
+        root: Location,
+        summary: Summary,
+        bar: bool,
+        load_engine: EngineLoader,
+        scratch: contextlib.ExitStack,
     ) -> None:
         self._summary, self._bar, self._load_engine = summary, bar, load_engine
-        self._drafts = contextlib.ExitStack()
+        self._scratch = scratch
         self._pilot: Pilot | None = None
         self._only: NDArray[np.intp] | None = None
         self._shard = Shard.parse(settings.shard) if settings.shard else Shard()
@@ -88,12 +88,15 @@ class _Job:
         if not self._folder.info:
             _refuse_foreign_folder(root)
         address = settings.address or os.environ.get("RAY_ADDRESS") or None
-        voices = settings.voices and locate(settings.voices).url
+        files: dict[str, Any] = {
+            name: locate(file).url
+            for name in ("voices", "cast", "lexicon")
+            if (file := getattr(settings, name))
+        }
         self._settings = resume.inherit(
-            dataclasses.replace(settings, address=address, voices=voices), self._folder.info
+            dataclasses.replace(settings, address=address, **files), self._folder.info
         )
-        self._manifest = open_job_manifest(self._settings)
-        self._voices = Voices.load(self._settings.voices, default=self._settings.voice)
+        self._manifest, self._voices = scratch.enter_context(open_rows(self._settings, self._folder))
 
         # A resumed run decodes the clips only if it turns out to need them.
         self._clips_checked = not self._folder.info
@@ -116,7 +119,7 @@ class _Job:
         self._stylist = Stylist(*choices, self._designs, self._manifest.metadata.language)
 
     def run(self, redo: Sequence[str]) -> None:
-        with self._folder.writing(self._shard) as writer, self._drafts:
+        with self._folder.writing(self._shard) as writer:
             ledger, stages = self._prepare(writer, redo)
             if stages:
                 self._speak(writer, ledger, stages)
@@ -144,7 +147,7 @@ class _Job:
         except ClipError:
             self._validate(clips=True)  # It names the rows.
             raise
-        self._drafts.callback(self._plan.draft.close)
+        self._scratch.callback(self._plan.draft.close)
         self._plan.only = self._only
 
     def _choose_rows(self, ledger: Ledger, redo: Sequence[str]) -> None:
@@ -196,6 +199,10 @@ class _Job:
 
 
 def _refuse_foreign_folder(root: Location) -> None:
+    if "/runtime_resources/working_dir_files/" in root.path:
+        raise Refusal(
+            f"{root.url} is in Ray's copy of the working folder, which ends with the job. Give --out in full."
+        )
     if root.info().is_file:
         raise Refusal(f"{root.url} is a file. --out names a folder.")
     for name in ("results.parquet", "throughput.parquet", "rows.parquet"):

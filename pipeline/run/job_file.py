@@ -7,13 +7,17 @@ import tomllib
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.audiobook import AudiobookSettings, read_audiobooks
+from pipeline.audiobook import AudiobookSettings
 from pipeline.errors import Refusal
+from pipeline.export import ExportSettings
+from pipeline.job_steps import Step
+from pipeline.job_tables import read_tables
 from pipeline.location import Location, locate
 from pipeline.manifest.encoding import decode
 from pipeline.run.settings import RunSettings
 
 _PATHS = [field.name for field in dataclasses.fields(RunSettings) if field.metadata.get("path")]
+_BOOK_PATHS = ("out", "cover", "source", "cache")
 _MODELS = ("model", "asr_model")
 
 
@@ -22,7 +26,7 @@ class Job:
     settings: RunSettings
     env: dict[str, str]
     """Environment variables that `submit` gives the job's processes."""
-    audiobooks: tuple[AudiobookSettings, ...] = ()
+    steps: tuple[Step, ...] = ()
     """To be made when the run ends."""
 
 
@@ -30,9 +34,10 @@ def is_job_file(source: str) -> bool:
     return source.lower().endswith(".toml")
 
 
-def read_job(source: str | Location) -> Job:
-    """Relative paths start at the job file's folder."""
+def read_job(source: str | Location, *, folder: str | None = None) -> Job:
+    """Relative paths start at `folder`, or else at the job file's."""
     file = locate(source)
+    base = locate(folder) if folder else file.parent
     try:
         values = tomllib.loads(decode(file.read_bytes()))
     except FileNotFoundError as error:
@@ -43,11 +48,17 @@ def read_job(source: str | Location) -> Job:
         env = values.pop("env", {})
         if not isinstance(env, dict) or not all(isinstance(value, str) for value in env.values()):
             raise Refusal("env must be a table of texts.")
-        audiobooks = read_audiobooks(values.pop("audiobook", []), base=file.parent)
+        books = read_tables(
+            "audiobook", AudiobookSettings, values.pop("audiobook", []), base=base, paths=_BOOK_PATHS
+        )
+        exports = read_tables("export", ExportSettings, values.pop("export", []), base=base, paths=["out"])
+        if isinstance(values.get("cast"), dict):
+            # The run reads the table from this file, and so does a later `redo`.
+            values["cast"] = (base / file.name).url
         settings = RunSettings.from_mapping(values)
     except Refusal as error:
         raise Refusal(f"{file}: {error}") from error
-    return Job(dataclasses.replace(settings, **_resolved(settings, file.parent)), env, audiobooks)
+    return Job(dataclasses.replace(settings, **_resolved(settings, base)), env, (*books, *exports))
 
 
 def _resolved(settings: RunSettings, folder: Location) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine.catalog import ModelInfo
+from pipeline.books.options import choose_chapters
 from pipeline.location import Location, locate
 from pipeline.manifest import Manifest, column
 from pipeline.manifest.metadata import PARQUET_KEY
@@ -46,8 +47,13 @@ class Plan:
         self.rows = 0
         self.only: NDArray[np.intp] | None = None
         """The positions of the rows to speak, whatever their state, in place of all that are left."""
+        self._chapters: list[int] | None = None
         schema = _stored_schema(manifest)
         self.draft = Draft((self._hashed(batch, schema) for batch in manifest.batches()), schema)
+        if settings.chapters:
+            with self.draft.rows() as rows:
+                present = pc.unique(column(rows.read(["chapter"]), "chapter")).drop_null().to_pylist()
+            self._chapters = choose_chapters(settings.chapters, present)
 
     def hashes(self) -> NDArray[np.int64]:
         with self.draft.rows() as rows:
@@ -95,6 +101,9 @@ class Plan:
                 left = np.flatnonzero(np.isin(states.status, wanted))
                 if self.only is not None:
                     left = self.only[(start <= self.only) & (self.only < start + len(keys))] - start
+                if self._chapters is not None:
+                    chapters = rows.read_row_group(group, ["chapter"])["chapter"].to_numpy()
+                    left = left[np.isin(chapters[left], self._chapters)]
                 if self._shard.count > 1:
                     left = left[self._shard.holds(keys["id"].take(left).to_pylist())]
                 table = rows.read_row_group(group, use_threads=False) if len(left) else keys

@@ -42,6 +42,21 @@ class RunSettings:
     model: str | None = setting("A hub name, an alias or a folder.", kept="audio", metavar="NAME|DIR")
     voice: str | None = setting("The voice of rows that name none.", kept="audio", metavar="NAME")
     voices: str | None = setting("A voices file (TOML).", kept="audio", metavar="FILE", path=True)
+    cast: str | None = setting(
+        "A pool of voices for the rows: clips, or TOML with a [cast] table.",
+        kept="folder",
+        metavar="FILE|DIR",
+        path=True,
+    )
+    lexicon: str | None = setting("How to say particular words.", kept="folder", metavar="FILE", path=True)
+    spoken_form: bool | None = setting(
+        "Write out numbers and abbreviations. [default: for a book]", kept="audio"
+    )
+    dialogue_voice: str | None = setting(
+        "For a book: the voice of quoted speech.", kept="audio", metavar="NAME"
+    )
+    notes: Literal["skip", "read"] | None = setting("For a book: its notes. [default: skip]", kept="audio")
+    max_chars: int | None = setting("For a book: the longest segment.", kept="audio", least=40, most=5000)
     language: str | None = setting("The language of rows that name none.", kept="audio", metavar="NAME")
     seed: int | None = setting(
         "With a row's id, it fixes the row's seeds. [default: 0]", kept="audio", least=0
@@ -75,6 +90,7 @@ class RunSettings:
     max_attempts: int = setting("Takes to try before a row fails.", 3, least=1)
     audio_format: Literal["wav", "flac"] | None = setting("Of new takes. [default: wav]", kept="folder")
 
+    chapters: str | None = setting("Speak only these chapters for now.", metavar="1-2")
     limit: int | None = setting("Speak a spread of N rows, and forecast the rest.", metavar="N", least=1)
     retry_failed: bool = setting("Try the failed rows again, with new seeds.", False)
     redo_changed: bool = setting("Allow changed settings to remake finished rows.", False)

@@ -21,6 +21,8 @@ def find_source(metadata: Metadata, settings: AudiobookSettings) -> Path | None:
     named = settings.source or record.get("path")
     if not named:
         return None
+    if not locate(named).is_local and not settings.plain_markup:
+        raise Refusal(f"The publisher's markup is read from a disk, and {named} is not on one. {_REMEDY}")
     path, out = Path(locate(named).path), locate(settings.out)
     if out.is_local and path.exists() and out.exists() and path.samefile(out.path):
         raise Refusal(f"The audiobook would overwrite the book that it was made from, {path}.")

@@ -1,0 +1,167 @@
+"""An export from end to end: choose rows, write shards, then the lists, and last of all the card."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from pipeline.errors import Refusal
+from pipeline.export.card import Totals, card, record
+from pipeline.export.formats import FORMATS
+from pipeline.export.formats.base import Entry, Layout
+from pipeline.export.parallel import write_shards
+from pipeline.export.scratch import Scratch
+from pipeline.export.selection import Chosen, Counts, Selection
+from pipeline.export.settings import ExportSettings
+from pipeline.export.shard import RECEIPTS, Shard, read_receipt
+from pipeline.location import Location, locate
+from pipeline.run.storage import explain
+from pipeline.store import RunFolder
+from pipeline.store.files import delete, put
+
+_SPLIT = "(train|validation|test)"
+# Only files with such names are ever deleted: the user may keep others beside them.
+_OWN_FILE = re.compile(
+    rf"(audio/{_SPLIT}-\d+|wavs)/[\w-]+-[0-9a-f]{{16}}\.(wav|flac)|(data|\{RECEIPTS})/{_SPLIT}-\d+\.(parquet|tar|json)"
+    rf"|{_SPLIT}/(cuts|recording)\.\d+\.(jsonl\.gz|tar)|(.*/)?\.([0-9a-f]{{16}}|.+\.\d+)\.tmp"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exported:
+    counts: Counts
+    totals: Totals
+    shards: int
+    written: int
+    """The other shards were there already."""
+
+
+def preflight(settings: ExportSettings) -> None:
+    """Refuses a folder that holds anything but an export of this format."""
+    root = locate(settings.out)
+    marker = root / f"{RECEIPTS}/format"
+    try:
+        if root.info().is_file:
+            raise Refusal(f"{root} is a file. An export needs a folder.")
+        if marker.exists():
+            if (held := marker.read_bytes().decode()) != settings.format:
+                raise Refusal(
+                    f"{root} holds an export as {held}. Choose another folder for {settings.format}."
+                )
+        elif any(not info.base_name.startswith(".") for info in root.list()):
+            raise Refusal(f"{root} holds other files. Choose a new or an empty folder for the export.")
+    except OSError as error:
+        raise Refusal(explain(root, error)) from error
+
+
+def export(
+    folders: Sequence[str | os.PathLike[str]],
+    settings: ExportSettings,
+    *,
+    progress: Callable[[int, int], None] = lambda done, most: None,
+) -> Exported:
+    """Writes what the folder lacks, and removes the items that no longer belong to the set."""
+    preflight(settings)
+    runs = [RunFolder.open(locate(folder)) for folder in folders]
+    try:
+        with contextlib.closing(Scratch()) as scratch:
+            return _Export(runs, settings, scratch).run(progress)
+    except OSError as error:
+        raise Refusal(explain(locate(settings.out), error)) from error
+
+
+class _Export:
+    def __init__(self, runs: Sequence[RunFolder], settings: ExportSettings, scratch: Scratch) -> None:
+        self._runs, self._scratch, self._root = runs, scratch, locate(settings.out)
+        self._selection = selection = Selection(runs, settings, scratch)
+        if not selection.candidates:
+            list(selection)
+            fates = ", ".join(f"{count:,} {name}" for name, count in selection.counts.lines()[:-1] if count)
+            raise Refusal(f"No row is left to export: {fates or 'the runs are empty'}.")
+        self._settings = dataclasses.replace(settings, sample_rate=selection.sample_rate)
+        self._layout = Layout(
+            self._root,
+            selection.describer.schema,
+            selection.sample_rate,
+            settings.audio_format,
+            settings.path_prefix,
+        )
+        self._format = FORMATS[settings.format](self._layout)
+        self._receipts: list[Location] = []
+
+    def run(self, progress: Callable[[int, int], None]) -> Exported:
+        root, settings, totals = self._root, self._settings, Totals()
+        put(root / f"{RECEIPTS}/format", settings.format.encode())
+        delete(root / "export.json")
+        written = 0
+        for shard, is_new in write_shards(self._shards(), settings.jobs, settings.address):
+            written += is_new
+            self._receipts.append(shard.receipt)
+            receipt = read_receipt(shard.receipt)
+            for name in (*receipt["files"], f"{RECEIPTS}/{shard.receipt.name}"):
+                self._scratch.note("file", name)
+            for item in receipt["items"]:
+                totals.add(shard.split, item)
+            progress(totals.items["split"].total(), self._selection.candidates)
+        self._write_lists()
+        for name in _files(root):
+            if _OWN_FILE.fullmatch(name) and self._scratch.recall("file", name) is None:
+                delete(root / name)
+        counts = self._selection.counts
+        facts = record(self._runs, settings, counts, totals)
+        put(root / "README.md", card(facts, counts, totals, self._format).encode())
+        put(root / "export.json", json.dumps(facts, indent=2).encode(), b"\n")
+        return Exported(counts=counts, totals=totals, shards=len(self._receipts), written=written)
+
+    def _shards(self) -> Iterator[Shard]:
+        filling: dict[str, list[Chosen]] = defaultdict(list)
+        numbers: Counter[str] = Counter()
+
+        def close(split: str) -> Shard:
+            numbers[split] += 1
+            return Shard(self._settings.format, self._layout, split, numbers[split] - 1, filling.pop(split))
+
+        for split, chosen in self._selection:
+            filling[split].append(chosen)
+            if len(filling[split]) == self._settings.shard_size:
+                yield close(split)
+        yield from map(close, sorted(filling))
+
+    def _entries(self) -> Iterator[Entry]:
+        for receipt in map(read_receipt, self._receipts):
+            for item, path in zip(receipt["items"], receipt["files"], strict=True):
+                yield Entry(receipt["split"], item, path)
+
+    def _write_lists(self) -> None:
+        known, names = self._root / f"{RECEIPTS}/lists.json", []
+        for name, lines in groupby(
+            self._scratch.by_file(self._format.lists(self._entries)), lambda pair: pair[0]
+        ):
+            names.append(name)
+            with (self._root / name).writing() as file:
+                for _, line in lines:
+                    file.write(line)
+        # Such as the list of a split that is no longer asked for.
+        earlier = json.loads(known.read_bytes()) if known.exists() else []
+        for name in set(earlier).intersection(info.base_name for info in self._root.list()).difference(names):
+            delete(self._root / name)
+        put(known, json.dumps(names).encode())
+
+
+def _files(root: Location, below: str = "") -> Iterator[str]:
+    """A folder at a time, and on a disk a name at a time."""
+    if root.is_local:
+        with os.scandir((root / below).path) as entries:
+            for entry in entries:
+                is_folder = entry.is_dir(follow_symlinks=False)
+                yield from _files(root, f"{below}{entry.name}/") if is_folder else [below + entry.name]
+        return
+    for info in (root / below).list():
+        yield from [below + info.base_name] if info.is_file else _files(root, f"{below}{info.base_name}/")

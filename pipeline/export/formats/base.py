@@ -1,0 +1,96 @@
+"""What the formats have in common."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import tarfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from pipeline.export.items import Item
+from pipeline.location import Location
+from pipeline.store import AudioFormat
+from pipeline.store.files import put
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Location
+    schema: pa.Schema
+    """Of the items."""
+    sample_rate: int
+    audio_format: AudioFormat
+    path_prefix: str | None
+
+
+class Sample(NamedTuple):
+    item: Item
+    audio: bytes
+    length: int
+
+
+class Entry(NamedTuple):
+    split: str
+    item: Item
+    path: str
+
+
+Entries = Callable[[], Iterator[Entry]]
+
+
+class Format:
+    """By default a file for each item, which the format then lists."""
+
+    loading: str
+    """For the card, in Markdown."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
+        """Returns the files' paths within the export."""
+        paths = []
+        for sample in samples:
+            paths.append(f"{self.audio_folder(split, number)}/{self.audio_name(sample)}")
+            put(self.layout.root / paths[-1], sample.audio)
+        return paths
+
+    def lists(self, entries: Entries) -> Iterable[tuple[str, bytes]]:
+        """Lines, each with the name of its file."""
+        return ()
+
+    def hub_header(self, splits: Sequence[str]) -> dict[str, Any]:
+        """More for the card's front matter."""
+        return {}
+
+    def audio_folder(self, split: str, number: int) -> str:
+        return f"audio/{split}-{number:05d}"
+
+    def audio_name(self, sample: Sample) -> str:
+        return f"{sample.item['key']}.{self.layout.audio_format}"
+
+    def listed(self, path: str) -> str:
+        prefix = self.layout.path_prefix
+        return f"{prefix.rstrip('/')}/{path}" if prefix else path
+
+
+def hub_configs(splits: Sequence[str], suffix: str) -> dict[str, Any]:
+    files = [{"split": split, "path": f"data/{split}-*.{suffix}"} for split in splits]
+    return {"configs": [{"config_name": "default", "data_files": files}]}
+
+
+@contextlib.contextmanager
+def writing_tar(file: Location) -> Iterator[Callable[[str, bytes], None]]:
+    """Gives a function that adds a member, with no owner and no date."""
+    with file.writing() as stream, tarfile.open(fileobj=stream, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+
+        def add(name: str, data: bytes) -> None:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+
+        yield add

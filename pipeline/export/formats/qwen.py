@@ -1,0 +1,37 @@
+"""The input of Qwen3-TTS's fine-tuning script.
+
+It trains one speaker, and can batch only rows whose `ref_audio` has one length. So each speaker has a list,
+and all its rows name the same reference.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+
+from pipeline.export.formats.base import Entries, Format
+from pipeline.export.items import json_line
+from pipeline.store.takes import safe_name
+
+_BEST_REFERENCE_SECONDS = 10
+
+
+class Qwen(Format):
+    loading = (
+        "From this folder, give one speaker's list to Qwen3-TTS's `finetuning/prepare_data.py --input_jsonl`. "
+        "`text` is the spoken form there, and `written` the text as written."
+    )
+
+    def lists(self, entries: Entries) -> Iterator[tuple[str, bytes]]:
+        # From the training split where the speaker has one, so that no held-out take is trained on.
+        best: dict[str, tuple[bool, float, str]] = {}
+        for split, item, path in entries():
+            merit = (split != "train", abs(item["duration_s"] - _BEST_REFERENCE_SECONDS), path)
+            best[item["speaker"]] = min(best.get(item["speaker"], merit), merit)
+        for split, item, path in entries():
+            speaker = item["speaker"]
+            name = split
+            if len(best) > 1:
+                name += f"-{safe_name(speaker)}-{hashlib.sha256(speaker.encode()).hexdigest()[:8]}"
+            own = {"audio": self.listed(path), "ref_audio": self.listed(best[speaker][-1])}
+            yield f"{name}.jsonl", json_line(own | item | {"text": item["spoken"], "written": item["text"]})

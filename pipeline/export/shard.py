@@ -1,0 +1,114 @@
+"""The unit of work: so many items of one split. Its receipt, written last, lets an export resume."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import soundfile
+import soxr
+
+from engine.speech import PCM_SCALE, to_pcm
+from pipeline.errors import Refusal
+from pipeline.export.formats import FORMATS
+from pipeline.export.formats.base import Layout, Sample
+from pipeline.export.items import json_line, plain
+from pipeline.export.selection import Chosen
+from pipeline.location import Location
+from pipeline.run.storage import explain
+from pipeline.store import decode_take, encode_take
+from pipeline.store.files import delete, put
+
+RECEIPTS = ".export"
+
+
+@dataclass(frozen=True)
+class Shard:
+    format: str
+    layout: Layout
+    split: str
+    number: int
+    chosen: list[Chosen]
+
+    @property
+    def receipt(self) -> Location:
+        return self.layout.root / f"{RECEIPTS}/{self.split}-{self.number:05d}.json"
+
+    def digest(self) -> str:
+        layout = self.layout
+        facts = [self.format, layout.sample_rate, layout.audio_format, str(layout.schema)]
+        return hashlib.sha256(
+            json_line([facts, [(item, take.name) for item, take in self.chosen]])
+        ).hexdigest()
+
+
+def read_receipt(file: Location) -> dict[str, Any]:
+    """`digest`, `split`, `files` with their sizes, and `items`."""
+    receipt: dict[str, Any] = json.loads(file.read_bytes())
+    return receipt
+
+
+def write_shard(shard: Shard) -> bool | Refusal:
+    """Whether it had to be written. A refusal is returned, so that it crosses Ray as it is."""
+    root, digest = shard.layout.root, shard.digest()
+    try:
+        if not (root / f"{RECEIPTS}/format").exists():
+            return Refusal(f"This node cannot see {root}. Export to a shared disk, or to s3://.")
+        if _is_whole(shard, digest):
+            return False
+        delete(shard.receipt)
+        writer, items = FORMATS[shard.format](shard.layout), []
+
+        def samples() -> Iterator[Sample]:
+            for chosen in shard.chosen:
+                sample = _sample(chosen, shard.layout)
+                items.append(plain(sample.item))
+                yield sample
+
+        files = writer.write_shard(shard.split, shard.number, samples())
+        sizes = {name: info.size for name, info in zip(files, _infos(root, files), strict=True)}
+        receipt = {"digest": digest, "split": shard.split, "files": sizes, "items": items}
+        put(shard.receipt, json_line(receipt))
+    except OSError as error:
+        return Refusal(explain(root, error))
+    except Refusal as refusal:
+        return refusal
+    return True
+
+
+def _infos(root: Location, names: list[str]) -> list[pa.fs.FileInfo]:
+    return list(root.fs.get_file_info([(root / name).path for name in names]))
+
+
+def _is_whole(shard: Shard, digest: str) -> bool:
+    try:
+        receipt = read_receipt(shard.receipt)
+    except (FileNotFoundError, ValueError):
+        return False
+    files = receipt["files"]
+    return receipt["digest"] == digest and [i.size for i in _infos(shard.layout.root, list(files))] == list(
+        files.values()
+    )
+
+
+def _sample(chosen: Chosen, layout: Layout) -> Sample:
+    item, take = chosen
+    try:
+        pcm, rate = decode_take(take.read_bytes())
+    except (FileNotFoundError, soundfile.SoundFileError):
+        rate = 0
+    if not rate or len(pcm) != round(item["duration_s"] * rate):
+        raise Refusal(
+            f"The audio of the row {item['id']!r}, {take}, is missing or not whole. `pipeline run` makes it again."
+        )
+    if rate != layout.sample_rate:
+        # As floats: soxr would dither whole numbers, and no two exports would be alike.
+        pcm = to_pcm(soxr.resample(pcm.astype("float32") / PCM_SCALE, rate, layout.sample_rate, "VHQ"))
+    measured = {"duration_s": len(pcm) / layout.sample_rate, "sample_rate": layout.sample_rate}
+    return Sample(
+        item | measured, b"".join(encode_take(pcm, layout.sample_rate, layout.audio_format)), len(pcm)
+    )
