@@ -11,6 +11,9 @@ from scripts import checkpoints
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+# On a shared machine, Ray's monitor kills workers for their neighbours' memory.
+os.environ["RAY_memory_monitor_refresh_ms"] = "0"  # noqa: SIM112
+
 # Triton reads this when it is first imported, which torch may do at any time.
 if not count_cards():
     os.environ.setdefault("TRITON_INTERPRET", "1")
@@ -44,3 +47,26 @@ def piper():
     if not try_to_load_from_cache("rhasspy/piper-voices", f"en/en_US/ljspeech/medium/{name}.onnx"):
         pytest.skip("needs `pipeline fetch piper`, which scripts/test runs")
     return name
+
+
+@pytest.fixture(scope="session")
+def transcribe():
+    """Whisper, straight from transformers, on float samples at 16 kHz."""
+    from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor
+
+    name = "openai/whisper-tiny.en"
+    processor, model = AutoProcessor.from_pretrained(name), AutoModelForSpeechSeq2Seq.from_pretrained(name)
+
+    def transcribe(samples):
+        features = processor(samples, sampling_rate=16_000, return_tensors="pt").input_features
+        return processor.batch_decode(model.generate(features), skip_special_tokens=True)[0]
+
+    return transcribe
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    from tests.s3_server import S3Server
+
+    with S3Server(monkeypatch) as server:
+        yield server

@@ -75,8 +75,9 @@ def card(facts: dict[str, Any], counts: Counts, totals: Totals, format: Format) 
             ]
         ),
         "# Synthetic speech",
-        f"{counts.exported:,} items, {hours:,.2f} hours, as mono 16-bit {settings['audio_format'].upper()} at "
-        f"{settings['sample_rate']:,} Hz. **All of it is synthetic:** text-to-speech models made it, through Quire.",
+        f"{counts.exported:,} items, {hours:,.2f} hours, as mono 16-bit {settings['audio_format'].upper()} "
+        f"at {settings['sample_rate']:,} Hz.",
+        "**All of it is synthetic:** text-to-speech models made it, through Quire.",
     ]
     if any(model.get("random_weights") for model in facts["models"]):
         parts.append("**A model had random weights: its audio is noise, not speech.**")

@@ -103,7 +103,8 @@ def _sample(chosen: Chosen, layout: Layout) -> Sample:
         rate = 0
     if not rate or len(pcm) != round(item["duration_s"] * rate):
         raise Refusal(
-            f"The audio of the row {item['id']!r}, {take}, is missing or not whole. `pipeline run` makes it again."
+            f"The audio of the row {item['id']!r}, {take}, is missing or not whole. "
+            "`pipeline run` makes it again."
         )
     if rate != layout.sample_rate:
         # As floats: soxr would dither whole numbers, and no two exports would be alike.

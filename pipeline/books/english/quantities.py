@@ -213,6 +213,12 @@ def _money(match: Match) -> str:
     return " to ".join(said)
 
 
+@_rules.rule(rf"((?:\b[0-9]+[ -]?)??)(\b[0-9]+[/⁄][0-9]+|[{_FRACTIONS}]) ?({any_of(_UNITS)})(?!\w)")
+def _unit_of_a_fraction(match: Match) -> str:
+    one, _, many = _UNITS[match[3]].partition("/")
+    return f"{match[1]}{match[2]} {(many or one + 's') if match[1] else one}"
+
+
 @_rules.rule(r"(?<![\w/.,])(?:([0-9]{1,6})[ -])?([0-9]{1,3})[/⁄]([0-9]{1,4})(?:ths?)?(?![\w/])")
 @_rules.rule(rf"(?:\b([0-9]{{1,6}}) ?)?([{_FRACTIONS}])()")
 def _fraction(match: Match) -> str:

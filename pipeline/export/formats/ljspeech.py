@@ -10,8 +10,8 @@ from pipeline.export.items import json_line
 
 class LJSpeech(Format):
     loading = (
-        "`metadata.csv` is the training split: file, text, spoken form. In it, `|` and line breaks have become "
-        "spaces. `train.jsonl` has the exact texts and all other columns."
+        "`metadata.csv` is the training split: file, text, spoken form. In it, `|` and line breaks have "
+        "become spaces. `train.jsonl` has the exact texts and all other columns."
     )
 
     def audio_folder(self, split: str, number: int) -> str:

@@ -18,7 +18,7 @@ _BEST_REFERENCE_SECONDS = 10
 
 class Qwen(Format):
     loading = (
-        "From this folder, give one speaker's list to Qwen3-TTS's `finetuning/prepare_data.py --input_jsonl`. "
+        "From this folder, give a speaker's list to Qwen3-TTS's `finetuning/prepare_data.py --input_jsonl`. "
         "`text` is the spoken form there, and `written` the text as written."
     )
 

@@ -121,10 +121,11 @@ def speak_cancelling(engine, requests, cancelled):
 
 
 @pytest.mark.parametrize(
-    ("name", "id"), [(cases.PRESETS, "at-least"), (cases.CLONES, "context-shorter-than-text")]
+    ("name", "id", "tokens"),
+    [(cases.PRESETS, "at-least", 160), (cases.CLONES, "context-shorter-than-text", 96)],
 )
-def test_rows_requeued_by_a_full_cache_are_the_makers(name, id, start, makers, monkeypatch):
-    engine = start(name, cache_tokens=160)
+def test_rows_requeued_by_a_full_cache_are_the_makers(name, id, tokens, start, makers, monkeypatch):
+    engine = start(name, cache_tokens=tokens)
     # The cache only fills when rows outlive the scheduler's guess.
     admit = engine._batcher._scheduler.admit
     monkeypatch.setattr(engine._batcher._scheduler, "admit", lambda tokens, _: admit(tokens, tokens + 1))

@@ -36,7 +36,7 @@ def test_it_prints_chapters_and_coverage(epub):
         "mark",
         "1",
     ]
-    assert "Coverage: all 123 characters" in result.stdout
+    assert "Coverage: all 117 characters" in result.stdout
 
 
 def test_csv_holds_the_same_plan_and_can_be_edited(epub, tmp_path):

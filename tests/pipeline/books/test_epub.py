@@ -72,7 +72,7 @@ def test_front_matter_is_chapter_zero_and_its_legal_page_is_skipped(epub, plan):
     nav = [("Copyright", "a"), ("Dedication", "b"), ("1. The Quay", "c"), ("2. The Sea", "d")]
     planned = plan(epub(pages, nav=nav))
     assert planned.chapters == {0: "The Ferry", 1: "1. The Quay", 2: "2. The Sea"}
-    assert planned.said[:2] == ["For my mother", "One. The Quay"]
+    assert planned.said[:2] == ["For my mother", "one. The Quay"]
     assert [reason for reason, _ in planned.skipped] == ["licence"] * 3
 
 

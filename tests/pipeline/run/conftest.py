@@ -1,9 +1,16 @@
 import pytest
 
+from pipeline.run import cluster
+from tests.pipeline.run.helpers import Job
 
-@pytest.fixture(scope="package", autouse=True)
-def no_memory_monitor():
-    """On a shared machine, Ray's monitor kills workers for their neighbours' memory."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_memory_monitor_refresh_ms", "0")
+
+@pytest.fixture(scope="module")
+def ray():
+    """One Ray for a module's runs, which saves each its start."""
+    with cluster.connect(None, cpus=2, gpus=0):
         yield
+
+
+@pytest.fixture
+def job(tmp_path):
+    return Job(tmp_path)

@@ -1,0 +1,149 @@
+"""What a second run makes, and what it refuses."""
+
+import json
+import os
+
+import pyarrow.parquet as pq
+import pytest
+
+from pipeline.store import RunFolder
+from tests.pipeline.run.helpers import history, quire, status
+
+pytestmark = pytest.mark.usefixtures("ray")
+
+
+def made_by(job, *flags):
+    before = len(job.begun())
+    job.run(*flags)
+    return sorted(job.begun()[before:])
+
+
+def test_an_edit_remakes_only_the_rows_that_it_touches(job):
+    job.write(["One.", "Two.", "Three."], status=["mine", "b", "c"])
+    job.run()
+    job.write(["One.", "Too.", "Three.", "Four."], status=["changed", "b", "c", "d"])
+    assert made_by(job) == ["Four.", "Too."]
+    rows = pq.read_table(job.out / "results.parquet").to_pylist()
+    assert [(row["status"], row["input_status"]) for row in rows] == [("ok", s) for s in ("changed", *"bcd")]
+
+
+def test_a_deleted_or_cut_wav_is_made_again_with_its_seed(job):
+    job.write(["One.", "Two.", "Three."])
+    job.run()
+    before = job.audit()
+    (job.out / before[0]["audio_path"]).unlink()
+    os.truncate(job.out / before[2]["audio_path"], 50)
+    assert made_by(job) == ["One.", "Three."]
+    assert [row["seed"] for row in job.audit()] == [row["seed"] for row in before]
+
+
+def test_a_cut_off_ledger_part_costs_only_its_own_rows(job):
+    job.write(["One.", "Two."])
+    job.run()
+    earlier = set((job.out / "ledger").iterdir())
+    job.write(["One.", "Two.", "Three."])
+    job.run()
+    [part] = set((job.out / "ledger").iterdir()) - earlier
+    os.truncate(part, part.stat().st_size // 2)
+    assert made_by(job) == ["Three."]
+    job.audit()
+
+
+def test_changed_settings_say_what_they_would_redo_and_need_a_flag(job):
+    job.write(3)
+    job.run("--seed", 1)
+    assert made_by(job) == []
+    refusal = job.run("--seed", 2, code=2)
+    assert (
+        "3 finished row(s)" in refusal
+        and "seed was 1, and is now 2" in refusal
+        and "--redo-changed" in refusal
+    )
+    assert len(made_by(job, "--seed", 2, "--redo-changed")) == 3
+
+
+def test_a_changed_model_needs_the_flag_too(job):
+    job.write(3)
+    job.run()
+    config = job.models / "custom_voice/config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"tuned": True}))
+    assert "have changed" in job.run(code=2)
+
+
+def test_failed_rows_stay_failed_until_they_are_retried(job):
+    job.write(["Fine.", "Bad !fail-once", "Endless !runaway"])
+    job.run("--max-attempts", 1, code=1)
+    assert [row["error_kind"] for row in job.audit(failed=[1, 2])] == [None, "not_finite", "runaway"]
+    job.run(code=1)
+    assert len(job.begun()) == 3
+    job.run("--retry-failed", code=1)
+    assert [row["attempts"] for row in job.audit(failed=[2])] == [1, 2, 4]
+    assert len({entry["seed"] for entry in history(job.out) if entry["id"] == job.ids[2]}) == 4
+    assert status(job.out)["failures"]["runaway"]["rows"] == 1
+
+
+def test_shards_share_a_folder_and_every_reader_merges_them(job):
+    job.write(40)
+    job.run("--shard", "0/2", "--audio-format", "flac")
+    assert 0 < status(job.out)["pending"] < 40
+    job.run("--shard", "1/2")
+    assert {row["audio_path"].rpartition(".")[2] for row in job.audit()} == {"flac"}
+    assert made_by(job) == [] and len(job.begun()) == 40
+
+
+def test_a_manifest_that_cannot_work_is_refused_with_its_rows_before_any_work(job):
+    job.write(["One.", "Two.", "Three."], voice=["ryan", "nobody", None], language=[None, None, "klingon"])
+    refusal = job.run(code=2)
+    assert "row 2" in refusal and "nobody" in refusal and "row 3" in refusal and "klingon" in refusal
+    assert not job.out.exists()
+
+
+def test_a_folder_that_is_not_a_run_keeps_its_files(job):
+    job.write(1)
+    job.out.mkdir()
+    (job.out / "results.parquet").write_text("mine")
+    assert "not a run folder" in job.run(code=2)
+    assert (job.out / "results.parquet").read_text() == "mine"
+    assert "not a run folder" in quire("status", job.out, code=2)
+
+
+def test_a_sample_of_a_book_is_kept_and_one_correction_is_one_take(job):
+    job.manifest = job.manifest.with_name("tale.md")
+    story = "# One\n\nDr. Lee paid $3 at Keighley.\n\n# Two\n\nThe boat left the quay at dawn.\n"
+    job.manifest.write_text(story)
+    assert made_by(job, "--chapters", 1) == ["Doctor Lee paid three dollars at Keighley.", "One"]
+    assert made_by(job) == ["The boat left the quay at dawn.", "Two"]
+    job.manifest.write_text(story.replace("dawn", "dusk"))
+    assert made_by(job) == ["The boat left the quay at dusk."]
+    (lexicon := job.manifest.with_name("words.csv")).write_text("Keighley,Keethlee\n")
+    assert made_by(job, "--lexicon", lexicon) == ["Doctor Lee paid three dollars at Keethlee."]
+    assert made_by(job) == []
+    assert "no chapter 7" in job.run("--chapters", 7, code=2)
+    assert RunFolder.open(job.out).info["manifest"] == str(job.manifest)
+
+
+def test_any_manifest_can_be_given_a_spoken_form(job):
+    job.write(["It cost $3.", "As written."], language=["english"] * 2)
+    assert made_by(job, "--spoken-form") == ["As written.", "It cost three dollars."]
+    assert [row["text"] for row in job.audit()] == ["It cost $3.", "As written."]
+    assert "is for a book" in job.run("--dialogue-voice", "ryan", code=2)
+
+
+def test_a_job_file_casts_speaks_and_exports(job, tmp_path):
+    (file := tmp_path / "job.toml").write_text(
+        'manifest = "rows.parquet"\nout = "run"\nmodel = "./models"\ndevice = "cpu"\nworkers = 1\n'
+        '[cast]\nvoices = ["ryan", "serena"]\ntakes = 2\n[export]\nout = "set"\nformat = "nemo"\n'
+    )
+
+    def exported(rows):
+        job.write(rows)
+        quire("run", file, engine=job.engine())
+        lines = map(json.loads, (tmp_path / "set/train.jsonl").read_text().splitlines())
+        return [(line["id"], line["voice"]) for line in lines]
+
+    first, second = exported(3), exported(5)
+    assert second[:6] == first and len(job.begun()) == len(second) == 10
+    assert sorted(voice for _, voice in second) == ["ryan"] * 5 + ["serena"] * 5
+    assert "Rows: 10" in quire("validate", file)
+    file.write_text(file.read_text().replace("format", "formt"))
+    assert "Did you mean 'format'" in quire("run", file, code=2)

@@ -1,0 +1,30 @@
+"""Manifest, clips and run folder in an object store."""
+
+from pipeline.location import locate
+from tests.pipeline.run.helpers import MANIFESTS, status
+
+
+def test_a_run_rides_out_an_outage_and_resumes_by_listing(job, s3):
+    rows, bucket = 120, locate(s3.url)
+    job.write(rows, ref_audio=["martha.ogg"] * rows)
+    for file in (job.manifest, MANIFESTS / "martha.ogg"):
+        (bucket / file.name).write_bytes(file.read_bytes())
+    job.manifest, job.out = f"{s3.url}/rows.parquet", f"{s3.url}/run"
+
+    with job.start(step_seconds=0.3) as command:
+        assert command.wait_for(lambda: len(job.begun()) > 24)
+        s3.stop()
+        assert command.wait_for(lambda: "does not answer" in command.output), command.output
+        s3.start()
+        assert command.wait() == 0, command.output
+    results = job.audit()
+    assert len(job.begun()) == rows == status(job.out)["ok"]
+
+    s3.requests.clear()
+    assert "Nothing to make" in job.run()
+    assert s3.requests and not [path for _, path in s3.requests if path.endswith(".wav")]
+
+    bucket.fs.delete_file((bucket / "run" / results[7]["audio_path"]).path)
+    job.run()
+    assert job.begun()[rows:] == [results[7]["text"]]
+    job.audit()

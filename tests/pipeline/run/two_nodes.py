@@ -1,0 +1,107 @@
+"""The body of `test_cluster`. It refuses to run anywhere but in a new, empty network."""
+
+import fcntl
+import os
+import socket
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from pipeline.store import RunFolder
+from scripts.stand_in.audit import audit, write_rows
+from scripts.stand_in.process import Command
+
+SET_FLAGS, UP = 0x8914, 1
+
+
+def pipeline(*arguments, code=0, module="pipeline", **environment):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=240)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def workers(out):
+    if not (out / "rows.parquet").exists():
+        return set()
+    return set(RunFolder.open(out).read_results(["worker"])["worker"].drop_null().to_pylist())
+
+
+def submit_with_a_node_that_joins_and_one_that_dies(cluster, server, voice):
+    out, job = Path("run").absolute(), Path("my job.toml")
+    job.write_text(f'manifest = "rows.parquet"\nout = "run"\nmodel = "{voice}"\ncheck = "none"\n')
+    ids = write_rows(Path("rows.parquet"), [f"Row {number}." for number in range(260)])
+    assert "RAY_AUTH_TOKEN" in pipeline("submit", job, *server, code=2, RAY_AUTH_TOKEN="0" * 64)
+
+    node = {
+        "num_cpus": 1,
+        "resources": {"TPU": 0},
+        "dashboard_agent_listen_port": 0,
+        "object_store_memory": 100 << 20,
+    }
+    first = cluster.add_node(**node)
+    with Command("submit", job, *server) as command:
+        assert command.wait_for(lambda: workers(out)), command.output
+        cluster.add_node(**node)
+        assert command.wait_for(lambda: len(workers(out)) == 2), command.output
+        cluster.remove_node(first, allow_graceful=False)
+        assert command.wait() == 0, command.output
+        assert "Lost the worker" in command.output and "260 ok" in command.output, command.output
+    assert {row["attempts"] for row in audit(out, ids)} == {1}
+    return job, out
+
+
+def stop_a_job(job, server):
+    write_rows(Path("rows.parquet"), 5000)
+    id = pipeline("submit", job, *server, "--no-wait").split()[0]
+    with Command("job", "logs", "--follow", id, *server) as logs:
+        assert logs.wait_for(lambda: "Loading" in logs.output), logs.output
+        assert pipeline("job", "status", id, *server).strip() == "running"
+        pipeline("job", "stop", id, *server)
+        assert logs.wait() == 130, logs.output
+    assert pipeline("job", "status", id, *server).strip() == "stopped"
+
+
+def main(voice):
+    assert not any(interface.isup for interface in psutil.net_if_stats().values())
+    fcntl.ioctl(socket.socket(), SET_FLAGS, struct.pack("16sH14x", b"lo", UP))
+    from ray.cluster_utils import Cluster
+
+    head = {"num_cpus": 0, "resources": {"TPU": 0}, "object_store_memory": 100 << 20}
+    cluster = Cluster(True, head_node_args=head | {"include_dashboard": True, "dashboard_host": "127.0.0.1"})
+    try:
+        server = ("--address", f"http://{cluster.webui_url}")
+        job, out = submit_with_a_node_that_joins_and_one_that_dies(cluster, server, voice)
+
+        for name, flags in (("here", ()), ("there", ("--address", cluster.address))):
+            pipeline("export", out, "-o", name, "--shard-size", 100, *flags)
+        here, there = (
+            [file.read_bytes() for file in sorted(Path(n).glob("data/*"))] for n in ("here", "there")
+        )
+        assert len(here) == 3 and here == there
+
+        stop_a_job(job, server)
+
+        ids = write_rows(Path("rows.parquet"), ["Through plain Ray."])
+        plain = (
+            "job",
+            "submit",
+            *server,
+            "--",
+            "python",
+            "-m",
+            "pipeline",
+            "run",
+            Path("rows.parquet").absolute(),
+        )
+        pipeline(*plain, "--model", voice, "--out", out.with_name("plain"), module="ray.scripts.scripts")
+        audit(out.with_name("plain"), ids)
+    finally:
+        cluster.shutdown()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
