@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import signal
 import socket
 import time
@@ -66,6 +67,8 @@ class Server:
             self._app, handler_cancellation=True, shutdown_timeout=_GRACE_S, access_log=None
         )
         await runner.setup()
+        # A full collection over all that torch has imported would stall every stream.
+        gc.freeze()
         try:
             await web.SockSite(runner, listener, backlog=2048).start()
             on_ready()
@@ -73,6 +76,7 @@ class Server:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), 1)
         finally:
+            gc.unfreeze()
             await runner.cleanup()
 
     async def _page(self, request: web.Request) -> web.StreamResponse:

@@ -85,9 +85,9 @@ def _duration(clips: Sequence[_Clip]) -> str:
 def _smil(name: str, clips: Sequence[_Clip]) -> bytes:
     root = etree.Element(f"{{{_SMIL}}}smil", {"version": "3.0"}, {None: _SMIL, "epub": OPS})
     page = href(name, clips[0].anchor.page)
-    sequence = append(append(root, "body"), "seq", {f"{{{OPS}}}textref": page})
+    body = append(root, "body")
     for number, clip in enumerate(clips, 1):
-        pair = append(sequence, "par", {"id": f"p{number}"})
+        pair = append(body, "par", {"id": f"p{number}"})
         append(pair, "text", {"src": f"{page}#{clip.anchor.id}"})
         times = {"clipBegin": clock(clip.begin_ms / 1000), "clipEnd": clock(clip.end_ms / 1000)}
         append(pair, "audio", {"src": href(name, clip.audio), **times})

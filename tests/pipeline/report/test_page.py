@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,15 +11,6 @@ from pipeline.store import THROUGHPUT, Draft, RunFolder
 from scripts.benchmark import made_up_run
 
 HOSTILE = "</dd><script>document.title='run'</script><img src=x> & $(x) 'quoted'"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
 
 @pytest.fixture

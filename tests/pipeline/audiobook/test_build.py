@@ -1,0 +1,135 @@
+"""Joining, levels, marks and refusals, on runs stitched from one recording."""
+
+import re
+import zipfile
+
+import mutagen
+import numpy as np
+import pytest
+import soundfile
+from lxml import etree
+
+from pipeline.books.plan import plan_book
+from scripts.stitched_run import stitch_run
+from tests.pipeline.audiobook.conftest import decibels, epubcheck, listen, probe, timeline
+from tests.pipeline.run.helpers import MANIFESTS, quire
+
+SPEECH, RATE = soundfile.read(MANIFESTS / "martha.ogg")
+
+
+@pytest.fixture
+def take(tmp_path):
+    def write(seconds=2.0, gain=1.0, silence=0.0, rate=RATE):
+        file = tmp_path / f"{seconds}-{gain}-{silence}-{rate}.wav"
+        soundfile.write(
+            file, np.pad(gain * SPEECH[RATE // 2 :][: round(seconds * RATE)], round(silence * RATE)), rate
+        )
+        return file
+
+    return write
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Stitches a new run each time, and returns what the command printed."""
+
+    def run(rows, out, *flags, code=0, metadata=None):
+        folder = tmp_path / f"run{len(list(tmp_path.glob('run*')))}"
+        stitch_run(folder, [{"text": "Words.", **row} for row in rows], metadata)
+        return quire("audiobook", folder, "-o", tmp_path / out, *flags, code=code)
+
+    return run
+
+
+def test_takes_are_trimmed_evened_and_parted_by_their_pauses(build, take, tmp_path):
+    rows = [
+        {"take": take(gain=0.15, silence=1), "pause_after": 1.5, "voice": "quiet"},
+        {"take": take(), "pause_after": 0.25, "voice": "loud"},
+        {"take": take(gain=0.5, rate=16_000)},
+    ]
+    build(rows, "book.m4b")
+    quiet, loud, slow = cues = timeline(tmp_path / "book.m4b.timeline.parquet")
+    assert quiet["end_s"] - quiet["start_s"] < 2.4
+    assert [loud["start_s"] - quiet["end_s"], slow["start_s"] - loud["end_s"]] == pytest.approx(
+        [1.5, 0.25], abs=0.01
+    )
+    levels = [decibels(listen(tmp_path / "book.m4b", cue["start_s"], cue["end_s"])) for cue in cues]
+    assert np.ptp(levels) < 2
+    assert decibels(listen(tmp_path / "book.m4b", quiet["end_s"] + 0.05, loud["start_s"] - 0.05)) < -60
+
+
+def test_titles_and_tags_stay_text(build, take, tmp_path):
+    titles = ["It's = #1; a\\b", "Two\nlines", "../-$(x) <&> 雨"]
+    rows = [
+        {"take": take(), "chapter": number, "chapter_title": title} for number, title in enumerate(titles)
+    ]
+    cover = tmp_path / "cover.png"
+    pytest.importorskip("PIL.Image").new("RGB", (64, 64), "red").save(cover)
+    flags = ("--title", titles[0], "--narrator", titles[2], "--cover", cover)
+    build(rows, "book.m4b", *flags)
+    assert [mark["tags"]["title"] for mark in probe(tmp_path / "book.m4b")["chapters"]] == titles
+    tags = mutagen.File(tmp_path / "book.m4b")
+    assert (tags["\xa9nam"], tags["\xa9wrt"], tags["covr"]) == (
+        [titles[0]],
+        [titles[2]],
+        [cover.read_bytes()],
+    )
+    build(rows, "chapters", "--format", "mp3", *flags)
+    files = sorted((tmp_path / "chapters").glob("*.mp3"))
+    assert [str(mutagen.File(file)["TIT2"]) for file in files] == titles
+    assert mutagen.File(files[0]).tags.getall("APIC")[0].data == cover.read_bytes()
+
+
+def test_more_than_255_chapters_keep_their_marks(build, take, tmp_path):
+    file = take(seconds=0.8)
+    build([{"take": file, "chapter": number + 1} for number in range(260)], "book.m4b")
+    marks, cues = probe(tmp_path / "book.m4b")["chapters"], timeline(tmp_path / "book.m4b.timeline.parquet")
+    assert [mark["tags"]["title"] for mark in marks] == [f"Chapter {number + 1}" for number in range(260)]
+    sound = np.abs(listen(tmp_path / "book.m4b")) > 0.02
+    onsets = [sound[round(float(mark["start_time"]) * 16_000) :].argmax() / 16_000 for mark in marks]
+    assert np.ptp(onsets) < 0.005
+    assert float(marks[-1]["start_time"]) + onsets[-1] == pytest.approx(cues[-1]["start_s"], abs=0.1)
+
+
+def test_gaps_are_refused_with_their_list_unless_allowed(build, take, tmp_path):
+    rows = [{"take": take()}, {"id": "lost", "error": "It looped."}, {"id": "later"}, {"skip": "licence"}]
+    refusal = build(rows, "book.m4b", code=2)
+    assert "row 2, lost, failed (It looped.)" in refusal and "row 3, later, pending" in refusal
+    assert not (tmp_path / "book.m4b").exists()
+    assert "left out for want of audio: 2" in build(rows, "book.m4b", "--allow-gaps")
+
+
+def test_a_correction_masters_only_its_chapter(take, tmp_path):
+    rows = [{"text": "Words.", "take": take(), "chapter": number} for number in (1, 2, 3)]
+    stitch_run(tmp_path / "run", rows)
+    assert "3 mastered, 0 reused" in quire("audiobook", tmp_path / "run", "-o", tmp_path / "book.m4b")
+    rows[1] |= {"take": take(seconds=3), "row_hash": 99}
+    for file in (tmp_path / "run").glob("audio/*/*"):
+        file.unlink()
+    stitch_run(tmp_path / "run", rows)
+    assert "1 mastered, 2 reused" in quire("audiobook", tmp_path / "run", "-o", tmp_path / "book.m4b")
+
+
+def test_a_file_that_misses_a_limit_fails(build, take):
+    output = build([{"take": take(), "pause_after": 60.0}, {"take": take()}], "shop", "--retail", code=1)
+    assert re.search(r"FAIL +1 +RMS", output) and re.search(r"pass +1 +peak", output)
+
+
+def test_without_ffmpeg_it_says_how_to_get_it(build, take, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "apt" in build([{"take": take()}], "book.m4b", code=2)
+
+
+@pytest.mark.parametrize("name", ["wasteland.epub", "georgia-pls-ssml.epub"])
+def test_a_real_epub_keeps_its_text_and_markup(build, take, tmp_path, shared, name):
+    source, file = shared / "inputs/books" / name, take(seconds=0.3)
+    plan = plan_book(source)
+    rows = [row | {"take": None if row["skip"] else file} for row in plan.table.to_pylist()]
+    build(rows, name, metadata=plan.metadata)
+    with zipfile.ZipFile(source) as before, zipfile.ZipFile(tmp_path / name) as after:
+        assert set(before.namelist()) <= set(after.namelist())
+        for page in {row["source_file"] for row in rows}:
+            old, new = (etree.fromstring(book.read(page)).find("{*}body") for book in (before, after))
+            assert "".join(old.itertext()) == "".join(new.itertext())
+            assert set(old.xpath("//@class | //@id")) <= set(new.xpath("//@class | //@id"))
+    epubcheck(tmp_path / name)

@@ -1,0 +1,77 @@
+"""`say`, `voices` and `doctor`."""
+
+import subprocess
+import sys
+
+import numpy as np
+import soundfile
+
+from scripts.oracles import PROJECT
+from tests.pipeline.run.helpers import MANIFESTS, quire
+
+TEXT = "The boats came home. It was dark."
+
+
+def test_say_streams_the_samples_that_it_saves(piper, tmp_path):
+    quire("say", TEXT, "--model", piper, "-o", tmp_path / "line.wav")
+    saved, rate = soundfile.read(tmp_path / "line.wav", dtype="int16")
+    command = [sys.executable, "-m", "pipeline", "say", "-", "--model", piper, "--stream"]
+    streamed = subprocess.check_output(command, input=TEXT.encode(), cwd=PROJECT)
+    assert streamed.startswith(b"RIFF") and len(saved) > rate
+    np.testing.assert_array_equal(np.frombuffer(streamed[44:], "<i2"), saved)
+
+
+def test_say_clones_with_omnivoice(tiny_checkpoint, tmp_path):
+    voice = (
+        "--ref-audio",
+        MANIFESTS / "martha.ogg",
+        "--ref-text",
+        "The boats came home before dark, as they did every evening.",
+    )
+    flags = (
+        "--model",
+        tiny_checkpoint("OmniVoice"),
+        "--duration",
+        1,
+        "--steps",
+        2,
+        "-o",
+        tmp_path / "line.flac",
+    )
+    assert "noise, not speech" in quire("say", "Hello there.", *voice, *flags)
+    assert soundfile.info(tmp_path / "line.flac").samplerate == 24_000
+
+
+def test_voices_are_listed_and_checked_without_weights(tmp_path):
+    flags = ("--model", "qwen3-1.7b", "--voices")
+    listed = quire("voices", "list", *flags, MANIFESTS / "voices.toml")
+    assert all(name in listed.lower() for name in ("narrator", "martha", "doctor", "serena"))
+    assert "martha" in quire("voices", "check", *flags, MANIFESTS / "voices.toml")
+    soundfile.write(tmp_path / "mute.wav", np.zeros(80_000), 16_000)
+    (tmp_path / "voices.toml").write_text('[voices.mute]\nclip = "mute.wav"\n')
+    assert "silent" in quire("voices", "check", *flags, tmp_path / "voices.toml", code=2)
+
+
+def test_an_audition_is_one_wav_a_voice(piper, tmp_path):
+    (tmp_path / "voices.toml").write_text('[voices."../ann"]\npreset = "default"\n')
+    quire(
+        "voices",
+        "audition",
+        "../ann",
+        "--model",
+        piper,
+        "--voices",
+        tmp_path / "voices.toml",
+        "-o",
+        tmp_path / "heard",
+        "--text",
+        TEXT,
+    )
+    [file] = tmp_path.rglob("*.wav")
+    assert file.parent.name == "heard" and soundfile.info(file).duration > 1
+
+
+def test_doctor_tells_speech_from_noise(piper, tiny_checkpoint):
+    assert "torch" in quire("doctor")
+    quire("doctor", "--model", piper)
+    quire("doctor", "--model", tiny_checkpoint("OmniVoice"), "--device", "cpu", code=1)
