@@ -23,12 +23,17 @@ class Checker:
     """Make it before the engine, and give the engine `reserved_memory`. Any thread may submit."""
 
     def __init__(
-        self, settings: CheckSettings, *, device: str = "cpu", languages: Collection[str | None] = ()
+        self,
+        settings: CheckSettings,
+        *,
+        device: str = "cpu",
+        languages: Collection[str | None] = (),
+        gpu_memory: float | None = None,
     ) -> None:
         """`languages` are those of the job's rows. A recogniser for any other is loaded when first needed,
         outside the reserved memory; so is the multilingual one for rows of no stated language."""
         self._settings = settings
-        self._device = device
+        self._device, self._gpu_memory = device, gpu_memory
         self._transcribers: dict[str, Transcriber] = {}
         self._loading = threading.Lock()
         self.reserved_memory = 0.0
@@ -78,7 +83,9 @@ class Checker:
                 f"Transcribing needs {error.name}: pip install 'quire-tts[torch]', or use --check signal."
             ) from error
         recogniser, memory = (
-            load_warm(name, self._device) if warm else (load_recogniser(name, self._device), 0.0)
+            load_warm(name, self._device, self._gpu_memory)
+            if warm
+            else (load_recogniser(name, self._device), 0.0)
         )
         self.reserved_memory += memory
         self._transcribers[name] = Transcriber(recogniser)

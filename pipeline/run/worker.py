@@ -46,7 +46,12 @@ class Worker:
         try:
             prove_access(assignment)
             options = dict(assignment.engine_options)
-            checker = Checker(assignment.checks, device=options["device"], languages=assignment.languages)
+            checker = Checker(
+                assignment.checks,
+                device=options["device"],
+                languages=assignment.languages,
+                gpu_memory=options.get("gpu_memory"),
+            )
             options["reserved_memory"] = checker.reserved_memory + assignment.spare_memory
             self._engine = assignment.load_engine(assignment.model, **options)
             self._engine.warm(assignment.rows)

@@ -16,7 +16,6 @@ from pipeline.checks.asr.recogniser import Recogniser, Transcripts
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 200
 _FRONT_END_SECONDS = 30
 # cuDNN's attention would compile a kernel for every shape.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -24,6 +23,8 @@ _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 
 class WaveformCTC(Recogniser):
     """On a GPU a batch is one CUDA graph, which leaves the interpreter to the engine's thread."""
+
+    batch_seconds = 200
 
     def __init__(self, model: Any, processor: Any) -> None:
         super().__init__(model, processor)
@@ -43,7 +44,7 @@ class WaveformCTC(Recogniser):
     def batch_sizes(self, seconds: int) -> tuple[int, int]:
         if self.stream is None:
             return 1, 1
-        return _BATCH_SECONDS // seconds, max(_BATCH_SECONDS // seconds // 4, 1)
+        return self.batch_seconds // seconds, max(self.batch_seconds // seconds // 4, 1)
 
     def warm(self) -> None:
         try:
@@ -63,7 +64,7 @@ class WaveformCTC(Recogniser):
         pool = torch.cuda.graph_pool_handle()
         # In inference mode, the generator state that all graphs share would be read-only for the engine.
         with torch.no_grad(), self.on_stream(), sdpa_kernel(_ATTENTION):
-            buffer = torch.zeros(_BATCH_SECONDS * self.sample_rate, device=self.device)
+            buffer = torch.zeros(self.batch_seconds * self.sample_rate, device=self.device)
             # The largest first, so that the others fit in the memory that it leaves in the pool.
             for rows, samples in sorted(shapes, key=self._footprint, reverse=True):
                 audio = buffer[: rows * samples].view(rows, samples)

@@ -17,6 +17,7 @@ from pipeline.checks.asr.whisper import Whisper
 _GIB = 2**30
 _UNTRACKED_GIB = 0.2
 """Kernels, graphs and FFT plans, which torch's allocator does not count."""
+_SMALL_BUDGET_GIB = 12
 
 
 def load_recogniser(name: str, device: str) -> Recogniser:
@@ -48,12 +49,16 @@ def load_recogniser(name: str, device: str) -> Recogniser:
     return recogniser
 
 
-def load_warm(name: str, device: str) -> tuple[Recogniser, float]:
+def load_warm(name: str, device: str, gpu_memory: float | None = None) -> tuple[Recogniser, float]:
     """Also gives the GiB of GPU memory that it needs, as measured on its largest batch."""
     if device == "cpu":
         return load_recogniser(name, device), 0.0
     before = torch.cuda.memory_reserved(device)
     recogniser = load_recogniser(name, device)
+    card = torch.cuda.get_device_properties(device).total_memory / _GIB
+    if min(gpu_memory or card, card) <= _SMALL_BUDGET_GIB:
+        # Full batches would leave the engine no room beside a cloning model.
+        recogniser.batch_seconds = recogniser.lengths[-1]
     recogniser.warm()
     return recogniser, (torch.cuda.memory_reserved(device) - before) / _GIB + _UNTRACKED_GIB
 

@@ -25,6 +25,8 @@ class Recogniser(ABC):
 
     lengths: tuple[int, ...] = (2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 21, 25, 30)
     """Seconds."""
+    batch_seconds = 96
+    """Audio in a full batch on a GPU. Set it before `warm`."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model
@@ -37,7 +39,7 @@ class Recogniser(ABC):
 
     def batch_sizes(self, seconds: int) -> tuple[int, int]:
         """Rows in a full batch, and in the smaller one for takes that have waited long enough."""
-        rows = 1 if self.stream is None else max(96 // seconds, 1)
+        rows = 1 if self.stream is None else max(self.batch_seconds // seconds, 1)
         return rows, rows
 
     def knows(self, language: str | None) -> bool:
