@@ -1,0 +1,22 @@
+import re
+
+import pytest
+
+from scripts.oracles import PROJECT
+from tests.pipeline.run.helpers import quire
+
+
+@pytest.mark.parametrize(
+    "page", [PROJECT / "README.md", *PROJECT.glob("docs/*.md")], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    for path, section in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if section:
+            assert f"# {section.replace('-', ' ')}\n" in target.read_text().lower(), f"{path}#{section}"
+
+
+@pytest.mark.parametrize("job", PROJECT.glob("jobs/*.toml"), ids=lambda job: job.name)
+def test_the_example_jobs_are_valid(job):
+    assert "No problems" in quire("validate", job)
