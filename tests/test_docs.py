@@ -7,7 +7,7 @@ from tests.pipeline.run.helpers import quire
 
 
 @pytest.mark.parametrize(
-    "page", [PROJECT / "README.md", *PROJECT.glob("docs/*.md")], ids=lambda page: page.name
+    "page", [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
     for path, section in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -17,6 +17,6 @@ def test_links_lead_somewhere(page):
             assert f"# {section.replace('-', ' ')}\n" in target.read_text().lower(), f"{path}#{section}"
 
 
-@pytest.mark.parametrize("job", PROJECT.glob("jobs/*.toml"), ids=lambda job: job.name)
+@pytest.mark.parametrize("job", sorted(PROJECT.glob("jobs/*.toml")), ids=lambda job: job.name)
 def test_the_example_jobs_are_valid(job):
     assert "No problems" in quire("validate", job)
