@@ -84,11 +84,13 @@ def read_chapters(run: RunFolder, *, book_title: str) -> list[Chapter]:
     groups: list[tuple[int | None, str, list[Segment]]] = []
     rows = (
         row
-        for table in run.results(_COLUMNS)
+        for table in run.results([*_COLUMNS, *["take"] * ("cast" in run.metadata.extra)])
         for batch in table.to_batches(1024)
         for row in batch.to_pylist()
     )
     for position, row in enumerate(rows):
+        if row.get("take", 1) > 1:
+            continue  # A cast may ask for several takes of each text.
         number, title = row.get("chapter"), printable(row.get("chapter_title") or "").strip()
         if not groups or (
             number != groups[-1][0] if number is not None else title not in ("", groups[-1][1])

@@ -17,14 +17,14 @@ import filelock
 
 from pipeline.audiobook import ffmpeg, presets
 from pipeline.audiobook.book import Chapter, Segment, describe_gaps, printable, read_chapters, split_long
-from pipeline.audiobook.epub import write_epub
+from pipeline.audiobook.epub import is_read_along, write_epub
 from pipeline.audiobook.epub.source import find_source
 from pipeline.audiobook.m4b import write_m4b
 from pipeline.audiobook.mp3 import write_mp3s
 from pipeline.audiobook.settings import AudiobookSettings, SubtitleFormat
 from pipeline.audiobook.subtitles import write_subtitles
 from pipeline.audiobook.tags import Tags, choose_cover, language_tag, synthetic_narrator
-from pipeline.audiobook.timeline import Placed, files_in, write_timeline
+from pipeline.audiobook.timeline import Placed, files_in, is_of_another_book, write_timeline
 from pipeline.audiobook.tracks import Studio, Track, default_jobs
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
@@ -62,6 +62,10 @@ def preflight(settings: AudiobookSettings) -> None:
             raise Refusal(
                 f"Cannot write to {out}: {settings.kind} needs {wanted}, and something else is there."
             )
+        if settings.kind == "epub" and out.exists() and not is_read_along(out):
+            raise Refusal(
+                f"The audiobook would overwrite {out}, which Quire did not make. Choose another name."
+            )
         if out.is_local:
             nearest = next(folder for folder in Path(out.path).parents if folder.exists())
             if not (
@@ -85,6 +89,14 @@ def build(
     if not spoken:
         raise Refusal(f"{run.root} has no finished takes to make an audiobook from.")
     source = find_source(metadata, settings) if settings.kind == "epub" else None
+    if (
+        settings.kind == "epub"
+        and spoken[0].place
+        and not (source or settings.plain_markup or "source" in metadata.extra)
+    ):
+        log.warning(
+            "The plan has lost its .meta.json, so the text is set anew. --source names the book's EPUB."
+        )
     run_language = run.info.get("settings", {}).get("language")
     tags = Tags(
         title=title,
@@ -100,6 +112,10 @@ def build(
     timeline = (
         out / "timeline.parquet" if settings.kind == "mp3" else out.parent / f"{out.name}.timeline.parquet"
     )
+    if settings.kind == "mp3" and is_of_another_book(timeline, spoken):
+        raise Refusal(
+            f"{out} holds another book's chapters, which this one would replace. Choose another folder."
+        )
     try:
         with _cache(run, settings, preset.name) as cache:
             tracks = _make_tracks(
@@ -195,3 +211,4 @@ def _remove_leftovers(out: Location, settings: AudiobookSettings, stale_audio: s
         for file in files:
             with suppress(FileNotFoundError):
                 file.fs.delete_file(file.path)
+                log.warning("Removed %s, which is no longer part of the book.", file)

@@ -94,11 +94,21 @@ def _rows(chapter: Chapter, placed: Placed | None) -> Iterator[dict[str, object]
 
 def files_in(timeline: Location) -> set[str]:
     """The audio files of an earlier build; none if there was none."""
+    return _values(timeline, "file")
+
+
+def is_of_another_book(timeline: Location, spoken: Sequence[Segment]) -> bool:
+    """By its texts, since a run can be moved, corrected or continued."""
+    earlier, now = _values(timeline, "text"), {segment.text for segment in spoken}
+    return 2 * len(earlier & now) < min(len(earlier), len(now))
+
+
+def _values(timeline: Location, column: str) -> set[str]:
     try:
         with timeline.open() as file:
             table = pq.ParquetFile(file)
             if b"quire.timeline.version" not in (table.schema_arrow.metadata or {}):
                 return set()
-            return set(table.read(["file"])["file"].drop_null().unique().to_pylist())
+            return set(table.read([column])[column].drop_null().unique().to_pylist())
     except (OSError, pa.ArrowException):
         return set()

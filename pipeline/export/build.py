@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import logging
 import os
 import re
 from collections import Counter, defaultdict
@@ -25,6 +26,8 @@ from pipeline.location import Location, locate
 from pipeline.run.storage import explain
 from pipeline.store import RunFolder
 from pipeline.store.files import delete, put
+
+log = logging.getLogger(__name__)
 
 _SPLIT = "(train|validation|test)"
 # Only files with such names are ever deleted: the user may keep others beside them.
@@ -85,6 +88,10 @@ class _Export:
             list(selection)
             fates = ", ".join(f"{count:,} {name}" for name, count in selection.counts.lines()[:-1] if count)
             raise Refusal(f"No row is left to export: {fates or 'the runs are empty'}.")
+        if selection.unnamed:
+            log.warning(
+                "%d take(s) had no clip or preset, so one `speaker` may be many voices.", selection.unnamed
+            )
         self._settings = dataclasses.replace(settings, sample_rate=selection.sample_rate)
         self._layout = Layout(
             self._root,
@@ -116,9 +123,20 @@ class _Export:
                 delete(root / name)
         counts = self._selection.counts
         facts = record(self._runs, settings, counts, totals)
-        put(root / "README.md", card(facts, counts, totals, self._format).encode())
+        self._write_card(card(facts, counts, totals, self._format).encode())
         put(root / "export.json", json.dumps(facts, indent=2).encode(), b"\n")
         return Exported(counts=counts, totals=totals, shards=len(self._receipts), written=written)
+
+    def _write_card(self, text: bytes) -> None:
+        """A card that the user has edited stays."""
+        file, ours = self._root / "README.md", self._root / f"{RECEIPTS}/card"
+        last = ours.read_bytes() if ours.exists() else text
+        if not file.exists() or file.read_bytes() in (last, text):
+            put(file, text)
+        elif text != last:
+            put(file := self._root / "README.new.md", text)
+            log.warning("README.md has been edited, so the new card is %s.", file)
+        put(ours, text)
 
     def _shards(self) -> Iterator[Shard]:
         filling: dict[str, list[Chosen]] = defaultdict(list)

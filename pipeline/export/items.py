@@ -74,17 +74,19 @@ def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterato
             yield from batch.to_pylist()
 
 
-SPEAKER_COLUMNS = ("speaker", "voice", "ref_audio", "ref_audio_bytes", "model")
+SPEAKER_COLUMNS = ("speaker", "voice", "ref_audio", "ref_audio_bytes", "instruct", "model")
 
 
 def speaker(row: dict[str, Any]) -> str:
-    """The user's own `speaker` column, else the row's clip, its voice or its model."""
+    """The user's own `speaker` column, else the row's clip, its voice, its `instruct` or its model."""
     if row.get("speaker") not in (None, ""):
         return str(row["speaker"])
     if clip := row.get("ref_audio_bytes") or (row.get("ref_audio") or "").encode():
         return f"clip-{hashlib.sha256(clip).hexdigest()[:12]}"
     if (row.get("voice") or "default") != "default":
         return speaker_of(row["voice"])
+    if row.get("instruct"):
+        return f"instructed-{hashlib.sha256(row['instruct'].encode()).hexdigest()[:12]}"
     return posixpath.basename(row["model"] or "default")
 
 

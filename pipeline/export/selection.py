@@ -49,10 +49,20 @@ class Selection:
         self.describer, self.counts = Describer(runs), Counts()
         self.candidates = highest_rate = 0
         seconds: dict[str, float] = defaultdict(float)
+        self.unnamed = 0
+        """Takes for which the model made up a voice."""
         for run in runs:
+            models = run.info.get("models", ())
+            drifting = {
+                m["name"] for m in models if m.get("family") == "omnivoice" or "VoiceDesign" in m["name"]
+            }
             for row in result_rows(run, _SURVEYED):
                 if row["status"] == "ok" and not self._unfit(row):
                     self.candidates += 1
+                    self.unnamed += (
+                        row["model"] in drifting
+                        and speaker(row | {"instruct": None, "model": None}) == "default"
+                    )
                     highest_rate = max(highest_rate, row["sample_rate"])
                     if settings.split_speakers:
                         seconds[speaker(row).casefold()] += row["duration_s"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Mapping
 
@@ -11,11 +12,16 @@ from pipeline.export.items import Item
 from pipeline.export.scratch import Scratch
 from pipeline.export.settings import ExportSettings
 
+_NUMBER = re.compile(r"((?:(?<!\w)[-.#])?\d+(?:[-–.,:/ ]\d+)*%?)")
+
 
 def text_key(text: str) -> bytes:
-    """Texts that differ only in case, spacing or punctuation are the same."""
+    """Texts are the same if they differ only in case, spacing or punctuation outside numbers."""
     folded = unicodedata.normalize("NFKC", text).casefold()
-    letters = "".join(c for c in folded if unicodedata.category(c)[0] not in "PZC")
+    letters = "".join(
+        part if number % 2 else "".join(c for c in part if unicodedata.category(c)[0] not in "PZC")
+        for number, part in enumerate(_NUMBER.split(folded))
+    )
     return hashlib.blake2b(letters.encode(), digest_size=12).digest()
 
 

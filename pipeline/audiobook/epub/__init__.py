@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +16,15 @@ from pipeline.audiobook.timeline import Placed
 from pipeline.audiobook.tracks import Track
 from pipeline.books.epub import Epub
 from pipeline.location import Location
+
+
+def is_read_along(file: Location) -> bool:
+    """Whether `write_epub` made it."""
+    try:
+        with file.open() as stream, zipfile.ZipFile(stream) as archive:
+            return any(re.search(r"(^|/)quire[^/]*/highlight\.css$", name) for name in archive.namelist())
+    except zipfile.BadZipFile:
+        return False
 
 
 def write_epub(

@@ -80,6 +80,10 @@ def _keep_package(epub: Epub) -> Publication:
             publication.items[name], publication.files[name] = item, _reader(epub, name)
         elif "://" not in item.get("href", ""):
             remove(item)
+    # Records that the metadata links to are not in the manifest.
+    for link in find_all(publication.package, "link"):
+        if epub.find(name := epub.link(epub.package_name, link.get("href", ""))):
+            publication.files.setdefault(name, _reader(epub, name))
     _remove_narration(publication, epub)
     return publication
 

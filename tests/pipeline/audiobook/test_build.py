@@ -5,11 +5,13 @@ import zipfile
 
 import mutagen
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import soundfile
 from lxml import etree
 
 from pipeline.books.plan import plan_book
+from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from scripts.stitched_run import stitch_run
 from tests.pipeline.audiobook.conftest import decibels, epubcheck, listen, probe, timeline
 from tests.pipeline.run.helpers import MANIFESTS, quire
@@ -133,3 +135,30 @@ def test_a_real_epub_keeps_its_text_and_markup(build, take, tmp_path, shared, na
             assert "".join(old.itertext()) == "".join(new.itertext())
             assert set(old.xpath("//@class | //@id")) <= set(new.xpath("//@class | //@id"))
     epubcheck(tmp_path / name)
+
+
+def test_of_a_casts_takes_only_the_first_is_heard(take, tmp_path):
+    folder = stitch_run(tmp_path / "run", [{"text": "Words.", "take": take()}] * 2)
+    rows = pq.read_table(file := folder.root.path + "/rows.parquet").append_column("take", [[1, 2]])
+    pq.write_table(rows.replace_schema_metadata({PARQUET_KEY: Metadata(extra={"cast": {}}).to_json()}), file)
+    quire("audiobook", tmp_path / "run", "-o", tmp_path / "book.m4b")
+    assert [row["id"] for row in timeline(tmp_path / "book.m4b.timeline.parquet")] == ["r0"]
+
+
+def test_no_other_book_is_overwritten(build, take, tmp_path):
+    ours, theirs = [{"take": take()}], [{"take": take(), "text": "Another tale.", "chapter_title": "Other"}]
+    for _ in range(2):
+        build(ours, "book.epub")
+        build(ours, "chapters", "--format", "mp3")
+    assert "another book's chapters" in build(theirs, "chapters", "--format", "mp3", code=2)
+    with zipfile.ZipFile(tmp_path / "bought.epub", "w") as bought:
+        bought.writestr("mimetype", "application/epub+zip")
+    assert "which Quire did not make" in build(ours, "bought.epub", code=2)
+
+
+def test_a_record_that_only_the_metadata_names_is_kept(build, take, tmp_path, shared):
+    plan = plan_book(shared / "inputs/books/kusamakura-japanese-vertical-writing.epub")
+    row = next(row for row in plan.table.to_pylist() if not row["skip"])
+    build([row | {"take": take()}], "book.epub", metadata=plan.metadata)
+    with zipfile.ZipFile(tmp_path / "book.epub") as book:
+        assert "OPS/meta/底本.xmp" in book.namelist()

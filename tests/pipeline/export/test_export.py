@@ -173,3 +173,24 @@ def test_refusals_name_their_cause_and_harm_nothing(make_run, out):
     os.truncate(min(run.glob("audio/*/*.wav")), 500)
     assert "'run0'" in quire("export", run, "-o", out, "--audio-format", "flac", code=2)
     assert not (out / "export.json").exists()
+
+
+def test_texts_with_other_numbers_are_no_duplicates(make_run, out):
+    numbers = ["2.5", "25", "2/5", "2 5", "-25", "25%"]
+    run, _ = make_run([{"text": f"Take {number} now."} for number in numbers] + [{"text": "take 25, now"}])
+    quire("export", run, "-o", out, "--drop-duplicates")
+    assert (counts(out)["exported"], counts(out)["filtered"]) == (6, {"duplicate text": 1})
+
+
+def test_voices_made_from_different_instructions_are_different_speakers(make_run, out):
+    rows = texts(2, instruct="male") + texts(1, instruct="female") + texts(1, instruct="male", voice="ryan")
+    quire("export", make_run(rows)[0], "-o", out, "--format", "qwen")
+    assert sorted(map(len, items(out).values())) == [1, 1, 2]
+
+
+def test_an_edited_card_stays(make_run, out):
+    run, _ = make_run(texts(2))
+    quire("export", run, "-o", out)
+    (out / "README.md").write_text("Mine.")
+    quire("export", run, "-o", out, "--sample-rate", 8000)
+    assert (out / "README.md").read_text() == "Mine." and "8,000 Hz" in (out / "README.new.md").read_text()
