@@ -49,7 +49,9 @@ def is_book(path: str | Path | Location) -> bool:
     with source.open() as file:
         head = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
     lines = [line.strip() for line in head.splitlines() if line.strip()]
-    has_header = any(_HEADER.fullmatch(line) for line in lines[:10])
+    # Further down, a lone `Text` is likelier to be a heading in the book.
+    candidates = lines[:1] + [line for line in lines[1:10] if line.strip(b'"').lower() != b"text"]
+    has_header = any(map(_HEADER.fullmatch, candidates))
     return not has_header and sum(bool(_RECORD.search(line)) for line in lines) <= len(lines) / 2
 
 

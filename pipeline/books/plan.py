@@ -14,6 +14,7 @@ from engine.languages import language_code
 from pipeline.books import coverage, language, mending, notes, outline, skipping
 from pipeline.books.book import Book
 from pipeline.books.chapters import divide, listed_blocks, same_words
+from pipeline.books.edits import SPOKEN_KEY, spoken_key
 from pipeline.books.epub_book import read_epub
 from pipeline.books.lexicon import read_lexicon
 from pipeline.books.options import EPUB_SUFFIXES, MARKDOWN_SUFFIXES, PlanOptions, choose_chapters
@@ -38,6 +39,7 @@ _SCHEMA = pa.schema(
         "source_file": pa.string(),
         "source_start": pa.int64(),
         "source_end": pa.int64(),
+        SPOKEN_KEY: pa.string(),
     }
 )
 _OTHER_FORMATS = re.compile(r"\.(pdf|mobi|azw3?|kfx|docx?|odt|rtf|fb2|x?html?|djvu|parquet|csv|jsonl?)")
@@ -95,7 +97,7 @@ def plan_book(path: str | Path, options: PlanOptions | None = None) -> Plan:
         language=code,
         cover=book.cover,
         cover_type=book.cover_type,
-        extra={"source": source},
+        extra={"source": source, "spoken_form": options.spoken_form},
     )
     table = _table(rows, options)
     if options.chapters:
@@ -143,11 +145,12 @@ def _find_structure(book: Book, *, read_notes: bool) -> None:
 
 def _table(rows: list[tuple[int, str, Segment]], options: PlanOptions) -> pa.Table:
     segments = [segment for *_, segment in rows]
+    spoken = [row.spoken if not row.skip and row.spoken != row.text else None for row in segments]
     columns = [
         [number for number, _, _ in rows],
         [title for _, title, _ in rows],
         [row.text for row in segments],
-        [row.spoken if not row.skip and row.spoken != row.text else None for row in segments],
+        spoken,
         [row.skip and row.skip.value for row in segments],
         [options.dialogue_voice if row.is_speech else None for row in segments],
         [row.pause and row.pause.value for row in segments],
@@ -155,5 +158,6 @@ def _table(rows: list[tuple[int, str, Segment]], options: PlanOptions) -> pa.Tab
         [row.document.name for row in segments],
         [row.start for row in segments],
         [row.end for row in segments],
+        [spoken_key(row.text, said) for row, said in zip(segments, spoken, strict=True)],
     ]
     return with_ids(pa.table(columns, schema=_SCHEMA))

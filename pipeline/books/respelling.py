@@ -11,13 +11,22 @@ from pipeline.books.lexicon import read_lexicon
 from pipeline.books.spoken import SpokenForm
 from pipeline.manifest.schema import column
 
+_ENOUGH_TO_DETECT = 60
+
 
 class Respeller:
-    """`language` is that of rows that name none; where there is none at all, each text's is detected."""
+    """`language` is that of rows that name none. Else it is detected, or for a short text `usual`."""
 
-    def __init__(self, *, rules: bool, lexicon: Path | None = None, language: str | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        rules: bool,
+        lexicon: Path | None = None,
+        language: str | None = None,
+        usual: str | None = None,
+    ) -> None:
         entries = read_lexicon(lexicon) if lexicon else None
-        self._language, self._rules = primary(language), rules
+        self._language, self._usual, self._rules = primary(language), usual, rules
         self._lexicon_only = SpokenForm(lexicon=entries, rules=False)
         self._rules_only = SpokenForm()
         self._both = SpokenForm(lexicon=entries)
@@ -45,4 +54,9 @@ class Respeller:
         return None if said == text else said
 
     def _code(self, text: str, language: str | None) -> str:
-        return primary(language) or self._language or guess(text)
+        return (
+            primary(language)
+            or self._language
+            or (len(text) < _ENOUGH_TO_DETECT and self._usual)
+            or guess(text)
+        )

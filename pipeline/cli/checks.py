@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import Counter
 from typing import Any
 
@@ -85,7 +86,7 @@ def check(
 @click.command()
 @folder_argument
 @ids_argument
-@click.option("--manifest", metavar="FILE", help="Where the run's manifest is now, if it has moved.")
+@click.option("--manifest", metavar="FILE", help="Where the manifest or job file is now, if it has moved.")
 @click.option("--address", metavar="RAY", help="Join this Ray cluster, and start none.")
 @engine_options
 @click.pass_context
@@ -96,6 +97,7 @@ def redo(
     from pipeline.checks.review import latest_entries
     from pipeline.location import locate
     from pipeline.run import RunSettings, run
+    from pipeline.run.job_file import is_job_file, read_job
     from pipeline.store import RunFolder
 
     store = RunFolder.open(folder)
@@ -103,7 +105,10 @@ def redo(
     recorded = store.info["manifest"]
     if not manifest and not set(recorded) & set("*?[") and not locate(recorded).exists():
         raise Refusal(f"The run's manifest, {recorded}, is gone. Say where it is now with --manifest.")
-    settings = RunSettings(manifest=manifest or recorded, out=store.root.url, **given)
+    settings = RunSettings(manifest=manifest or recorded)
+    if manifest and is_job_file(manifest):
+        settings = dataclasses.replace(read_job(manifest).settings, chapters=None, shard=None)
+    settings = dataclasses.replace(settings, out=store.root.url, **given)
     run(settings, redo=ids, progress=True, **(context.obj or {}))
     after = latest_entries(store, ids)
     for id, entry in after.items():

@@ -19,26 +19,33 @@ from pipeline.errors import Refusal
 @click.option(
     "--column", "columns", metavar="NAME=YOURS", multiple=True, help="Use a column under another name."
 )
-def validate(
-    manifest: str,
-    model: str | None,
-    voice: str | None,
-    voices: str | None,
-    cast: str | None,
-    columns: tuple[str, ...],
-) -> None:
-    """List every problem of a manifest or a job file, with row numbers. Needs no GPU or weights."""
+@click.option("--language", metavar="NAME", help="The language of rows that name none.")
+@click.option("--lexicon", metavar="FILE", help="How to say particular words.")
+@click.option("--spoken-form/--no-spoken-form", default=None, help="Write out numbers and abbreviations.")
+def validate(manifest: str, columns: tuple[str, ...], **flags: Any) -> None:
+    """List every problem of a manifest, a book or a job file, with row numbers. Needs no GPU or weights."""
+    from pipeline import job_steps
     from pipeline import manifest as manifests
-    from pipeline.run.job_file import is_job_file, read_job
+    from pipeline.books.options import choose_chapters
+    from pipeline.run.job_file import Job, is_job_file, read_job
     from pipeline.run.settings import RunSettings
-    from pipeline.run.sources import open_rows
+    from pipeline.run.sources import open_rows, refuse_book_settings
+    from pipeline.store import Shard
 
-    settings = read_job(manifest).settings if is_job_file(manifest) else RunSettings(manifest=manifest)
-    flags: dict[str, Any] = {"model": model, "voice": voice, "voices": voices, "cast": cast}
-    flags["columns"] = manifests.parse_column_options(columns)
-    settings = dataclasses.replace(settings, **{name: value for name, value in flags.items() if value})
+    job = read_job(manifest) if is_job_file(manifest) else Job(RunSettings(manifest=manifest), {})
+    flags["columns"] = manifests.parse_column_options(columns) or None
+    settings = dataclasses.replace(
+        job.settings, **{name: value for name, value in flags.items() if value is not None}
+    )
+    refuse_book_settings(settings)
+    job_steps.preflight(job.steps)
+    if settings.shard:
+        Shard.parse(settings.shard)
     with open_rows(settings) as (rows, named):
         findings = manifests.validate(rows, voices=named, model=settings.model)
+        if settings.chapters and not findings.problem_count:
+            columns_of = (manifests.column(batch, "chapter").unique().drop_null() for batch in rows.batches())
+            choose_chapters(settings.chapters, {number for part in columns_of for number in part.to_pylist()})
     for warning in findings.warnings:
         click.echo(f"Warning: {warning}", err=True)
     for line in findings.lines():

@@ -28,7 +28,7 @@ from pipeline.run.messages import EngineLoader
 from pipeline.run.pilot import Pilot
 from pipeline.run.plan import Plan, Stage
 from pipeline.run.settings import RunSettings
-from pipeline.run.sources import open_rows
+from pipeline.run.sources import open_rows, refuse_book_settings
 from pipeline.run.speaking import Speaking
 from pipeline.run.storage import StorageError, explain
 from pipeline.run.styles import Stylist
@@ -96,7 +96,15 @@ class _Job:
         self._settings = resume.inherit(
             dataclasses.replace(settings, address=address, **files), self._folder.info
         )
-        self._manifest, self._voices = scratch.enter_context(open_rows(self._settings, self._folder))
+        refuse_book_settings(settings)
+        try:
+            self._manifest, self._voices = scratch.enter_context(open_rows(self._settings, self._folder))
+        except Refusal as error:
+            if kept := sorted(self._settings.given().keys() - settings.given().keys() - {"model", "address"}):
+                raise Refusal(
+                    f"{error}\nKept from the last run: {', '.join(kept)}. --fresh-settings drops them."
+                ) from error
+            raise
 
         # A resumed run decodes the clips only if it turns out to need them.
         self._clips_checked = not self._folder.info
@@ -165,6 +173,10 @@ class _Job:
         changed = resume.changes(self._settings, self._lineup, self._folder.info)
         if changed and not self._settings.redo_changed:
             resume.refuse_to_redo(self._folder, ledger, self._plan.hashes(), changed)
+        if not self._settings.redo_changed:
+            resume.refuse_other_manifest(
+                self._folder, ledger, self._plan.hashes(), self._manifest.location.url
+            )
         if sweep(writer, ledger):
             ledger = self._folder.ledger()
         self._choose_rows(ledger, redo)

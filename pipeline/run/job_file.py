@@ -55,7 +55,10 @@ def read_job(source: str | Location, *, folder: str | None = None) -> Job:
         if isinstance(values.get("cast"), dict):
             # The run reads the table from this file, and so does a later `redo`.
             values["cast"] = (base / file.name).url
-        settings = RunSettings.from_mapping(values)
+        if type(values.get("chapters")) is int:
+            values["chapters"] = str(values["chapters"])
+        # The file is the whole job, so a line that is taken out of it stops applying.
+        settings = RunSettings.from_mapping({"fresh_settings": True} | values)
     except Refusal as error:
         raise Refusal(f"{file}: {error}") from error
     return Job(dataclasses.replace(settings, **_resolved(settings, base)), env, (*books, *exports))
@@ -63,6 +66,11 @@ def read_job(source: str | Location, *, folder: str | None = None) -> Job:
 
 def _resolved(settings: RunSettings, folder: Location) -> dict[str, Any]:
     given = settings.given()
-    # A model is a path only if it looks like one: `Qwen/Qwen3-TTS…` is a name on the hub.
-    names = _PATHS + [name for name in _MODELS if given.get(name, "").startswith(("./", "../"))]
+    # A model is a path only if it looks like one, or is there: `Qwen/Qwen3-TTS…` is a name on the hub.
+    names = _PATHS + [
+        name
+        for name in _MODELS
+        if name in given
+        and (given[name].startswith(("./", "../")) or (folder.is_local and (folder / given[name]).exists()))
+    ]
     return {name: locate(given[name], base=folder).url for name in names if name in given}

@@ -22,6 +22,8 @@ _PACKAGES = ("quire-tts", "ray", "torch", "transformers", "flashinfer-python", "
 def inherit(settings: RunSettings, info: dict[str, Any]) -> RunSettings:
     recorded = info.get("settings", {})
     unset = [name for name, value in settings.kept("audio", "folder").items() if value is None]
+    if settings.fresh_settings:
+        unset = [name for name in unset if name == "model"]
     return dataclasses.replace(settings, **{name: recorded[name] for name in unset if name in recorded})
 
 
@@ -56,7 +58,7 @@ def changes(settings: RunSettings, lineup: Lineup, info: dict[str, Any]) -> list
         return []
     recorded = info.get("settings", {})
     found = [
-        f"{name} was {recorded.get(name, 'not set')}, and is now {value}"
+        f"{name} was {recorded.get(name, 'not set')}, and is now {'not set' if value is None else value}"
         for name, value in settings.kept("audio").items()
         if value != recorded.get(name)
     ]
@@ -68,7 +70,9 @@ def changes(settings: RunSettings, lineup: Lineup, info: dict[str, Any]) -> list
     ]
 
 
-def refuse_to_redo(folder: RunFolder, ledger: Ledger, hashes: NDArray[np.int64], changed: list[str]) -> None:
+def refuse_to_redo(
+    folder: RunFolder, ledger: Ledger, hashes: NDArray[np.int64], changed: list[str], fate: str = "made again"
+) -> None:
     """Raises `Refusal` if the new row hashes would leave finished rows behind."""
     if not (folder.root / "rows.parquet").exists():
         return
@@ -78,6 +82,17 @@ def refuse_to_redo(folder: RunFolder, ledger: Ledger, hashes: NDArray[np.int64],
     if count := int((dropped.status == OK).sum()):
         minutes = dropped.duration_s[dropped.status == OK].sum(dtype=float) / 60
         raise Refusal(
-            f"{count:,} finished row(s) in {folder.root.url} ({minutes:,.1f} minutes of audio) would be made "
-            f"again, because {'; '.join(changed)}. Add --redo-changed to do that, or choose another --out."
+            f"{count:,} finished row(s) in {folder.root.url} ({minutes:,.1f} minutes of audio) would be "
+            f"{fate}, because {'; '.join(changed)}. Add --redo-changed to do that, or choose another --out."
+        )
+
+
+def refuse_other_manifest(
+    folder: RunFolder, ledger: Ledger, hashes: NDArray[np.int64], manifest: str
+) -> None:
+    """Many manifests have one name, and so one default folder. One that has only moved keeps its rows."""
+    recorded = folder.info.get("manifest", manifest)
+    if recorded != manifest and not (ledger.states(hashes).status == OK).any():
+        refuse_to_redo(
+            folder, ledger, hashes, [f"its manifest was {recorded}, and is now {manifest}"], "left out"
         )

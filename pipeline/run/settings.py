@@ -94,6 +94,7 @@ class RunSettings:
     limit: int | None = setting("Speak a spread of N rows, and forecast the rest.", metavar="N", least=1)
     retry_failed: bool = setting("Try the failed rows again, with new seeds.", False)
     redo_changed: bool = setting("Allow changed settings to remake finished rows.", False)
+    fresh_settings: bool = setting("Keep none of the last run's settings but its model.", False)
     shard: str | None = setting("Speak only this share of the manifest, from 0/N.", metavar="I/N")
 
     address: str | None = setting("Join this Ray cluster, and start none.", metavar="RAY")

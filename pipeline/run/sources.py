@@ -1,4 +1,4 @@
-"""A run's rows as it will hash and speak them: a book is planned, then rows are respelt and cast."""
+"""A run's rows as it will hash and speak them: a book is planned, then rows are cast and respelt."""
 
 from __future__ import annotations
 
@@ -8,15 +8,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow as pa
-
+from pipeline.books.edits import SPOKEN_KEY
 from pipeline.books.options import DEFAULT_MAX_CHARS, PlanOptions, is_book
 from pipeline.casting import apply_cast
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.manifest import Manifest, Voices, open_manifest, write_manifest
-from pipeline.manifest.problems import Report, refuse
-from pipeline.manifest.reader import BATCH_ROWS
+from pipeline.run.respelt import RespeltManifest
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
 
@@ -29,15 +27,28 @@ def open_rows(settings: RunSettings, earlier: RunFolder | None = None) -> Iterat
     source, voices = locate(settings.manifest), Voices.load(settings.voices, default=settings.voice)
     with tempfile.TemporaryDirectory(prefix="quire-") as name:
         lexicon = _on_disk(locate(settings.lexicon), Path(name, "lexicon")) if settings.lexicon else None
-        if not settings.columns and is_book(source):
-            manifest = _planned(source, settings, lexicon, Path(name))
-        else:
-            manifest = _listed(source, settings, lexicon)
+        planned = _is_book(settings)
+        manifest = _planned(source, settings, lexicon, Path(name)) if planned else _listed(source, settings)
         if settings.cast:
             manifest, voices = apply_cast(
                 settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier
             )
+        if not planned and (settings.spoken_form or lexicon or SPOKEN_KEY in manifest.schema.names):
+            manifest = RespeltManifest(manifest, voices, rules=settings.spoken_form, lexicon=lexicon)
         yield manifest, voices
+
+
+def refuse_book_settings(settings: RunSettings) -> None:
+    for name in _FOR_BOOKS:
+        if getattr(settings, name) is not None and not _is_book(settings):
+            flag = name.replace("_", "-")
+            raise Refusal(
+                f"{flag} is for a book, and {settings.manifest} is a manifest. Plan the book with it."
+            )
+
+
+def _is_book(settings: RunSettings) -> bool:
+    return not settings.columns and is_book(settings.manifest)
 
 
 def _on_disk(file: Location, folder: Path) -> Path:
@@ -61,45 +72,16 @@ def _planned(book: Location, settings: RunSettings, lexicon: Path | None, scratc
     plan = plan_book(_on_disk(book, scratch / "book"), options)
     if not book.is_local:
         plan.metadata.extra["source"]["path"] = book.url
-    write_manifest(plan.table, scratch / "plan.parquet", metadata=plan.metadata)
-    manifest = open_manifest(scratch / "plan.parquet")
+    # Errors quote this name.
+    file = scratch / f"the plan of {book.name[-40:]}.parquet"
+    write_manifest(plan.table.drop_columns(SPOKEN_KEY), file, metadata=plan.metadata)
+    manifest = open_manifest(file)
     manifest.location, manifest.warnings = book, plan.warnings
     return manifest
 
 
-def _listed(source: Location, settings: RunSettings, lexicon: Path | None) -> Manifest:
-    for name in _FOR_BOOKS:
-        if getattr(settings, name) is not None:
-            raise Refusal(
-                f"{name.replace('_', '-')} is for a book, and {source} is a manifest. Plan the book with it."
-            )
+def _listed(source: Location, settings: RunSettings) -> Manifest:
     manifest = open_manifest(source, columns=settings.columns)
     if settings.language:
         manifest.metadata = dataclasses.replace(manifest.metadata, language=settings.language)
-    return (
-        _Respelt(manifest, bool(settings.spoken_form), lexicon)
-        if settings.spoken_form or lexicon
-        else manifest
-    )
-
-
-class _Respelt(Manifest):
-    def __init__(self, written: Manifest, rules: bool, lexicon: Path | None) -> None:
-        from pipeline.books.respelling import Respeller
-
-        self.location, self.name, self.warnings = written.location, written.name, written.warnings
-        self.metadata, self.schema, self._written = written.metadata, written.schema, written
-        if "spoken" not in self.schema.names:
-            self.schema = self.schema.insert(
-                self.schema.get_field_index("text") + 1, pa.field("spoken", pa.string())
-            )
-        self._respeller = Respeller(rules=rules, lexicon=lexicon, language=written.metadata.language)
-
-    def count_rows(self) -> int:
-        return self._written.count_rows()
-
-    def batches(self, size: int = BATCH_ROWS, *, report: Report = refuse) -> Iterator[pa.RecordBatch]:
-        for batch in self._written.batches(size, report=report):
-            spoken = self._respeller.spoken(batch)
-            columns = [spoken if name == "spoken" else batch[name] for name in self.schema.names]
-            yield pa.record_batch(columns, schema=self.schema)
+    return manifest

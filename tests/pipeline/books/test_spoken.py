@@ -12,6 +12,8 @@ from pipeline.errors import Refusal
 
 READINGS = """\
 Dr. Lee paid 3.50 at 5 p.m. today. | Doctor Lee paid three point five zero at five P M today.
+Ask Dr. Who now. | Ask Doctor Who now.
+Dr. No went home. | Doctor No went home.
 He lives on Elm St. near the bank. | He lives on Elm Street near the bank.
 Chapter 01 | Chapter one
 in 1984 | in nineteen eighty-four

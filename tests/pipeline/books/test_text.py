@@ -139,7 +139,14 @@ def test_markdown(text, plan, name):
 
 @pytest.mark.parametrize(
     ("contents", "expected"),
-    [(WRAPPED, True), ("a|Hello.\nb|Bye.", False), ("id,text\n1,Hello.", False), ('{"text": "Hi"}', False)],
+    [
+        (WRAPPED, True),
+        ("A Tale\n\nText\n\nShe wrote.", True),
+        ("text\nHello.", False),
+        ("a|Hello.\nb|Bye.", False),
+        ("id,text\n1,Hello.", False),
+        ('{"text": "Hi"}', False),
+    ],
 )
 def test_a_txt_file_is_a_book_unless_it_is_a_list(text, contents, expected):
     assert is_book(text(contents)) is expected

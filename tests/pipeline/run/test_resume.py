@@ -147,3 +147,78 @@ def test_a_job_file_casts_speaks_and_exports(job, tmp_path):
     assert "Rows: 10" in quire("validate", file)
     file.write_text(file.read_text().replace("format", "formt"))
     assert "Did you mean 'format'" in quire("run", file, code=2)
+
+
+def test_in_an_edited_plan_the_cell_that_was_changed_is_spoken(job, tmp_path):
+    (book := tmp_path / "tale.md").write_text(
+        "It cost $5 then.\n\nIt weighed 2 kg then.\n\nIt was cheap then.\n"
+    )
+    job.manifest = book
+    job.run("--max-chars", 100)
+    job.manifest = tmp_path / "tale.csv"
+    quire("plan", book, "-o", job.manifest)
+    assert made_by(job) == []
+    plan = job.manifest.read_text()
+    job.manifest.write_text(
+        plan.replace("$5", "$9").replace("two kilograms", "two kilos").replace("cheap", "$1")
+    )
+    assert made_by(job) == [
+        "It cost nine dollars then.",
+        "It was one dollar then.",
+        "It weighed two kilos then.",
+    ]
+
+
+def test_english_rules_spare_the_rows_of_a_voice_or_a_manifest_in_another_language(job, tmp_path):
+    (voices := tmp_path / "voices.toml").write_text('[voices.hans]\npreset = "ryan"\nlanguage = "german"\n')
+    texts = [
+        "Im Jahr 1984.",
+        "Mi hermana vive en una casa muy grande cerca del río con sus hijos.",
+        "Tengo 3 gatos.",
+    ]
+    job.write(texts, voice=["hans", None, None])
+    assert made_by(job, "--spoken-form", "--voices", voices) == texts
+
+
+def test_a_setting_can_be_dropped(job, tmp_path):
+    job.write(["At Keighley."])
+    (lexicon := tmp_path / "words.txt").write_text("Keighley = Keethlee")
+    job.run("--lexicon", lexicon)
+    lexicon.unlink()
+    assert "Kept from the last run: lexicon" in job.run(code=2)
+    assert made_by(job, "--fresh-settings") == ["At Keighley."]
+
+
+def test_a_job_file_is_the_whole_job_wherever_it_has_moved(job, tmp_path):
+    job.write(2)
+    (tmp_path / "voices.toml").write_text('[voices.ann]\npreset = "ryan"\n')
+    lines = (
+        'manifest = "rows.parquet"\nout = "run"\nmodel = "models"\nvoices = "voices.toml"\ndevice = "cpu"\n'
+    )
+    (file := tmp_path / "job.toml").write_text(lines + "temperature = 0.5")
+    quire("run", file, engine=job.engine())
+    file.write_text(lines)
+    assert "temperature was 0.5, and is now not set" in quire("run", file, code=2)
+    file.write_text(
+        lines.replace("voices.toml", (tmp_path / "voices.toml").rename(tmp_path / "moved.toml").name)
+        + "temperature = 0.5"
+    )
+    quire("redo", job.out, job.ids[0], "--manifest", file, "--device", "cpu", engine=job.engine())
+    assert len(job.begun()) == 3
+    for fault, phrase in (
+        ("chapters = 1", "`chapter` column"),
+        ('[export]\nout = "run"', "holds other files"),
+    ):
+        file.write_text(lines.replace("voices.toml", "moved.toml") + fault)
+        assert phrase in quire("validate", file, code=2)
+
+
+def test_another_manifest_does_not_take_over_a_finished_folder(job, tmp_path):
+    job.write(["One."])
+    job.run()
+    job.manifest = job.manifest.rename(tmp_path / "moved.parquet")
+    assert made_by(job) == []
+    job.manifest = tmp_path / "other.parquet"
+    job.write(["Another."])
+    assert "would be left out" in job.run(code=2)
+    assert made_by(job, "--redo-changed") == ["Another."]

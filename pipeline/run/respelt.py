@@ -1,0 +1,83 @@
+"""A manifest whose `spoken` column is brought up to date as it is read."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.books.edits import SPOKEN_KEY, outdated
+from pipeline.manifest import Manifest, Voices, column
+from pipeline.manifest.problems import Report, refuse
+from pipeline.manifest.reader import BATCH_ROWS
+
+if TYPE_CHECKING:
+    from pipeline.books.respelling import Respeller
+
+_SAMPLE_ROWS = 64
+
+
+class RespeltManifest(Manifest):
+    """With `rules` None, only a plan's edited rows get the rules, and only if the plan had them."""
+
+    def __init__(
+        self, written: Manifest, voices: Voices, *, rules: bool | None, lexicon: Path | None
+    ) -> None:
+        self.location, self.name, self.warnings = written.location, written.name, written.warnings
+        self.metadata, self._written, self._voices = written.metadata, written, voices
+        self._rules, self._lexicon = rules, lexicon
+        fields = [field for field in written.schema if field.name != SPOKEN_KEY]
+        if "spoken" not in written.schema.names:
+            fields.insert(written.schema.get_field_index("text") + 1, pa.field("spoken", pa.string()))
+        self.schema = pa.schema(fields)
+        self._for_all = self._respeller(bool(rules)) if rules or lexicon else None
+
+    def count_rows(self) -> int:
+        return self._written.count_rows()
+
+    def batches(self, size: int = BATCH_ROWS, *, report: Report = refuse) -> Iterator[pa.RecordBatch]:
+        for batch in self._written.batches(size, report=report):
+            spoken = self._spoken(batch)
+            columns = [spoken if name == "spoken" else batch[name] for name in self.schema.names]
+            yield pa.record_batch(columns, schema=self.schema)
+
+    def _spoken(self, batch: pa.RecordBatch) -> pa.Array:
+        edited = pa.array(outdated(batch))
+        spoken = pc.if_else(edited, None, column(batch, "spoken"))
+        if not (self._for_all or edited.true_count):
+            return spoken
+        languages = pc.coalesce(column(batch, "language"), self._languages_of(column(batch, "voice")))
+        rows = pa.record_batch(
+            {"text": batch["text"], "skip": batch["skip"], "spoken": spoken, "language": languages}
+        )
+        if self._for_all:
+            spoken = self._for_all.spoken(rows)
+        return (
+            pc.replace_with_mask(spoken, edited, self._for_edited.spoken(rows.filter(edited)))
+            if edited.true_count
+            else spoken
+        )
+
+    def _languages_of(self, names: pa.Array) -> pa.Array:
+        return pa.array([self._voices.get(name).language for name in names.to_pylist()], pa.string())
+
+    @functools.cached_property
+    def _for_edited(self) -> Respeller:
+        planned_so = self.metadata.extra.get("spoken_form", True)
+        return self._respeller(planned_so if self._rules is None else self._rules)
+
+    def _respeller(self, rules: bool) -> Respeller:
+        from pipeline.books.language import guess
+        from pipeline.books.respelling import Respeller
+
+        none = pa.RecordBatch.from_pylist([], self._written.schema)
+        first = next(self._written.batches(_SAMPLE_ROWS, report=lambda _: None), none)
+        unstated = pc.coalesce(
+            column(first, "language"), self._languages_of(column(first, "voice"))
+        ).is_null()
+        usual = guess(" ".join(text[:200] for text in first["text"].filter(unstated).drop_null().to_pylist()))
+        return Respeller(rules=rules, lexicon=self._lexicon, language=self.metadata.language, usual=usual)
