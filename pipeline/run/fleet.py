@@ -14,7 +14,7 @@ from pipeline.errors import Refusal
 from pipeline.run import cluster
 from pipeline.run.messages import Assignment, Fault, Ready, Task
 from pipeline.run.meter import Meter
-from pipeline.run.summary import WorkerSummary
+from pipeline.run.summary import RunStopped, WorkerSummary
 from pipeline.run.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,9 @@ class Fleet:
         if now < self._resize_at:
             return
         self._resize_at = now + _SURVEY_SECONDS
+        # Ray may or may not end a driver whose own node has died, and it gives such a driver no more workers.
+        if not cluster.node_is_alive(cluster.this_node()):
+            raise RunStopped("Ray has died on this machine. Run the command again to resume.")
         slots = cluster.slots(gpu=self._gpu)
         # With no slot, one request still stands, for an autoscaler to see.
         wanted = (
