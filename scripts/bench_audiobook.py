@@ -99,7 +99,7 @@ def encode_alone(pcm: Path, preset: presets.Preset, chapters: int, jobs: int, co
 
     def encode(number: int) -> None:
         out = pcm.with_name(f"alone-{number}.aac")
-        source = [*ffmpeg.raw_input(preset.rate)[:-1], str(pcm)]
+        source = ["-f", "f32le", "-ar", str(preset.rate), "-ac", "1", "-i", str(pcm)]
         ffmpeg.feed([*source, *preset.output_arguments, out], [])
         out.unlink()
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -40,9 +42,12 @@ def require() -> None:
             raise Refusal(f"Audiobooks need ffmpeg, and `{program}` is not on the PATH. {INSTALL}")
 
 
-def raw_input(rate: int) -> list[str]:
-    """The arguments that take mono `Samples` from standard input."""
-    return ["-f", "f32le", "-ar", str(rate), "-ac", "1", "-i", "pipe:0"]
+def encode(blocks: Iterable[Samples], rate: int, output: Sequence[str | Path]) -> None:
+    """Sends the samples as an endless WAV, which unlike raw samples ffmpeg can read in large packets."""
+    floats = struct.pack("<IHHIIHH", 16, 3, 1, rate, 4 * rate, 4, 32)
+    header = b"RIFF\xff\xff\xff\xffWAVEfmt " + floats + b"data\xff\xff\xff\xff"
+    source = ["-f", "wav", "-ignore_length", "1", "-max_size", "131072", "-i", "pipe:0"]
+    feed([*source, *output], itertools.chain([header], blocks))
 
 
 def _widen(pipe: IO[bytes] | None) -> None:
@@ -91,7 +96,8 @@ def decode(path: Path, container: str, block_samples: int) -> Iterator[Samples]:
     command = [
         *_FFMPEG,
         *("-threads", "1", "-f", container, "-i", str(path.absolute())),
-        # Otherwise ffmpeg writes after every 1,024 samples.
+        # Otherwise ffmpeg converts and writes every 1,024 samples by themselves.
+        *("-af", "asetnsamples=32768:p=0,aformat=flt"),
         *("-flush_packets", "0", "-f", "f32le", "pipe:1"),
     ]
     with _process(command, stdout=subprocess.PIPE) as process:

@@ -19,6 +19,8 @@ from pipeline.location import Location
 _MAX_NERO_CHAPTERS = 255
 _MARK_TOLERANCE_S = 0.002
 _AUDIOBOOK = "2"
+# With a thread for each input, ffmpeg 5 spends most of its time handing packets over.
+_NO_THREAD = ("-thread_queue_size", "0")
 
 
 def write_m4b(target: Location, tracks: Sequence[Track], tags: Tags) -> list[Placed]:
@@ -43,14 +45,13 @@ def _packets(tracks: Sequence[Track]) -> Iterator[bytes]:
 def _arguments(placed: Sequence[Placed], tags: Tags, scratch: Path) -> list[str | Path]:
     marks = scratch / "chapters.txt"
     marks.write_text(";FFMETADATA1\n" + "".join(map(_mark, placed)), encoding="utf-8", newline="\n")
-    # With its own queue of 8 packets, ffmpeg 5 sleeps so often that an hour of audio takes a minute to copy.
-    inputs: list[str | Path] = ["-thread_queue_size", "4096", "-f", "aac", "-i", "pipe:0"]
-    inputs += ["-f", "ffmetadata", "-i", marks]
+    inputs: list[str | Path] = [*_NO_THREAD, "-f", "aac", "-i", "pipe:0"]
+    inputs += [*_NO_THREAD, "-f", "ffmetadata", "-i", marks]
     outputs = ["-map", "0:a", "-map_chapters", "1", "-c", "copy"]
     if tags.cover:
         cover = scratch / f"cover.{tags.cover.extension}"
         cover.write_bytes(tags.cover.data)
-        inputs += ["-f", "image2", "-pattern_type", "none", "-i", cover]
+        inputs += [*_NO_THREAD, "-f", "image2", "-pattern_type", "none", "-i", cover]
         outputs += ["-map", "2:v", "-disposition:v", "attached_pic"]
     fields = {
         "title": tags.title,

@@ -197,9 +197,7 @@ class Studio:
         preset = self._preset
         for _ in range(_ATTEMPTS):
             joiner = Joiner(self._run, chapter, preset)
-            ffmpeg.feed(
-                [*ffmpeg.raw_input(preset.rate), *preset.output_arguments, path], self._until_stopped(joiner)
-            )
+            ffmpeg.encode(self._until_stopped(joiner), preset.rate, [*preset.output_arguments, path])
             measurement = measure(path, preset, spans=joiner.spans, expected_samples=joiner.position)
             previous, preset = preset, _corrected(preset, measurement, self._preset)
             if preset == previous:
