@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -28,6 +29,7 @@ _SILENT_PEAK = 10 ** (-50 / 20)
 _CLIPPED_SHARE = 0.01
 # Letters a second of sound. Readers manage about 13; the limits leave room for any real speaker.
 _SLOWEST, _FASTEST = 2.0, 35.0
+_MP3_LENGTH = re.compile(rb"(Xing|Info)\0\0\0")
 # Playlists are left out: they make ffmpeg open other files.
 _FFMPEG_FORMATS = "mov,aac,matroska,ogg,mp3,wav,flac,asf,amr,caf,aiff"
 
@@ -79,6 +81,9 @@ def _decode(data: bytes, name: str) -> tuple[NDArray[np.float32], int]:
             raise ClipError(
                 f"Cannot read {name}: {file.channels} channel(s) at {file.samplerate} Hz is not speech."
             )
+        if file.format == "MP3" and not _MP3_LENGTH.search(data) and shutil.which("ffmpeg"):
+            # libsndfile would guess the length from the first frame, and stop there.
+            return _decode(_convert(data, name), name)
         # A small compressed file can hold hours.
         most = int(MAX_SECONDS * file.samplerate)
         channels = file.read(most + 1, dtype="float32", always_2d=True)

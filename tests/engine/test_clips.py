@@ -34,7 +34,7 @@ def likeness(clip):
     """The correlation with the source, at the best delay that a codec might add."""
     heard = np.pad(soxr.resample(clip.samples, clip.sample_rate, 24000), (0, 24000))
     said = CLIP.samples[:24000]
-    heard = heard[np.correlate(heard[:27000], said).argmax() :][:24000]
+    heard = heard[np.abs(np.correlate(heard[:27000], said)).argmax() :][:24000]
     return np.corrcoef(heard, said)[0, 1]
 
 

@@ -122,13 +122,12 @@ def speak_cancelling(engine, requests, cancelled):
 
 @pytest.mark.parametrize(
     ("name", "id", "tokens"),
-    [(cases.PRESETS, "at-least", 160), (cases.CLONES, "context-shorter-than-text", 96)],
+    [(cases.PRESETS, "at-least", 160), (cases.CLONES, "context-shorter-than-text", 128)],
 )
 def test_rows_requeued_by_a_full_cache_are_the_makers(name, id, tokens, start, makers, monkeypatch):
     engine = start(name, cache_tokens=tokens)
-    # The cache only fills when rows outlive the scheduler's guess.
-    admit = engine._batcher._scheduler.admit
-    monkeypatch.setattr(engine._batcher._scheduler, "admit", lambda tokens, _: admit(tokens, tokens + 1))
+    # The cache only fills when the scheduler's forecast is too low.
+    monkeypatch.setattr(engine._batcher._scheduler, "_demand", lambda *_: np.zeros(1, np.int64))
     (case,) = [request for request in GREEDY[name] if request.id == id]
     # Unless it is limited, the engine refuses a text that would usually outgrow so small a cache.
     seconds = (len(makers[id]["codes"]) + 2) * cases.FRAME
