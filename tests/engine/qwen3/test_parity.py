@@ -122,7 +122,7 @@ def speak_cancelling(engine, requests, cancelled):
 
 @pytest.mark.parametrize(
     ("name", "id", "tokens"),
-    [(cases.PRESETS, "at-least", 160), (cases.CLONES, "context-shorter-than-text", 112)],
+    [(cases.PRESETS, "at-least", 160), (cases.CLONES, "context-longer-than-text", 80)],
 )
 def test_rows_requeued_by_a_full_cache_are_the_makers(name, id, tokens, start, makers, monkeypatch):
     engine = start(name, cache_tokens=tokens)
