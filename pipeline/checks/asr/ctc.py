@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import parametrize
+from transformers import AttentionInterface
 
+from pipeline.checks.asr.convolutions import speed_up
 from pipeline.checks.asr.recogniser import Recogniser, Transcripts
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,10 @@ log = logging.getLogger(__name__)
 _FRONT_END_SECONDS = 30
 # cuDNN's attention would compile a kernel for every shape.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# Under a graph's capture transformers 5.17 gives `sdpa` a mask, which rules out the fused kernels.
+# For attention of another name it makes none.
+_UNMASKED = "unmasked"
+AttentionInterface.register(_UNMASKED, AttentionInterface()["sdpa"])
 
 
 class WaveformCTC(Recogniser):
@@ -31,8 +37,9 @@ class WaveformCTC(Recogniser):
         for module in list(model.modules()):
             if parametrize.is_parametrized(module, "weight"):
                 parametrize.remove_parametrizations(module, "weight")
-        base = model.base_model
-        base.feature_extractor = _InSlices(base.feature_extractor, _FRONT_END_SECONDS * self.sample_rate)
+        speed_up(model.base_model, slice_samples=_FRONT_END_SECONDS * self.sample_rate)
+        if model.config._attn_implementation == "sdpa":
+            model.set_attn_implementation(_UNMASKED)
         tokenizer = processor.tokenizer
         silent = set(tokenizer.all_special_tokens)
         space = getattr(tokenizer, "word_delimiter_token", None)
@@ -109,16 +116,3 @@ class WaveformCTC(Recogniser):
     def _spell(self, path: NDArray[np.int64]) -> str:
         changes = np.concatenate([[True], path[1:] != path[:-1]])
         return " ".join("".join(self._letters[path[changes]].tolist()).lower().split())
-
-
-class _InSlices(nn.Module):
-    """Runs the convolutions on a few rows at a time: they need ten times the memory of all that follows."""
-
-    def __init__(self, convolutions: nn.Module, samples: int) -> None:
-        super().__init__()
-        self.convolutions = convolutions
-        self.samples = samples
-
-    def forward(self, audio: Tensor) -> Tensor:
-        rows = max(self.samples // audio.shape[1], 1)
-        return torch.cat([self.convolutions(part) for part in audio.split(rows)])

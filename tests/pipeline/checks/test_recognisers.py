@@ -60,6 +60,20 @@ def test_the_fast_ctc_path_writes_what_the_models_own_processor_does(tiny_checkp
     assert fast.start(clips(3), **shape)() == [" ".join(text.lower().split()) for text in expected]
 
 
+def test_attention_gets_no_mask_while_a_graph_is_captured(tiny_checkpoint, monkeypatch):
+    recogniser = load_recogniser(str(tiny_checkpoint("wav2vec2-base-960h")), "cpu")
+    masks, attend = [], torch.nn.functional.scaled_dot_product_attention
+
+    def noting(*tensors, attn_mask=None, **options):
+        masks.append(attn_mask)
+        return attend(*tensors, attn_mask=attn_mask, **options)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", noting)
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+    recogniser.start(clips(2), sample_rate=24_000, seconds=2, language="en")()
+    assert masks == [None]
+
+
 def test_whispers_spectrogram_is_that_of_its_own_processor(tiny_checkpoint):
     whisper = load_recogniser(str(tiny_checkpoint("whisper-large-v3-turbo")), "cpu")
     audio = np.stack([clips(1)[0] / 32768, clips(1)[0] / 3e6]).astype(np.float32)
