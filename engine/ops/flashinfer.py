@@ -1,6 +1,6 @@
-"""The fused operations, with FlashInfer for attention.
+"""The fused operations, with FlashInfer for attention over whole sequences.
 
-Qwen3-TTS uses only the `fa2` prefill kernels, so one module is all that FlashInfer has to compile for it.
+Decoding stays with our own kernel, which rotates and writes the cache in the same pass, and is the faster.
 """
 
 from __future__ import annotations
@@ -13,10 +13,7 @@ import torch
 from torch import Tensor
 
 from engine.ops.fused import FusedOps
-from engine.ops.types import FixedPacking, Heads, PackedAttention, PagedAttention, PagedRows, Rotation
-
-# With fewer rows, splitting the step into two launches costs more than FlashInfer gains.
-PAGED_ROWS = 64
+from engine.ops.types import FixedPacking, Heads, PackedAttention
 
 
 class FlashInferPackedAttention:
@@ -42,41 +39,6 @@ class FlashInferPackedAttention:
         return self._wrapper.run(*self._heads.split(qkv)).flatten(1)
 
 
-class FlashInferPagedAttention:
-    """Planned once: with the keys unsplit, a plan depends on the number of rows alone.
-
-    The kernel reads the lengths on the device, so the graph updates them and the host plans nothing.
-    """
-
-    def __init__(self, ops: FlashInferOps, heads: Heads, rows: int, cache: Tensor) -> None:
-        self._ops, self._page = ops, cache.shape[3]
-        self._offsets = torch.arange(rows + 1, dtype=torch.int32, device=ops.device)
-        self._last_lengths = torch.ones(rows, dtype=torch.int32, device=ops.device)
-        # Padding rows all name one page, so there can be more entries than pages.
-        self._pages = torch.zeros(len(cache) + rows, dtype=torch.int32, device=ops.device)
-        self._wrapper = flashinfer.BatchDecodeWithPagedKVCacheWrapper(
-            ops.workspace, "HND", use_tensor_cores=True, backend="fa2"
-        )
-        self._wrapper.plan(
-            self._offsets, self._pages, self._last_lengths, heads.query, heads.kv, heads.dim, self._page,
-            q_data_type=ops.dtype, disable_split_kv=True,
-        )  # fmt: skip
-
-    def plan(self, rows: PagedRows) -> None:
-        self._rows = rows
-        counts = rows.positions // self._page + 1
-        self._offsets[1:] = counts.cumsum(0)
-        self._last_lengths.copy_(rows.positions % self._page + 1)
-        places = torch.arange(len(self._pages), dtype=torch.int32, device=counts.device)
-        owners = torch.searchsorted(self._offsets[1:], places, right=True).clamp_(max=len(counts) - 1)
-        within = (places - self._offsets[owners]).clamp_(max=rows.pages.shape[1] - 1)
-        self._pages.copy_(rows.pages[owners, within.long()])
-
-    def __call__(self, qkv: Tensor, rotation: Rotation, cache: Tensor) -> Tensor:
-        self._ops.rotate(qkv, rotation, self._rows.positions, cache, self._rows.locations)
-        return self._wrapper.run(rotation.heads.split(qkv)[0], cache).flatten(1)
-
-
 class FlashInferOps(FusedOps):
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(device, dtype)
@@ -90,8 +52,3 @@ class FlashInferOps(FusedOps):
         if fixed is not None or heads.dim < 64:
             return super().packed_attention(heads, causal=causal, fixed=fixed)
         return FlashInferPackedAttention(self, heads, causal)
-
-    def paged_attention(self, heads: Heads, rows: int, cache: Tensor) -> PagedAttention:
-        if rows < PAGED_ROWS or heads.dim < 64:
-            return super().paged_attention(heads, rows, cache)
-        return FlashInferPagedAttention(self, heads, rows, cache)

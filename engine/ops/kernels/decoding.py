@@ -63,13 +63,15 @@ def _paged(
     )
 
 
-PAGED_TILE = {"few": (128, 4, 2), "many": (32, 1, 3)}
+def _paged_tile(rows: int) -> tuple[int, int, int]:
+    """Tokens a block, warps and stages. Few rows need more warps each to fill the card."""
+    return (128, 4, 2) if rows <= 32 else (64, 4, 3) if rows <= 64 else (32, 1, 2)
 
 
 def paged_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
     heads = rotation.heads
     out = qkv.new_empty(len(qkv), heads.query * heads.dim)
-    block, warps, stages = PAGED_TILE["few" if len(qkv) <= 16 else "many"]
+    block, warps, stages = _paged_tile(len(qkv))
     _paged[heads.kv, len(qkv)](
         qkv, *rotation_arguments(rotation), cache, rows.pages, rows.positions, rows.locations, out,
         rows.pages.stride(0), rotation_eps(rotation), softmax_scale(heads.dim),

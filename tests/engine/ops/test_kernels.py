@@ -147,8 +147,8 @@ def test_packed_attention(attending, causal, fixed):
         assert_close(mixed[: sum(lengths)], expected(exact(qkv))[: sum(lengths)])
 
 
-@pytest.mark.parametrize("rows", [2, 17, *([128] * ON_GPU)])
-def test_paged_attention_ignores_what_lies_past_a_row(attending, rows):
+@pytest.mark.parametrize("rows", [2, 33, *([128] * ON_GPU)])
+def test_paged_attention_ignores_what_lies_past_a_row(fused, rows):
     width = 12 if rows == 2 or ON_GPU else 3
     pages = torch.randperm(rows * width).view(rows, width).to(DEVICE, torch.int32)
     positions = integers([0, width * 16 - 1, *torch.randint(width * 16, (rows - 2,)).tolist()])
@@ -159,7 +159,7 @@ def test_paged_attention_ignores_what_lies_past_a_row(attending, rows):
         cache[pages[row, unused // 16], :, :, unused % 16] = torch.nan
     step, arguments = PagedRows(pages, positions, locations), (projection(rows), rotation(), cache)
     copies = [exact(argument) for argument in arguments]
-    found, expected = attending.paged_attention(HEADS, rows, cache), PLAIN.paged_attention(HEADS, rows, cache)
+    found, expected = fused.paged_attention(HEADS, rows, cache), PLAIN.paged_attention(HEADS, rows, cache)
     found.plan(step)
     expected.plan(exact(step))
     assert_close(found(*arguments), expected(*copies))
