@@ -22,6 +22,8 @@ _NEVER = np.iinfo(np.int64).max
 # A prefill costs the host about as much for one row as for many, so a large batch admits only every few
 # steps: one more for every so many rows.
 _ROWS_PER_ADMISSION_STEP = 512
+# A smaller batch's step is no longer than a prefill. While rows queue for room, they start in groups.
+_SMALL_BATCHES, _STEPS_PER_GROUP = range(32, 1024), 8
 _PACE_MEMORY = 256
 
 
@@ -52,6 +54,7 @@ class Batcher:
         self._flight: _Flight | None = None
         self._pace = FRAMES_PER_TOKEN
         self._last_admission = 0
+        self._rows_queue = False
 
         self._control = np.zeros((len(Field), sizes.slots), np.int32)
         self._control[Field.SLOT] = np.arange(sizes.slots)
@@ -85,7 +88,9 @@ class Batcher:
         return self._collect(previous) if previous else Progress()
 
     def _admit(self) -> None:
-        if self.steps - self._last_admission < self.running // _ROWS_PER_ADMISSION_STEP:
+        in_groups = self._rows_queue and self.running in _SMALL_BATCHES
+        interval = _STEPS_PER_GROUP if in_groups else self.running // _ROWS_PER_ADMISSION_STEP
+        if self.steps - self._last_admission < interval:
             return
         rows: list[Prefill] = []
         tokens = 0
@@ -103,6 +108,7 @@ class Batcher:
             rows.append(self._seat(self.waiting.popleft(), slot))
             tokens += length
         self._prefill(rows)
+        self._rows_queue = bool(self.waiting)
 
     def _prefill(self, rows: list[Prefill]) -> None:
         if rows:

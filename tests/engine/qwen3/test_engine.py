@@ -119,6 +119,20 @@ def test_in_a_cramped_engine_each_row_ends_once_and_a_cancelled_one_says_no_more
     assert len(engine._decoder._free_lanes) == engine.sizes.lanes
 
 
+def test_queued_rows_start_in_groups_but_a_row_with_room_starts_at_once(start):
+    engine = start(max_batch=40)
+    with mock.patch.object(engine._frames, "prefill", wraps=engine._frames.prefill) as prefill:
+        for n in range(39):
+            engine.add(request(str(n), 4 + n))
+        engine.step()
+        engine.add(request("alone", 44))
+        engine.step()
+        assert [len(call.args[0]) for call in prefill.call_args_list] == [39, 1]
+        takes = speak(engine, *(request(f"queued {n}", 20) for n in range(18)))
+    assert len(takes) == 58
+    assert 2 < prefill.call_count < 8
+
+
 def test_a_row_whose_logits_are_not_finite_fails_alone(start):
     engine = start(max_batch=2)
     good = speak(engine, request("good"))["good"]
