@@ -25,6 +25,7 @@ def test_people_reading_pass_loud_quiet_or_in_a_noisy_room(recordings):
         full = take.pcm * (32767 / np.abs(take.pcm).max())
         for pcm in (take.pcm, full, full / 30, take.pcm + noise(take.pcm, take.pcm.std() / 8)):
             assert fault(take, pcm=pcm) is None
+            assert fault(take, pcm=np.pad(pcm, 3000)) is None
 
 
 @pytest.mark.parametrize(
@@ -37,9 +38,10 @@ def test_people_reading_pass_loud_quiet_or_in_a_noisy_room(recordings):
         ("noise", lambda pcm: pcm + noise(pcm, pcm.std() * 1.5)),
         ("long_gap", lambda pcm: np.insert(pcm, 80_000, np.zeros(64_000))),
         ("long_gap", lambda pcm: np.pad(pcm, (0, 64_000))),
-        ("too_short", lambda pcm: np.pad(pcm[:48_000], (0, 3000))),
+        ("too_short", lambda pcm: pcm[:48_000] * np.linspace(1, 0, 48_000) ** 2),
         ("too_long", lambda pcm: np.tile(pcm, 4)),
         ("cut_off", lambda pcm: pcm[: 150_000 + np.abs(pcm[150_000:]).argmax()]),
+        ("cut_off", lambda pcm: np.pad(pcm[: 150_000 + np.abs(pcm[150_000:]).argmax()], (0, 3000))),
     ],
 )
 def test_each_fault_is_named(recordings, kind, damage):
