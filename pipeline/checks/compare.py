@@ -59,7 +59,10 @@ def compare(
         missing, extra, wrong = _measure(difference, language)
         if truncated and difference.written_places.stop == len(written):
             missing, wrong = 0, wrong - missing
-        if found := list(_findings(difference, missing, extra, wrong, written)):
+        found = list(_findings(difference, missing, extra, wrong, written))
+        if _is_stutter(difference, heard):
+            found.append(Finding(1.5, "repeated_words", f"The take says {_quote(difference.heard)} twice."))
+        if found:
             findings += found
             faulty.append(difference)
         errors += wrong
@@ -169,6 +172,17 @@ def _findings(
         yield Finding(extra / MAX_EXTRA, "repeated_words" if repeats else "extra_words", message)
     if wrong > 2 * max(missing, extra):
         yield Finding(wrong / MAX_WRONG, "wrong_words", message)
+
+
+def _is_stutter(difference: Difference, transcript: list[Word]) -> bool:
+    """A recogniser may make up a short word, but hardly an exact copy of the words beside it."""
+    added, places = difference.heard, difference.heard_places
+    # One character is often doubled in writing alone.
+    if difference.written or (len(added) == 1 and added[0].is_unspaced):
+        return False
+    before = transcript[max(places.start - len(added), 0) : places.start]
+    after = transcript[places.stop : places.stop + len(added)]
+    return any([word.key for word in side] == [word.key for word in added] for side in (before, after))
 
 
 def _quote(words: list[Word]) -> str:

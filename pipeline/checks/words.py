@@ -18,6 +18,7 @@ _WORD = re.compile(
 )
 _APOSTROPHE = re.compile(r"['’ʼ\u00ad]")
 _IS_HAN = re.compile(f"[{HAN}]").match
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _IS_KANA = re.compile(f"[{KANA}]").match
 _ROMAN = re.compile(r"(?=..|[VX])M{0,3}(CM|CD|D?C{0,3})(XC|XL|L?X{0,3})(IX|IV|V?I{0,3})")
 _ABBREVIATION = re.compile(
@@ -67,6 +68,10 @@ class Word(NamedTuple):
     @property
     def is_han(self) -> bool:
         return _IS_HAN(self.text) is not None
+
+    @property
+    def is_unspaced(self) -> bool:
+        return _IS_UNSPACED(self.text) is not None
 
 
 def split_words(text: str, language: str | None) -> list[Word]:

@@ -97,6 +97,17 @@ def test_any_three_words_dropped_or_repeated_are_caught():
             assert compare(LONG, " ".join(heard), language="en").worst.score >= 1, heard
 
 
+def test_even_the_shortest_words_said_twice_are_caught():
+    words = ["I", "was", "of", "a", "mind", "to", "go", "up", "to", "it"]
+    for count in (1, 2):
+        for at in range(len(words) - count + 1):
+            heard = " ".join(words[: at + count] + words[at:])
+            found = compare(" ".join(words), heard, language="en").worst
+            assert (found.kind, found.score >= 1) == ("repeated_words", True), heard
+    assert compare("He had had it, no, no.", "he had had it no no", language="en").worst.score == 0
+    assert compare("我们去看书吧，好不好？", "我们去看看书吧好不好", language="zh").worst.score < 1
+
+
 def test_any_text_agrees_with_itself_and_nothing_crashes():
     rng = random.Random(0)
     alphabet = "aeIVXst 019.,'-%²½٣ßİ猫體ネねー한ก\u0e31क\u093f\u0301\ud83d😀\0"
