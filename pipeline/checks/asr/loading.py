@@ -17,7 +17,7 @@ from pipeline.checks.asr.whisper import Whisper
 _GIB = 2**30
 _UNTRACKED_GIB = 0.2
 """Kernels, graphs and FFT plans, which torch's allocator does not count."""
-_SMALL_BUDGET_GIB = 12
+_SMALL_BUDGET_GIB, _SMALL_BATCH_SECONDS = 12, 60
 
 
 def load_recogniser(name: str, device: str) -> Recogniser:
@@ -58,7 +58,7 @@ def load_warm(name: str, device: str, gpu_memory: float | None = None) -> tuple[
     card = torch.cuda.get_device_properties(device).total_memory / _GIB
     if min(gpu_memory or card, card) <= _SMALL_BUDGET_GIB:
         # Full batches would leave the engine no room beside a cloning model.
-        recogniser.batch_seconds = recogniser.lengths[-1]
+        recogniser.batch_seconds = _SMALL_BATCH_SECONDS
     recogniser.warm()
     return recogniser, (torch.cuda.memory_reserved(device) - before) / _GIB + _UNTRACKED_GIB
 

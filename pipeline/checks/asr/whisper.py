@@ -9,7 +9,6 @@ from torch import Tensor
 
 from pipeline.checks.asr.recogniser import Recogniser, Transcripts
 
-_ROWS = 16
 _TOKENS_PER_SECOND = 12
 """Stops a transcript that loops. English needs about 4, and Chinese, Japanese and Korean about 8."""
 
@@ -18,6 +17,7 @@ class Whisper(Recogniser):
     """The encoder always reads 30 s. Takes are still grouped by length, so a batch's rows end together."""
 
     lengths = (6, 12, 30)
+    batch_seconds = 480
 
     def __init__(self, model: Any, processor: Any) -> None:
         super().__init__(model, processor)
@@ -29,7 +29,7 @@ class Whisper(Recogniser):
         self._languages = {token.strip("<|>") for token in tokens}
 
     def batch_sizes(self, seconds: int) -> tuple[int, int]:
-        return (1, 1) if self.stream is None else (_ROWS, _ROWS)
+        return super().batch_sizes(self.lengths[-1])
 
     def knows(self, language: str | None) -> bool:
         return language is None or language in self._languages
