@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures what the checks catch, on Piper takes that are damaged in known ways.
 
-Each take is judged clean, and again with one kind of damage. Takes and transcripts are cached, so a change of
-thresholds is measured in seconds.
+BOOK is an EPUB or a text file. Each take is judged clean, and again with one kind of damage. Takes and
+transcripts are cached, so a change of thresholds is measured in seconds.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from pipeline.checks.asr.transcriber import Transcriber
 from pipeline.checks.checker import with_transcript
 from pipeline.checks.signal import check_signal
 from scripts.damage.kinds import DAMAGES
-from scripts.damage.takes import Spoken, sentences, speak
+from scripts.damage.takes import Speaker, Spoken, sentences
 
 
 class CachedTranscripts:
@@ -55,14 +55,15 @@ def cases(spoken: list[Spoken]) -> Iterator[tuple[str, Take]]:
 
 @click.command(help=__doc__)
 @click.argument("voice")
-@click.argument("epub", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--takes", default=216, show_default=True, type=click.IntRange(min=len(DAMAGES)))
+@click.argument("book", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--takes", default=300, show_default=True, type=click.IntRange(min=len(DAMAGES)))
 @click.option("--asr-model", default=ENGLISH, show_default=True)
 @click.option("--device", default="cpu", show_default=True)
 @click.option("--cache", default="runs/evaluate-checks", show_default=True, type=click.Path(path_type=Path))
 @click.option("--errors", is_flag=True, help="Also list every take that was judged wrongly.")
-def main(voice: str, epub: Path, takes: int, asr_model: str, device: str, cache: Path, errors: bool) -> None:
-    spoken = speak(voice, sentences(epub, takes), cache / f"{voice}-{epub.stem}")
+def main(voice: str, book: Path, takes: int, asr_model: str, device: str, cache: Path, errors: bool) -> None:
+    speaker = Speaker(voice, cache / voice)
+    spoken = [speaker.say(text) for text in sentences(book, takes)]
     transcripts = CachedTranscripts(asr_model, device, cache / "transcripts")
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for kind, take in cases(spoken):

@@ -1,7 +1,8 @@
-"""The kinds of damage. Splices are faded and endings get a pause, so that no click gives them away."""
+"""The kinds of damage. Splices are faded, so that no click gives them away."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -36,7 +37,13 @@ def _noise(take: Spoken, length: int, rng: Generator) -> NDArray[np.float64]:
     return rng.normal(0, float(np.std(take.pcm / PCM_SCALE)), length)
 
 
-def last_word_dropped(take: Spoken, other: Spoken, rng: Generator) -> Pcm:
+def last_word_unsaid(take: Spoken, other: Spoken, rng: Generator) -> Pcm:
+    """The voice ends the sentence a word early, as if that were all of it."""
+    return take.speaker.say(re.sub(r"\W+[\w'’]+\W*$", ".", take.text)).pcm
+
+
+def last_word_cut_and_padded(take: Spoken, other: Spoken, rng: Generator) -> Pcm:
+    """Only the word's onset is left, and silence follows."""
     return _splice(take.pcm[: take.words[-1, 0]], np.zeros(take.sample_rate // 5, np.int16))
 
 
@@ -82,8 +89,9 @@ def silence_for_a_phrase(take: Spoken, other: Spoken, rng: Generator) -> Pcm:
 
 
 DAMAGES: list[Damage] = [
-    last_word_dropped,
+    last_word_unsaid,
     last_word_cut,
+    last_word_cut_and_padded,
     phrase_dropped,
     phrase_repeated,
     another_rows_audio,

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import html
+import hashlib
 import json
 import random
 import re
-import zipfile
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -20,6 +19,9 @@ from piper.patch_voice_with_alignment import add_alignment_output
 
 from engine.catalog import describe, download
 from engine.speech import to_pcm
+from pipeline.books.epub_book import read_epub
+from pipeline.books.skipping import skip_boilerplate
+from pipeline.books.text_book import read_text
 
 _SENTENCE_END = re.compile(r"(?<!\bMr\.)(?<!\bMrs\.)(?<=[.!?])\s+(?=[A-Z])")
 _SHORT_SENTENCE = re.compile(r"[A-Z][\w ,;:'’—.-]{28,118}[.!?]")
@@ -31,34 +33,43 @@ class Spoken:
     pcm: NDArray[np.int16]
     sample_rate: int
     words: NDArray[np.int64]
-    """Each word's first sample and the one after its last, from Piper's own phoneme durations."""
+    """Each word's first sample and the one after its last, from Piper's own phoneme durations.
+
+    A word's sound begins up to 0.15 s before that, in the time that Piper counts to the space.
+    """
+    speaker: Speaker
 
 
-def sentences(epub: Path, count: int) -> list[str]:
+class Speaker:
+    """A Piper voice that keeps its takes in a folder."""
+
+    def __init__(self, voice: str, cache: Path) -> None:
+        self._name, self._cache = voice, cache
+        self._voice: PiperVoice | None = None
+        cache.mkdir(parents=True, exist_ok=True)
+
+    def say(self, text: str) -> Spoken:
+        path = self._cache / f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.npz"
+        if not path.exists():
+            self._voice = self._voice or _load(self._name)
+            pcm, words = _speak(self._voice, text)
+            np.savez(path, pcm=pcm, rate=self._voice.config.sample_rate, words=words)
+        with np.load(path) as saved:
+            return Spoken(text, saved["pcm"], int(saved["rate"]), saved["words"], self)
+
+
+def sentences(book: Path, count: int) -> list[str]:
     """A seeded sample of the book's short sentences, names and all."""
-    with zipfile.ZipFile(epub) as book:
-        pages = "".join(
-            book.read(name).decode() for name in book.namelist() if re.search(r"\.x?html?$", name)
-        )
+    blocks = (read_epub if book.suffix == ".epub" else read_text)(book).blocks
+    skip_boilerplate(blocks)
     found: set[str] = set()
-    for paragraph in re.findall(r"<p\b[^>]*>(.*?)</p>", pages, re.DOTALL):
-        text = " ".join(re.sub(r'<[^>]+>|["“”]', "", html.unescape(paragraph)).split())
-        found.update(filter(_SHORT_SENTENCE.fullmatch, _SENTENCE_END.split(text)))
+    for block in blocks:
+        text = " ".join(re.sub(r'["“”]', "", block.text).split())
+        if block.kind == "text" and not block.skip:
+            found.update(filter(_SHORT_SENTENCE.fullmatch, _SENTENCE_END.split(text)))
     chosen = sorted(sentence for sentence in found if len(sentence.split()) >= 7)
     random.Random(0).shuffle(chosen)
     return chosen[:count]
-
-
-def speak(voice_name: str, texts: list[str], cache: Path) -> list[Spoken]:
-    cache.mkdir(parents=True, exist_ok=True)
-    paths = [cache / f"{number}.npz" for number in range(len(texts))]
-    voice = None
-    for text, path in zip(texts, paths, strict=True):
-        if not path.exists() or np.load(path)["text"] != text:
-            voice = voice or _load(voice_name)
-            take = _speak(voice, text)
-            np.savez(path, text=text, pcm=take.pcm, rate=take.sample_rate, words=take.words)
-    return [Spoken(str(s["text"]), s["pcm"], int(s["rate"]), s["words"]) for s in map(np.load, paths)]
 
 
 def _load(name: str) -> PiperVoice:
@@ -72,7 +83,7 @@ def _load(name: str) -> PiperVoice:
     return PiperVoice(session, PiperConfig.from_dict(json.loads(Path(f"{path}.json").read_bytes())))
 
 
-def _speak(voice: PiperVoice, text: str) -> Spoken:
+def _speak(voice: PiperVoice, text: str) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
     chunks = list(voice.synthesize(text, SynthesisConfig(volume=0.9), include_alignments=True))
     phonemes = [phoneme for chunk in chunks for phoneme in chunk.phoneme_alignments or ()]
     words, position = [], 0
@@ -80,5 +91,4 @@ def _speak(voice: PiperVoice, text: str) -> Spoken:
         start, position = position, position + sum(int(timed.num_samples) for timed in run)
         if is_word:
             words.append((start, position))
-    pcm = to_pcm(np.concatenate([chunk.audio_float_array for chunk in chunks]))
-    return Spoken(text, pcm, voice.config.sample_rate, np.array(words))
+    return to_pcm(np.concatenate([chunk.audio_float_array for chunk in chunks])), np.array(words)
