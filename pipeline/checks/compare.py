@@ -159,11 +159,13 @@ def _findings(
         yield Finding(1.5, "wrong_number", message)
     if missing:
         yield Finding(missing / MAX_MISSING, "missing_words", message)
-        for kind, at_edge, word in (
-            ("first_word", difference.written_places.start == 0, text[0]),
-            ("last_word", difference.written_places.stop == len(text), text[-1]),
+        sounds = "".join(word.sounds for word in difference.heard)
+        for kind, at_edge, word, is_there in (
+            ("first_word", difference.written_places.start == 0, text[0], sounds.startswith),
+            ("last_word", difference.written_places.stop == len(text), text[-1], sounds.endswith),
         ):
-            if at_edge and missing <= word.size + 1:
+            # The word may be whole but spaced otherwise, with the sounds missing from its neighbour.
+            if at_edge and missing <= word.size + 1 and not is_there(word.key):
                 limit = min(max(word.size * MAX_EDGE_SHARE, 2), word.size or 1, MAX_MISSING)
                 yield Finding(missing / limit, kind, message)
     if extra:

@@ -85,6 +85,11 @@ def test_a_misheard_word_is_an_error_but_no_fault():
     assert found.worst.score < 0.5
 
 
+def test_a_slurred_neighbour_is_not_blamed_on_the_last_word():
+    text = "So many queer cups and saucers inform."
+    assert compare(text, "so many queer cups and sauces in form", language="en").worst.score < 1
+
+
 def test_the_users_own_limit_excuses_only_the_end():
     assert compare(LONG, LONG[:62], language="en", truncated=True).worst.score < 1
     assert compare(LONG, LONG[20:62], language="en", truncated=True).worst.score >= 1
