@@ -36,3 +36,16 @@ def test_a_model_gives_what_it_gave_before(family, changes):
     for samples in (16_000, 9_999, 48_000):
         audio = torch.randn(3, samples) * torch.tensor([[1], [0.1], [0]]) + 0.05
         torch.testing.assert_close(fast(audio)[0], plain(audio)[0], atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_in_bf16_it_strays_no_further_than_twice_the_plain_model(device):
+    torch.manual_seed(0)
+    sizes = SMALL | {"conv_dim": (32,) * 7} if device == "cpu" else {}
+    exact = transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes)).to(device)
+    exact.eval().requires_grad_(False)
+    plain, fast = (copy.deepcopy(exact).bfloat16() for _ in range(2))
+    speed_up(fast, slice_samples=32_000)
+    audio = torch.randn(3, 16_000, device=device)
+    ours, theirs = ((model(audio.bfloat16())[0] - exact(audio)[0]).norm() for model in (fast, plain))
+    assert ours < 2 * theirs < 0.1 * exact(audio)[0].norm()
