@@ -19,8 +19,8 @@ from pipeline.checks.signal import FRAMES_PER_SECOND, frame_power
 if TYPE_CHECKING:
     from pipeline.checks.asr.recogniser import Recogniser, Transcripts
 
-_TAIL_SECONDS = 0.2
-"""Silence after the last word, without which recognisers drop its end."""
+_LEAD_SECONDS, _TAIL_SECONDS = 0.25, 0.2
+"""Silence around a take, without which recognisers drop a short first word, or the end of the last."""
 _BATCHES_IN_FLIGHT = 3
 
 
@@ -61,8 +61,9 @@ class Transcriber:
 
     def submit(self, pcm: NDArray[np.int16], sample_rate: int, language: str | None) -> Future[str]:
         lengths = self.recogniser.lengths
-        tail = math.ceil(_TAIL_SECONDS * sample_rate)
-        pieces = split_at_pauses(pcm, sample_rate, lengths[-1] * sample_rate - tail)
+        lead, tail = (math.ceil(seconds * sample_rate) for seconds in (_LEAD_SECONDS, _TAIL_SECONDS))
+        parts = split_at_pauses(pcm, sample_rate, lengths[-1] * sample_rate - lead - tail)
+        pieces = [np.concatenate([np.zeros(lead, np.int16), part]) for part in parts]
         job = _Job([None] * len(pieces), Future())
         due = time.monotonic() + self._patience
         for position, piece in enumerate(pieces):

@@ -7,7 +7,7 @@ RATE = 1000
 
 
 class Echo:
-    """Hears a clip's first sample, and batches as a GPU would."""
+    """Hears a clip's first sample after the silence, and batches as a GPU would."""
 
     lengths = (2, 5)
 
@@ -21,8 +21,9 @@ class Echo:
         if language == "broken":
             raise RuntimeError("out of memory")
         assert all(len(clip) < seconds * sample_rate for clip in clips)
+        assert not any(clip[: sample_rate // 5].any() for clip in clips)
         self.batches.append((seconds, len(clips)))
-        return lambda: [str(clip[0]) for clip in clips]
+        return lambda: [str(clip[clip != 0][0]) for clip in clips]
 
 
 def clip(value, seconds):
@@ -31,11 +32,11 @@ def clip(value, seconds):
 
 def test_full_batches_start_at_once_and_closing_finishes_the_rest():
     transcriber = Transcriber(echo := Echo(), patience=3600)
-    heard = [transcriber.submit(clip(n, 3 if n % 2 else 1), RATE, "en") for n in range(7)]
-    assert heard[6].result(60) == "6"
+    heard = [transcriber.submit(clip(n + 1, 3 if n % 2 else 1), RATE, "en") for n in range(7)]
+    assert heard[6].result(60) == "7"
     assert not heard[1].done()
     transcriber.close()
-    assert [future.result(0) for future in heard] == list("0123456")
+    assert [future.result(0) for future in heard] == list("1234567")
     assert echo.batches == [(2, 4), (5, 2), (5, 1)]
 
 
