@@ -26,8 +26,10 @@ MAX_GAP_SECONDS = 3.0
 MAX_LAST_FRAME_DB = -30.0
 """Against the loud frames. Read speech ends under -40 dB, even where it was trimmed closely."""
 OVER_BACKGROUND_DB = 12.0
+MAX_FALL_DB = 32.0
+"""Within 20 ms and for good, as where a cut was padded. Piper's own endings fall by 25 dB at most."""
 PADDING_DB = -60.0
-"""Against the loud frames. Speech dies away to this gradually; a cut that was padded drops to it at once."""
+"""Against the loud frames: under this lies added silence, not a room."""
 MIN_RANGE_DB = 16.0
 """Speech rises and falls by much more than this within a second or two; hiss and hum do not."""
 MAX_LOOP_SECONDS = 3.0
@@ -50,7 +52,7 @@ def check_signal(take: Take) -> Finding:
         _long_gap(sounding, len(power)),
         _length(take, (int(sounding[-1] - sounding[0]) + 1) / FRAMES_PER_SECOND),
         _loop(take),
-        FLAWLESS if take.truncated else _cut_ending(power, ranked, loud),
+        FLAWLESS if take.truncated else _cut_ending(power, loud),
     )
     return worst._replace(score=min(worst.score, WORST_SCORE))
 
@@ -99,14 +101,15 @@ def _length(take: Take, seconds: float) -> Finding:
     return Finding(seconds / longest, "too_long", message)
 
 
-def _cut_ending(power: NDArray[np.float32], ranked: NDArray[np.float32], loud: float) -> Finding:
+def _cut_ending(power: NDArray[np.float32], loud: float) -> Finding:
     """A voice that was cloned from a noisy room ends on that noise, which is no cut."""
-    padding = loud * 10 ** (PADDING_DB / 10)
-    live = np.flatnonzero(power > padding)
-    end = int(live[-1])
-    # The frame in which the padding begins is only partly filled.
-    last = float(power[-1] if end == len(power) - 1 else power[max(end - 1, 0)])
-    background = float(ranked[-len(live) :][len(live) // 50])
+    loudest_from = np.maximum.accumulate(power[::-1])[::-1]
+    # Two frames on, since the one in which the sound stops is only partly filled.
+    stops = np.flatnonzero(power[:-2] > loudest_from[2:] * 10 ** (MAX_FALL_DB / 10))
+    end = int(stops[power[stops].argmax()]) if len(stops) else len(power) - 1
+    heard = power[: end + 1]
+    heard = np.sort(heard[heard > loud * 10 ** (PADDING_DB / 10)])
+    last, background = float(power[end]), float(heard[len(heard) // 50])
     excess = min(_decibels(last, loud) - MAX_LAST_FRAME_DB, _decibels(last, background) - OVER_BACKGROUND_DB)
     return Finding(10 ** (excess / 40), "cut_off", "The take ends in the middle of a sound.")
 

@@ -48,6 +48,12 @@ def test_each_fault_is_named(recordings, kind, damage):
     assert fault(recordings[0], pcm=damage(recordings[0].pcm)) == kind
 
 
+def test_a_cut_is_found_before_a_faint_hiss_too(recordings):
+    pcm = recordings[0].pcm
+    padded = np.pad(pcm[: 150_000 + np.abs(pcm[150_000:]).argmax()], (0, 6000))
+    assert fault(recordings[0], pcm=padded + noise(padded, pcm.std() / 100)) == "cut_off"
+
+
 @pytest.mark.parametrize(
     ("period", "frames", "kind"), [(1, 45, "loop"), (7, 50, "loop"), (45, 90, "loop"), (1, 20, None)]
 )
