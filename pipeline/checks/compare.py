@@ -26,6 +26,8 @@ _SHORT_TEXT = 8
 """Added to a text's size, so that one misheard word does not fail a text of two."""
 _CHANCE_MATCH = 3
 """An anchor of no more sounds than this, between two differences, may be a coincidence."""
+_LONGEST_STUTTER = 4
+"""Words. More than so many are too many sounds anyway."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +62,8 @@ def compare(
         if truncated and difference.written_places.stop == len(written):
             missing, wrong = 0, wrong - missing
         found = list(_findings(difference, missing, extra, wrong, written))
-        if _is_stutter(difference, heard):
-            found.append(Finding(1.5, "repeated_words", f"The take says {_quote(difference.heard)} twice."))
+        if extra and (repeated := _stutter(difference, extra, heard)):
+            found.append(Finding(1.5, "repeated_words", f"The take repeats {_quote(repeated)}."))
         if found:
             findings += found
             faulty.append(difference)
@@ -102,6 +104,8 @@ def _differences(written: list[Word], heard: list[Word]) -> Iterator[Difference]
 def _measure(difference: Difference, language: str | None) -> tuple[int, int, int]:
     """Sounds that are missing, sounds that were added, and all that are wrong, those included."""
     written, heard = difference.written, difference.heard
+    if "".join(word.text for word in written).lower() == "".join(word.text for word in heard).lower():
+        return 0, 0, 0
     if language == "en":
         written, heard = _without_numbers(written, heard)
         heard, written = _without_numbers(heard, written)
@@ -160,14 +164,15 @@ def _findings(
     if missing:
         yield Finding(missing / MAX_MISSING, "missing_words", message)
         sounds = "".join(word.sounds for word in difference.heard)
-        for kind, at_edge, word, is_there in (
-            ("first_word", difference.written_places.start == 0, text[0], sounds.startswith),
-            ("last_word", difference.written_places.stop == len(text), text[-1], sounds.endswith),
+        for kind, at_edge, word, there in (
+            ("first_word", difference.written_places.start == 0, text[0], sounds[: text[0].size]),
+            ("last_word", difference.written_places.stop == len(text), text[-1], sounds[-text[-1].size :]),
         ):
-            # The word may be whole but spaced otherwise, with the sounds missing from its neighbour.
-            if at_edge and missing <= word.size + 1 and not is_there(word.key):
+            if at_edge and missing <= word.size + 1:
+                # The word may be whole but joined to its neighbour, with the sounds missing from that.
+                lacking = missing if not there else word.size - _common_length(word.sounds, there)
                 limit = min(max(word.size * MAX_EDGE_SHARE, 2), word.size or 1, MAX_MISSING)
-                yield Finding(missing / limit, kind, message)
+                yield Finding(min(missing, lacking) / limit, kind, message)
     if extra:
         known = {word.key for word in text}
         repeats = 2 * sum(word.key in known for word in difference.heard) > len(difference.heard)
@@ -176,15 +181,18 @@ def _findings(
         yield Finding(wrong / MAX_WRONG, "wrong_words", message)
 
 
-def _is_stutter(difference: Difference, transcript: list[Word]) -> bool:
-    """A recogniser may make up a short word, but hardly an exact copy of the words beside it."""
-    added, places = difference.heard, difference.heard_places
-    # One character is often doubled in writing alone.
-    if difference.written or (len(added) == 1 and added[0].is_unspaced):
-        return False
-    before = transcript[max(places.start - len(added), 0) : places.start]
-    after = transcript[places.stop : places.stop + len(added)]
-    return any([word.key for word in side] == [word.key for word in added] for side in (before, after))
+def _stutter(difference: Difference, extra: int, transcript: list[Word]) -> list[Word]:
+    """Added words that are said twice running. A recogniser may make up a short word, but hardly a copy."""
+    places, keys = difference.heard_places, [word.key for word in transcript]
+    for count in range(1, min(len(difference.heard) - len(difference.written), _LONGEST_STUTTER) + 1):
+        for start in range(max(places.start - 2 * count + 1, 0), places.stop):
+            if keys[start : start + count] != keys[start + count : start + 2 * count]:
+                continue
+            words = transcript[start : start + count]
+            # One character is often doubled in writing alone.
+            if (count > 1 or not words[0].is_unspaced) and 2 * extra >= sum(word.size for word in words):
+                return words
+    return []
 
 
 def _quote(words: list[Word]) -> str:

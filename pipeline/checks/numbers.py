@@ -14,7 +14,8 @@ thirteen thirteenth; fourteen fourteenth; fifteen fifteenth; sixteen sixteenth; 
 eighteen eighteenth; nineteen nineteenth
 """
 _VALUES = {name: str(value) for value, names in enumerate(_NAMES.split(";"), 1) for name in names.split()}
-_VALUES |= dict.fromkeys(["zero", "o", "oh", "and", "point", "hundred", "thousand", "million", "billion"], "")
+_POWERS = ("hundred", "thousand", "million", "billion")
+_VALUES |= dict.fromkeys(["zero", "o", "oh", "and", "point", *_POWERS], "")
 _PLAIN = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?")
 
 
@@ -26,8 +27,7 @@ def misread(written: Sequence[str], heard: Sequence[str]) -> bool:
     if not any(word[0].isdigit() for word in (*written, *heard)):
         return False
     ours, theirs = _digits(written), _digits(heard)
-    # A leading one may be left out: "a hundred and six".
-    return bool(ours and theirs) and ours not in (theirs, f"1{theirs}") and theirs != f"1{ours}"
+    return bool(ours and theirs) and ours != theirs
 
 
 def is_number_word(word: str) -> bool:
@@ -38,5 +38,8 @@ def _digits(words: Sequence[str]) -> str:
     figures = [word if _PLAIN.fullmatch(word) else _VALUES.get(word.lower()) for word in words]
     if None in figures:
         return ""
+    # The one may be left out: "a hundred and six".
+    if words and words[0].lower() in _POWERS:
+        figures.insert(0, "1")
     values = (unicodedata.digit(char, 0) for figure in figures for char in figure or "")
     return "".join(str(value) for value in values if value)

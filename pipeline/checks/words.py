@@ -16,6 +16,8 @@ _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
 _WORD = re.compile(
     rf"[{UNSPACED}]|\d+(?:[.,:/]\d+)*(?:st|nd|rd|th|s)?|(?:[^\W\d_{UNSPACED}ー]|[{_MARKS}])+|[$€£¥%&+=@°§#]"
 )
+# Read aloud in `example.com`, and hiding whole words in `e.g.` and `z. B.`.
+_INNER_DOT = re.compile(r"(?<=[^\W\d_])\.(?=[^\W\d_]| [^\W\d_]\.)")
 _APOSTROPHE = re.compile(r"['’ʼ\u00ad]")
 _IS_HAN = re.compile(f"[{HAN}]").match
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
@@ -59,7 +61,8 @@ class Word(NamedTuple):
 
     @property
     def key(self) -> str:
-        return self.sounds or self.text
+        """`AA` and `www` must not match the first of the letters that spell them."""
+        return self.text.lower() if self.most and len(self.sounds) < 2 else self.sounds or self.text
 
     @property
     def size(self) -> int:
@@ -79,7 +82,12 @@ def split_words(text: str, language: str | None) -> list[Word]:
     text = _APOSTROPHE.sub("", unicodedata.normalize("NFKC", text))
     if text.isupper():
         text = _lower_but_numerals(text)
-    return [_word(written, language) for written in _WORD.findall(text)]
+    words = [_word(written, language) for written in _WORD.findall(text)]
+    if dots := {dot.start() for dot in _INNER_DOT.finditer(text)}:
+        for place, found in enumerate(_WORD.finditer(text)):
+            if dots & {found.end(), found.start() - 1}:
+                words[place] = words[place]._replace(most=words[place].most + 9)
+    return words
 
 
 def _lower_but_numerals(text: str) -> str:
@@ -102,7 +110,7 @@ def _word(text: str, language: str | None) -> Word:
         return Word(text, "", least=2, most=8 * len(text) + 6)
     sounds = _sounds(text, language)
     if _ABBREVIATION.fullmatch(text.lower()):
-        return Word(text, sounds, most=7, leeway=1)
+        return Word(text, sounds, most=7 + 5 * text.lower().count("w"), leeway=1)
     if text.isupper() and 2 <= len(text) <= 5:
         return Word(text, sounds, most=2 * len(text), leeway=len(text) // 2)
     return Word(text, sounds, leeway=len(sounds) // 2 if text[0].isupper() else 0)

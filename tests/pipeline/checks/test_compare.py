@@ -34,6 +34,10 @@ LONG = (
         ("ko", "안녕 하세요, 반갑습니다.", "안녕하세요 반갑 습니다"),
         ("hi", "मेरा नाम राम है।", "मेरा नाम राम है"),
         ("en", "…", ""),
+        ("en", "I saw no change in any one.", "i saw no change in anyone"),
+        ("en", "The AA meeting was in 2020.", "the a a meeting was in twenty twenty"),
+        ("en", "Lulu had 106 of them.", "lu lu had hundred and six of them"),
+        ("en", "It was 2,106 or 3 million.", "it was two thousand one hundred and six or three million"),
     ],
 )
 def test_another_way_of_writing_it_is_no_error(language, text, transcript):
@@ -64,6 +68,12 @@ def test_a_fault_that_the_error_rate_would_hide(kind, transcript):
     [
         ("en", "It was 1984 by then.", "it was nineteen forty eight by then", "wrong_number"),
         ("en", "It was 1984 by then.", "It was 1985 by then.", "wrong_number"),
+        ("en", "She was 16 by then.", "she was sixty by then", "wrong_number"),
+        ("en", "She was 13 by then.", "she was three by then", "wrong_number"),
+        ("en", "The dog ran to the gate.", "the dog ran to the the the gate", "repeated_words"),
+        ("en", "I want to go home now.", "i i i i i want to go home now", "repeated_words"),
+        ("en", "I want to go home now.", "i wont to to go home now", "repeated_words"),
+        ("en", "The Ravenels are not people.", "the ravills are not are not people", "repeated_words"),
         ("en", "It was in 1984 that we met.", "it was in that we met", "missing_words"),
         ("en", "No.", "", "last_word"),
         ("en", "Call me Ishmael, said he.", "call me said he", "missing_words"),
@@ -85,9 +95,22 @@ def test_a_misheard_word_is_an_error_but_no_fault():
     assert found.worst.score < 0.5
 
 
-def test_a_slurred_neighbour_is_not_blamed_on_the_last_word():
-    text = "So many queer cups and saucers inform."
-    assert compare(text, "so many queer cups and sauces in form", language="en").worst.score < 1
+@pytest.mark.parametrize(
+    ("language", "text", "transcript"),
+    [
+        ("en", "So many queer cups and saucers inform.", "so many queer cups and sauces in form"),
+        ("en", "We are going to the market today.", "We're going to the market today."),
+        ("en", "They have gone to the market today.", "They've gone to the market today."),
+        ("en", "You are right.", "You're right"),
+        ("fr", "Ils parlent souvent.", "Il parle souvent."),
+        ("en", "Go to www.example.com today.", "go to w w w dot example dot come to day"),
+        ("en", "Go to www.example.com today.", "go to double u double u double u dot example dot com today"),
+        ("en", "Apples, e.g. these, are good.", "apples for example these are good"),
+        ("de", "Das ist z. B. gut.", "Das ist zum Beispiel gut."),
+    ],
+)
+def test_words_that_are_run_together_or_read_in_full_are_no_fault(language, text, transcript):
+    assert compare(text, transcript, language=language).worst.score < 1
 
 
 def test_the_users_own_limit_excuses_only_the_end():
