@@ -18,7 +18,7 @@ SENTENCES = (
     "Nobody in the village could remember a warmer summer.",
     "Please bring the blue book from the table near the door.",
 )
-# Small recognisers mishear about one word in twenty of clean speech; a broken engine loses most.
+# Small recognisers mishear about one sound in twenty of clean speech; a broken engine loses most.
 _MOST_ERRORS = 0.2
 # As long as any sentence could take, so that a model that never stops does not hold up the answer.
 _MAX_SECONDS = 10

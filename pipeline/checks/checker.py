@@ -10,7 +10,7 @@ from functools import partial
 
 from engine import ModelError
 from engine.languages import language_code
-from pipeline.checks.asr.choice import default_recogniser, spoken_language
+from pipeline.checks.asr.choice import Guesses, default_recogniser
 from pipeline.checks.asr.transcriber import Transcriber
 from pipeline.checks.compare import compare
 from pipeline.checks.settings import CheckSettings
@@ -29,19 +29,22 @@ class Checker:
         device: str = "cpu",
         languages: Collection[str | None] = (),
         gpu_memory: float | None = None,
+        guesses: Guesses | None = None,
     ) -> None:
-        """`languages` are those of the job's rows. A recogniser for any other is loaded when first needed,
-        outside the reserved memory; so is the multilingual one for rows of no stated language."""
-        self._settings = settings
+        """`languages` are those that the job's rows state, and `guesses` are for the rows that state none.
+        With both, no recogniser is loaded later. Otherwise one may be, outside the reserved memory."""
+        self._settings, self._guesses = settings, guesses or Guesses()
+        self._loads_late = guesses is None
         self._device, self._gpu_memory = device, gpu_memory
         self._transcribers: dict[str, Transcriber] = {}
         self._loading = threading.Lock()
         self.reserved_memory = 0.0
         """GiB of GPU memory."""
         if settings.level == "asr":
-            for name in sorted(
-                {self._model(language_code(language) or "en") for language in languages or [None]}
-            ):
+            codes = {language_code(language) for language in languages or [None]}
+            if None in codes:
+                codes = codes - {None} | self._guesses.languages
+            for name in sorted(set(map(self._model, codes))):
                 self._load(name, warm=True)
 
     def submit(self, take: Take) -> Future[Verdict]:
@@ -54,11 +57,13 @@ class Checker:
         # Other faults are transcribed too, for whoever must choose among a row's rejected takes.
         mute = verdict.rejected and verdict.worst.kind == "silence"
         if self._settings.transcribes(take.id) and not mute:
-            language = spoken_language(take.text, take.language)
+            language = self._guesses.language_of(take.text, take.language)
             model = self._model(language)
             with self._loading:
-                transcriber = self._transcribers.get(model) or self._load(model, warm=False)
-            if transcriber.recogniser.knows(language):
+                if self._loads_late and model not in self._transcribers:
+                    self._load(model, warm=False)
+            transcriber = self._transcribers.get(model)
+            if transcriber and transcriber.recogniser.knows(language):
                 heard = transcriber.submit(take.pcm, take.sample_rate, language)
                 heard.add_done_callback(
                     partial(_conclude, future, replace(verdict, asr_model=model), take, language)

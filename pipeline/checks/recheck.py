@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 import soundfile
 
+from engine.languages import language_code
+from pipeline.checks.asr.choice import Guesses
 from pipeline.checks.checker import Checker
-from pipeline.checks.review import Entry, moved
+from pipeline.checks.review import Entry, is_vouched_for, moved
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.take import Take
 from pipeline.checks.verdict import WORST_SCORE, Finding, Verdict
@@ -55,7 +56,8 @@ def recheck(
 ) -> Outcome:
     outcome, ahead = Outcome(), _TAKES_IN_FLIGHT_ON_CPU if device == "cpu" else _TAKES_IN_FLIGHT
     with folder.writing() as writer:
-        checker = Checker(settings, device=device, languages=_languages(folder))
+        languages, guesses = _languages(folder) if settings.level == "asr" else (set(), None)
+        checker = Checker(settings, device=device, languages=languages, guesses=guesses)
         readers, entries, saved_at = ThreadPoolExecutor(_READERS), [], time.monotonic()
         try:
             for entry, verdict in _readings(folder, checker, readers, ahead):
@@ -86,15 +88,13 @@ def _to_judge(folder: RunFolder) -> Iterator[tuple[Row, Entry]]:
                     yield row, entry
 
 
-def _languages(folder: RunFolder) -> set[str | None]:
-    with folder.rows() as file:
-        if "language" not in file.schema_arrow.names:
-            return set()
-        return {
-            name
-            for batch in row_batches(file, ["language"])
-            for name in pc.unique(batch["language"]).to_pylist()
-        }
+def _languages(folder: RunFolder) -> tuple[set[str | None], Guesses]:
+    stated, guesses = set(), Guesses()
+    for row, _ in _to_judge(folder):
+        stated.add(language := language_code(row.language))
+        if language is None:
+            guesses.add([row.say])
+    return stated, guesses
 
 
 def _readings(
@@ -118,7 +118,7 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
         return _unfit(entry, "missing_file", f"{entry['audio_path']} is gone.")
     except soundfile.SoundFileError:
         return _unfit(entry, "unreadable", f"{entry['audio_path']} is not a sound file.")
-    if entry["event"] == "accept" and len(data) == entry["audio_bytes"]:
+    if is_vouched_for(folder, entry, data):
         return _Reading(entry, None)
     if not np.isfinite(samples).all():
         return _unfit(entry, "not_finite", "The samples are not finite.")

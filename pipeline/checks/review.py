@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -81,6 +82,24 @@ def moved(path: str, top: str) -> str:
     return f"{top}/{path.partition('/')[2]}"
 
 
+def is_vouched_for(folder: RunFolder, entry: Entry, data: bytes) -> bool:
+    """Whether a person accepted this very file. Where there is no receipt, its size has to do."""
+    if entry["event"] != "accept" or len(data) != entry["audio_bytes"]:
+        return False
+    try:
+        return folder.read_bytes(_receipt(entry["audio_path"])) == _digest(data)
+    except FileNotFoundError:
+        return True
+
+
+def _receipt(path: str) -> str:
+    return f"{moved(path, 'receipts')}.sha256"
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest().encode()
+
+
 def _takes_of(ledger: Ledger, row_hashes: np.ndarray, attempt: int) -> list[Entry]:
     """The last that the ledger says of each row's take from that attempt, whose name ends with it."""
     takes = {}
@@ -97,10 +116,15 @@ def _as_accepted(folder: RunFolder, source: str) -> Entry:
     try:
         data = folder.read_bytes(source)
         pcm, sample_rate = decode_take(data)
-    except (OSError, soundfile.SoundFileError) as error:
+    except OSError as error:
         raise Refusal(f"Cannot read the take {(folder.root / source).url}: {error}") from error
+    except soundfile.SoundFileError as error:
+        raise Refusal(f"The take {(folder.root / source).url} is not a sound file.") from error
+    if not len(pcm):
+        raise Refusal(f"The take {(folder.root / source).url} is empty. `pipeline redo` makes a new one.")
     if (path := moved(source, ACCEPTED)) != source:
         put(folder.root / path, data, durable=True)
+    put(folder.root / _receipt(path), _digest(data), durable=True)
     return {
         **dict.fromkeys(["rejected_path", "error_kind", "error"]),
         "event": "accept",

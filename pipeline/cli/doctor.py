@@ -63,7 +63,7 @@ def _try_out(model: str, asr_model: str | None, options: dict[str, Any]) -> bool
     announce(info)
     trials = run_trials(info, asr_model, options)
     for trial in trials:
-        click.echo(f"\n{info.label} in mode {trial.mode}: {trial.error_rate:.0%} word errors")
+        click.echo(f"\n{info.label} in mode {trial.mode}: {trial.error_rate:.0%} of the sounds differ")
         for reason in trial.reasons:
             click.echo(f"  {reason}")
         for line in trial.lines:

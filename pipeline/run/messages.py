@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from engine import Acceleration, Engine, Sampling, Stats
 from engine.catalog import ModelInfo
 from pipeline.checks import CheckSettings
+from pipeline.checks.asr.choice import Guesses
 from pipeline.location import Location
 from pipeline.manifest import VoiceSpec
 from pipeline.store.takes import AudioFormat
@@ -89,6 +90,7 @@ class Assignment:
     audio_format: AudioFormat
     run_seed: int
     outage_timeout: float
+    guesses: Guesses | None = None
     spare_memory: float = 0.0
     """GiB to leave unused, after running out."""
 

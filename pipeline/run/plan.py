@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine.catalog import ModelInfo
+from engine.languages import language_code
 from pipeline.books.options import choose_chapters
+from pipeline.checks.asr.choice import Guesses
 from pipeline.location import Location, locate
 from pipeline.manifest import Manifest, column
 from pipeline.manifest.metadata import PARQUET_KEY
@@ -39,6 +41,7 @@ class Stage:
     clip: Location | None = None
     """One of its clips on a disk, by which workers prove that they can see them."""
     clones: bool = False
+    guesses: Guesses = field(default_factory=Guesses)
 
 
 class Plan:
@@ -65,7 +68,8 @@ class Plan:
             styles, places = self._stylist.styles(batch)
             counts = np.bincount(places).tolist()
             characters = np.bincount(places, pc.utf8_length(said(batch)).to_numpy()).tolist()
-            for style, count, length in zip(styles, counts, characters, strict=True):
+            unstated: dict[str, list[int]] = {}
+            for place, (style, count, length) in enumerate(zip(styles, counts, characters, strict=True)):
                 stage = stages.setdefault(style.model.name, Stage(style.model))
                 stage.rows += count
                 stage.characters += int(length)
@@ -73,6 +77,12 @@ class Plan:
                 stage.clones |= style.voice.clip is not None
                 if not stage.clip and isinstance(style.voice.clip, str) and style.voice.clip.startswith("/"):
                     stage.clip = locate(style.voice.clip)
+                if len(style.model.languages) == 1:
+                    stage.guesses.certain = style.model.languages[0]
+                elif self._settings.check == "asr" and language_code(style.voice.language) is None:
+                    unstated.setdefault(style.model.name, []).append(place)
+            for name, wanted in unstated.items():
+                stages[name].guesses.add(said(batch).filter(np.isin(places, wanted)).to_pylist())
         return list(stages.values())
 
     def pilot(self, ledger: Ledger, limit: int) -> Pilot:

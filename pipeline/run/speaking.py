@@ -14,6 +14,7 @@ from types import TracebackType
 
 from engine.cards import count_cards
 from engine.catalog import ModelInfo, download
+from engine.languages import language_code
 from pipeline.checks import CheckSettings
 from pipeline.errors import Refusal
 from pipeline.run import cluster
@@ -74,6 +75,7 @@ class Speaking:
                 log.info("Designing %d voice(s) with %s.", len(tasks), designs.model.label)
                 languages = {task.style.voice.language for task in tasks}
                 stage = Stage(designs.model, len(tasks), sum(len(task.text) for task in tasks), languages)
+                stage.guesses.add(t.text for t in tasks if not language_code(t.style.voice.language))
                 assignment = dataclasses.replace(self._assignment(stage), audio_format="wav")
                 apart, progress = Summary(out="", started_at=0), Progress(stage.rows, stage.characters)
                 backlog = Backlog(iter(tasks), len(tasks))
@@ -121,6 +123,7 @@ class Speaking:
                 advisory=stage.model.random_weights or bool(settings.forced_length),
             ),
             languages=frozenset(stage.languages),
+            guesses=stage.guesses,
             root=self._writer.folder.root,
             must_see=(self._writer.lock.claim, *filter(None, [stage.clip])),
             audio_format=settings.audio_format or "wav",

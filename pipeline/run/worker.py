@@ -50,6 +50,7 @@ class Worker:
                 assignment.checks,
                 device=options["device"],
                 languages=assignment.languages,
+                guesses=assignment.guesses,
                 gpu_memory=options.get("gpu_memory"),
             )
             options["reserved_memory"] = checker.reserved_memory + assignment.spare_memory

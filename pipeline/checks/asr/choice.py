@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from engine.languages import language_code
 from pipeline.checks.words import HAN, HANGUL, KANA
@@ -14,6 +16,7 @@ MULTILINGUAL_ON_CPU = "openai/whisper-small"
 
 _SCRIPTS = [(re.compile(f"[{script}]"), code) for script, code in ((KANA, "ja"), (HANGUL, "ko"), (HAN, "zh"))]
 _LETTERS = re.compile(r"[^\W\d_]+")
+_LAST_LATIN = "\u024f"
 _ENGLISH_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -32,18 +35,53 @@ _OTHER_WORDS = frozenset(
 )
 
 
-def spoken_language(text: str, stated: str | None) -> str | None:
-    """The short code of the stated language, or else a guess; None is some language other than English."""
+def spoken_language(text: str, stated: str | None, *, usual: str | None = "en") -> str | None:
+    """The short code of the stated language, or else a guess; None is some language other than English.
+
+    A text that gives too little to go on is in the `usual` one.
+    """
     if code := language_code(stated):
         return code
-    words = _LETTERS.findall(text.lower())
-    english = sum(word in _ENGLISH_WORDS for word in words)
+    written = _LETTERS.findall(text)
+    english = sum(word.lower() in _ENGLISH_WORDS for word in written)
     if not text.isascii() and english < 2:
         for script, code in _SCRIPTS:
             if script.search(text):
                 return code
+        if 2 * sum(word[0] > _LAST_LATIN for word in written) > len(written):
+            return None
+    # Past the first word, a capital is likely a name, which tells nothing: "Los Angeles", "Zürich".
+    words = [word.lower() for place, word in enumerate(written) if not place or word.islower()]
     other = sum(word in _OTHER_WORDS or not word.isascii() for word in words)
-    return "en" if english >= other else None
+    if other > max(english, 1):
+        return None
+    return "en" if english > other else usual
+
+
+@dataclass
+class Guesses:
+    """What the rows of no stated language seem to be in, so that their recognisers are loaded up front."""
+
+    english: int = 0
+    other: int = 0
+    certain: str | None = None
+    """The model's only language, which leaves nothing to guess."""
+
+    def add(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            guess = spoken_language(text, None, usual="unsure")
+            self.english += guess == "en"
+            self.other += guess not in ("en", "unsure")
+
+    def language_of(self, text: str, stated: str | None) -> str | None:
+        usual = None if self.other > self.english else "en"
+        return language_code(stated) or self.certain or spoken_language(text, None, usual=usual)
+
+    @property
+    def languages(self) -> set[str | None]:
+        if self.certain:
+            return {self.certain}
+        return {language for language, rows in (("en", self.english), (None, self.other)) if rows} or {"en"}
 
 
 def default_recogniser(language: str | None, device: str) -> str:

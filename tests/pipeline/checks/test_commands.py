@@ -113,6 +113,40 @@ def test_a_person_accepts_a_take_and_no_check_overrules_that(folder):
     assert (folder / results(folder)["hopeless"]["audio_path"]).read_bytes() == best
 
 
+def test_an_accepted_take_is_judged_once_it_has_changed(folder):
+    quire("accept", folder, "hopeless")
+    file = folder / results(folder)["hopeless"]["audio_path"]
+    data = file.read_bytes()
+    file.write_bytes(data[:44].ljust(len(data), b"\0"))
+    quire("check", folder, "--check", "signal", code=1)
+    assert statuses(folder)["hopeless"] == "silence"
+
+
+def test_a_take_that_was_accepted_with_no_receipt_still_stands(folder):
+    quire("accept", folder, "hopeless")
+    shutil.rmtree(folder / "receipts")
+    assert "1 take(s) that were accepted by id" in quire("check", folder, "--check", "signal")
+
+
+def test_a_file_with_no_sound_cannot_be_accepted(folder):
+    file = folder / results(folder)["hopeless"]["rejected_path"]
+    soundfile.write(file, np.zeros(0), 22_050)
+    assert f"{file} is empty" in quire("accept", folder, "hopeless", code=2)
+    file.write_bytes(b"not audio")
+    assert f"{file} is not a sound file" in quire("accept", folder, "hopeless", code=2)
+    assert statuses(folder)["hopeless"] == "long_gap"
+
+
+def test_an_english_voices_rows_are_all_heard_as_english(made, tmp_path):
+    pytest.importorskip("transformers")
+    (tmp_path / "rows.csv").write_text("text\nUm la di da.\n")
+    flags = "--model", "en_US-ljspeech-medium", "--check", "asr", "--max-attempts", 1
+    CliRunner().invoke(
+        main, list(map(str, ["run", tmp_path / "rows.csv", "--out", tmp_path / "run", *flags]))
+    )
+    assert [row["asr_model"] for row in results(tmp_path / "run").values()] == ["facebook/wav2vec2-base-960h"]
+
+
 def test_redo_makes_one_row_again_and_the_old_take_can_come_back(folder):
     before = results(folder)
     old = before["short"]["audio_path"]

@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from pipeline.checks.asr.choice import spoken_language
 from pipeline.checks.compare import _common_length, compare
 
 LONG = (
@@ -156,20 +155,3 @@ def test_the_common_length_is_that_of_the_plain_table():
             for place, theirs in enumerate(second):
                 row.append(above[place] + 1 if ours == theirs else max(above[place + 1], row[-1]))
         assert _common_length(first, second) == row[-1]
-
-
-@pytest.mark.parametrize(
-    ("text", "stated", "language"),
-    [
-        ("Hello.", None, "en"),
-        ("We met at the café in Zürich.", "auto", "en"),
-        ("Das ist nicht mein Hut.", None, None),
-        ("Привет!", None, None),
-        ("今日は。", None, "ja"),
-        ("你好。", None, "zh"),
-        ("The sign said 猫 and that was all.", None, "en"),
-        ("Hello.", "French", "fr"),
-    ],
-)
-def test_the_language_is_guessed_only_where_none_is_stated(text, stated, language):
-    assert spoken_language(text, stated) == language

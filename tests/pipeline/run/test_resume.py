@@ -6,6 +6,8 @@ import os
 import pyarrow.parquet as pq
 import pytest
 
+from pipeline.checks.asr.choice import Guesses
+from pipeline.errors import Refusal
 from pipeline.store import RunFolder
 from tests.pipeline.run.helpers import history, quire, status
 
@@ -222,3 +224,17 @@ def test_another_manifest_does_not_take_over_a_finished_folder(job, tmp_path):
     job.write(["Another."])
     assert "would be left out" in job.run(code=2)
     assert made_by(job, "--redo-changed") == ["Another."]
+
+
+def test_workers_are_told_what_the_rows_of_no_stated_language_are_in(job, monkeypatch):
+    told = []
+
+    def refuse(assignment, **options):
+        told.append(assignment.guesses)
+        raise Refusal("Seen enough.")
+
+    monkeypatch.setattr("pipeline.run.speaking.Fleet", refuse)
+    texts = ["Das ist nicht gut.", "Es ist zu kalt.", "It is the end.", "It was the start."]
+    job.write(texts, language=[None, "auto", None, "English"])
+    job.run("--check", "asr", code=2)
+    assert told == [Guesses(english=1, other=2)]
