@@ -16,6 +16,8 @@ from pipeline.checks.words import Word, split_words
 
 # In sounds. scripts/evaluate_checks.py measures what they catch.
 MAX_MISSING = 4
+MAX_SKIPPED = 3
+"""Where nothing at all is heard in their place, as of a lost "not"."""
 MAX_EXTRA = 5
 MAX_WRONG = 11
 MAX_ERROR_RATE = 0.3
@@ -162,7 +164,9 @@ def _findings(
     if misread([word.text for word in difference.written], [word.text for word in difference.heard]):
         yield Finding(1.5, "wrong_number", message)
     if missing:
-        yield Finding(missing / MAX_MISSING, "missing_words", message)
+        # One character of a script without spaces may be no word, as with the 儿 that writers leave out.
+        skipped = not difference.heard and not difference.written[0].is_unspaced
+        yield Finding(missing / (MAX_SKIPPED if skipped else MAX_MISSING), "missing_words", message)
         sounds = "".join(word.sounds for word in difference.heard)
         for kind, at_edge, word, there in (
             ("first_word", difference.written_places.start == 0, text[0], sounds[: text[0].size]),

@@ -74,6 +74,7 @@ def test_a_fault_that_the_error_rate_would_hide(kind, transcript):
         ("en", "I want to go home now.", "i wont to to go home now", "repeated_words"),
         ("en", "The Ravenels are not people.", "the ravills are not are not people", "repeated_words"),
         ("en", "It was in 1984 that we met.", "it was in that we met", "missing_words"),
+        ("en", "I do not want to go there.", "i do want to go there", "missing_words"),
         ("en", "No.", "", "last_word"),
         ("en", "Call me Ishmael, said he.", "call me said he", "missing_words"),
         ("en", "The kettle was boiling over.", "a dog ran down my front path", "mismatch"),
@@ -105,6 +106,7 @@ def test_a_misheard_word_is_an_error_but_no_fault():
         ("en", "Go to www.example.com today.", "go to w w w dot example dot come to day"),
         ("en", "Go to www.example.com today.", "go to double u double u double u dot example dot com today"),
         ("en", "Apples, e.g. these, are good.", "apples for example these are good"),
+        ("zh", "我们等一会儿再去公园散步吧。", "我们等一会再去公园散步吧"),
         ("de", "Das ist z. B. gut.", "Das ist zum Beispiel gut."),
     ],
 )
