@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from num2words import num2words
 
 from pipeline.checks.compare import _common_length, compare
 
@@ -35,6 +36,10 @@ LONG = (
         ("en", "…", ""),
         ("en", "I saw no change in any one.", "i saw no change in anyone"),
         ("en", "The AA meeting was in 2020.", "the a a meeting was in twenty twenty"),
+        ("en", "Room 007 cost 3.50 in 1905.", "room seven cost three point five in nineteen oh five"),
+        ("en", "It was 1500, or 5 million.", "it was fifteen hundred or 5,000,000"),
+        ("en", "It was 2,000,000,000 in all.", "it was two thousand million in all"),
+        ("de", "Es waren 3.000 Leute.", "Es waren 3000 Leute."),
         ("en", "Lulu had 106 of them.", "lu lu had hundred and six of them"),
         ("en", "It was 2,106 or 3 million.", "it was two thousand one hundred and six or three million"),
     ],
@@ -69,6 +74,10 @@ def test_a_fault_that_the_error_rate_would_hide(kind, transcript):
         ("en", "It was 1984 by then.", "It was 1985 by then.", "wrong_number"),
         ("en", "She was 16 by then.", "she was sixty by then", "wrong_number"),
         ("en", "She was 13 by then.", "she was three by then", "wrong_number"),
+        ("en", "She was 60 by then.", "she was six by then", "wrong_number"),
+        ("en", "It was 1905 by then.", "it was nineteen fifty by then", "wrong_number"),
+        ("en", "They paid two thousand for it.", "They paid 200 for it.", "wrong_number"),
+        ("de", "Es waren 300 Leute.", "Es waren 3000 Leute.", "wrong_number"),
         ("en", "The dog ran to the gate.", "the dog ran to the the the gate", "repeated_words"),
         ("en", "I want to go home now.", "i i i i i want to go home now", "repeated_words"),
         ("en", "I want to go home now.", "i wont to to go home now", "repeated_words"),
@@ -87,6 +96,21 @@ def test_a_fault_that_the_error_rate_would_hide(kind, transcript):
 def test_faults_in_short_texts_and_other_scripts(language, text, transcript, kind):
     found = compare(text, transcript, language=language).worst
     assert (found.kind, found.score >= 1) == (kind, True)
+
+
+def test_a_whole_number_may_be_read_in_any_way_but_not_as_ten_times_as_much():
+    rng = random.Random(0)
+    for _ in range(300):
+        digits = rng.choices("0000123456789", k=rng.randrange(9))
+        number = int(rng.choice("123456789") + "".join(digits))
+        text = f"They said {number:{rng.choice(',d')}} again."
+        readings = [num2words(number), " ".join(num2words(digit) for digit in str(number))]
+        if number < 10_000:
+            readings.append(num2words(number, to="year"))
+        for reading in readings:
+            assert compare(text, f"they said {reading} again", language="en").worst.score < 1, reading
+        wrong = compare(text, f"they said {num2words(10 * number)} again", language="en").worst
+        assert wrong.score >= 1, number
 
 
 def test_a_misheard_word_is_an_error_but_no_fault():
