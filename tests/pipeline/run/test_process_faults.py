@@ -17,8 +17,16 @@ def test_kills_at_seeded_moments_lose_nothing(tmp_path):
     assert tally.rows == 400 and tally.kills.total() == 3 and set(tally.kills) <= set(VICTIMS)
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_the_run_and_a_second_run_on_its_folder_is_refused(job, sent):
+def test_a_signal_stops_the_run_and_a_second_run_on_its_folder_is_refused(job, sent, interruptible):
     job.write(2000)
     with job.start(step_seconds=0.2) as command:
         assert command.wait_for(lambda: len(job.begun()) > 60)
