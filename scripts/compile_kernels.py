@@ -99,9 +99,7 @@ def launch_all(hopper: bool) -> None:
         ops.rotate(qkv, rotation, index, cache, index)
         ops.short_attention(qkv, rotation, cache, 15)
         ops.sample(x, Draw(exact, index, exact, index, index), 1)
-        paged = ops.paged_attention(heads, rows, cache)
-        paged.plan(PagedRows(index[:, None], index, index))
-        paged(qkv, rotation, cache)
+        ops.paged_attention(qkv, rotation, cache, PagedRows(index[:, None], index, index))
     if hopper:
         linear.gated_matmul(x, new(12288, 2048), 132)
     for causal in (True, False):

@@ -22,7 +22,6 @@ from engine.ops.types import (
     Lanes,
     Norm,
     PackedAttention,
-    PagedAttention,
     PagedRows,
     ResidualUnit,
     Rotation,
@@ -31,14 +30,6 @@ from engine.ops.types import (
 
 # Below this many rows the fused product's large tiles leave much of the card idle.
 GATED_MATMUL_ROWS = 512
-
-
-class FusedPagedAttention:
-    def plan(self, rows: PagedRows) -> None:
-        self._rows = rows
-
-    def __call__(self, qkv: Tensor, rotation: Rotation, cache: Tensor) -> Tensor:
-        return decoding.paged_attention(qkv, rotation, cache, self._rows)
 
 
 class FusedPackedAttention:
@@ -119,8 +110,8 @@ class FusedOps(Ops):
     ) -> PackedAttention:
         return FusedPackedAttention(heads, causal, fixed, self.device)
 
-    def paged_attention(self, heads: Heads, rows: int, cache: Tensor) -> PagedAttention:
-        return FusedPagedAttention()
+    def paged_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
+        return decoding.paged_attention(qkv, rotation, cache, rows)
 
     def short_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, position: int) -> Tensor:
         return decoding.short_attention(qkv, rotation, cache, position)

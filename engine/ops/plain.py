@@ -17,7 +17,7 @@ from engine.ops.types import (
     Lanes,
     Norm,
     PackedAttention,
-    PagedAttention,
+    PagedRows,
     ResidualUnit,
     Rotation,
     Snake,
@@ -86,8 +86,9 @@ class Ops:
     ) -> PackedAttention:
         return plain_attention.PlainPackedAttention(heads, causal, fixed, self.device)
 
-    def paged_attention(self, heads: Heads, rows: int, cache: Tensor) -> PagedAttention:
-        return plain_attention.PlainPagedAttention()
+    def paged_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
+        """One new token a row: rotates it, appends it to a paged cache, and attends."""
+        return plain_attention.paged_attention(qkv, rotation, cache, rows)
 
     def short_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, position: int) -> Tensor:
         """A decoding step with all rows at one position of a cache [rows, 2, heads, a few tokens, dim]."""

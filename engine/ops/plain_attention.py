@@ -71,25 +71,20 @@ def window_attention(qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes
     return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
 
-class PlainPagedAttention:
-    def plan(self, rows: PagedRows) -> None:
-        self._rows = rows
-
-    def __call__(self, qkv: Tensor, rotation: Rotation, cache: Tensor) -> Tensor:
-        rows = self._rows
-        rotate(qkv, rotation, rows.positions)
-        store(qkv, rotation.heads, cache, rows.locations)
-        tokens = rows.pages.shape[1] * cache.shape[3]
-        visible = torch.arange(tokens, device=qkv.device) <= rows.positions[:, None]
-        size = max(1, _GATHER_TOKENS // tokens)
-        query = rotation.heads.split(qkv)[0]
-        mixed = []
-        for queries, pages, seen in zip(*(t.split(size) for t in (query, rows.pages, visible)), strict=True):
-            past = cache[pages].permute(0, 2, 3, 1, 4, 5).flatten(3, 4)
-            # A page may hold an earlier row's NaN, which a zero weight would not hide.
-            past.masked_fill_(~seen[:, None, None, :, None], 0)
-            mixed.append(_attend_one(queries, past, seen[:, None, None, :]))
-        return torch.cat(mixed)
+def paged_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
+    rotate(qkv, rotation, rows.positions)
+    store(qkv, rotation.heads, cache, rows.locations)
+    tokens = rows.pages.shape[1] * cache.shape[3]
+    visible = torch.arange(tokens, device=qkv.device) <= rows.positions[:, None]
+    size = max(1, _GATHER_TOKENS // tokens)
+    query = rotation.heads.split(qkv)[0]
+    mixed = []
+    for queries, pages, seen in zip(*(t.split(size) for t in (query, rows.pages, visible)), strict=True):
+        past = cache[pages].permute(0, 2, 3, 1, 4, 5).flatten(3, 4)
+        # A page may hold an earlier row's NaN, which a zero weight would not hide.
+        past.masked_fill_(~seen[:, None, None, :, None], 0)
+        mixed.append(_attend_one(queries, past, seen[:, None, None, :]))
+    return torch.cat(mixed)
 
 
 class PlainPackedAttention:

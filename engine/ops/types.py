@@ -160,13 +160,3 @@ class PackedAttention(Protocol):
 
     def __call__(self, qkv: Tensor) -> Tensor:
         """[tokens, merged heads], already rotated, to [tokens, query heads * dim]."""
-
-
-class PagedAttention(Protocol):
-    """One new token a row, against a paged cache, for a fixed number of rows."""
-
-    def plan(self, rows: PagedRows) -> None:
-        """Sets the step's rows; runs on the device alone, so that a graph can hold it."""
-
-    def __call__(self, qkv: Tensor, rotation: Rotation, cache: Tensor) -> Tensor:
-        """Rotates, appends to the cache, and attends."""

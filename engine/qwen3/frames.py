@@ -14,7 +14,7 @@ from torch import Tensor
 
 from engine.ops import Ops
 from engine.ops.transfer import Download, upload
-from engine.ops.types import Draw, PagedAttention, PagedRows, Rotation
+from engine.ops.types import Draw, PagedRows, Rotation
 from engine.qwen3.config import MAX_TOKENS, Config
 from engine.qwen3.sizing import Sizes
 from engine.qwen3.talker import Talker
@@ -90,7 +90,6 @@ class FrameRunner:
         self._padding[[Field.SLOT, Field.LOCATION]] = sizes.slots, SCRATCH_PAGE * PAGE
         self._padding.view(np.float32)[Field.PENALTY] = 1
         self._packed = ops.packed_attention(heads, causal=True)
-        self._paged: dict[int, PagedAttention] = {}
         self._graphs = Graphs(ops.device, enabled=graphs, scratch_bytes=sizes.frame_scratch)
 
     def prefill(self, rows: Sequence[Prefill]) -> None:
@@ -148,20 +147,20 @@ class FrameRunner:
         width = self._pages.shape[1]
         if not self._ops.fused:
             width = min(width, max(_NARROWEST_CONTEXT, 1 << (pages_for(context) - 1).bit_length()))
-        if size not in self._paged:
-            self._paged[size] = self._ops.paged_attention(self._talker.body.heads, size, self._cache[0])
         return (size, width), partial(self._frame, size, width)
 
     def _frame(self, size: int, width: int) -> None:
-        ops, talker, attention = self._ops, self._talker, self._paged[size]
+        ops, talker = self._ops, self._talker
         whole = self._control[: len(Field) * size].view(len(Field), size)
         real = whole.view(torch.float32)
         slots, positions, locations = whole[Field.SLOT].long(), whole[Field.POSITION], whole[Field.LOCATION]
         self._pages[slots, positions // PAGE] = locations // PAGE
-        attention.plan(PagedRows(self._pages[slots, :width], positions, locations))
+        rows = PagedRows(self._pages[slots, :width], positions, locations)
 
         x = ops.embed(talker.table, torch.cat((self._last_rows[slots], whole[Field.TEXT_ROW, :, None]), 1))
-        x = talker.body(x, lambda layer, qkv, rotation: attention(qkv, rotation, self._cache[layer]))
+        x = talker.body(
+            x, lambda layer, qkv, rotation: ops.paged_attention(qkv, rotation, self._cache[layer], rows)
+        )
         logits = ops.norm_linear(x, talker.body.norm, talker.head).float()
 
         penalty, seen = real[Field.PENALTY, :, None], self._seen[slots]

@@ -159,10 +159,7 @@ def test_paged_attention_ignores_what_lies_past_a_row(fused, rows):
         cache[pages[row, unused // 16], :, :, unused % 16] = torch.nan
     step, arguments = PagedRows(pages, positions, locations), (projection(rows), rotation(), cache)
     copies = [exact(argument) for argument in arguments]
-    found, expected = fused.paged_attention(HEADS, rows, cache), PLAIN.paged_attention(HEADS, rows, cache)
-    found.plan(step)
-    expected.plan(exact(step))
-    assert_close(found(*arguments), expected(*copies))
+    assert_close(fused.paged_attention(*arguments, step), PLAIN.paged_attention(*copies, exact(step)))
     assert_close(cache.nan_to_num(), copies[2].nan_to_num())
 
 
