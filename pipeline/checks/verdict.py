@@ -29,6 +29,10 @@ class Finding(NamedTuple):
 
 FLAWLESS = Finding(0.0, "", "")
 WORST_SCORE = 100.0
+DOUBT = 0.9
+"""A score from here up to 1 is a doubt: worth one retake and a listen, but no reason to fail a row."""
+UNVERIFIED = "unverified"
+"""The `check` of a take that was to be transcribed, in a language that the recogniser cannot judge."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,8 @@ class Verdict:
     transcript: str | None = None
     error_rate: float | None = None
     asr_model: str | None = None
+    unverified: bool = False
+    """Its words were to be checked, but the recogniser is too weak in its language."""
 
     @property
     def faulty(self) -> bool:
@@ -50,10 +56,14 @@ class Verdict:
         """If so, `worst.kind` and `worst.message` are the attempt's error."""
         return self.faulty and not self.advisory
 
+    @property
+    def doubtful(self) -> bool:
+        return DOUBT <= self.worst.score < 1 and not self.advisory
+
     def columns(self) -> dict[str, Any]:
         """The values of `VERDICT_FIELDS`."""
         return {
-            "check": self.level,
+            "check": UNVERIFIED if self.unverified else self.level,
             "check_score": None if self.level == "none" else self.worst.score,
             "check_finding": self.worst.kind or None,
             "transcript": self.transcript,
