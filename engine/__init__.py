@@ -1,5 +1,6 @@
 """Text in, samples out. Importing this package does not import torch."""
 
+from engine import moved  # noqa: F401 (installs its import hook)
 from engine.accel import acceleration
 from engine.api import Model, clone_voice
 from engine.errors import (

@@ -1,1 +1,3 @@
-"""What a job is: manifests, runs, and what is made from them."""
+"""Manifests, runs, and what is made from them."""
+
+import engine.moved  # noqa: F401 (installs its import hook)

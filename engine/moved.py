@@ -1,0 +1,31 @@
+"""Keeps the import paths of earlier releases working. It is here because every program imports `engine`."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+# Old module: the module that holds its names now. Sorted, one a line.
+MOVED: dict[str, str] = {
+    # engine
+    # pipeline
+}
+
+
+class _Redirect:
+    """An import hook: the old path gives the very module that the new one does."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module(MOVED[module.__name__])
+
+
+# First, or a folder that an upgrade left behind, with only __pycache__ in it, would pass for the package.
+sys.meta_path.insert(0, _Redirect())
