@@ -62,9 +62,17 @@ class Model:
         device: str | None = None,
         gpu_memory: float | None = None,
         revision: str | None = None,
+        precision: str | None = None,
     ) -> None:
         self._stepper = Stepper(
-            lambda: load(model, accel=accel, device=device, gpu_memory=gpu_memory, revision=revision)
+            lambda: load(
+                model,
+                accel=accel,
+                device=device,
+                gpu_memory=gpu_memory,
+                revision=revision,
+                precision=precision,
+            )
         )
         self._close = weakref.finalize(self, self._stepper.close)
         self._ids = map(str, itertools.count())

@@ -30,6 +30,7 @@ def load(
     accel: str = "auto",
     device: str | None = None,
     gpu_memory: float | None = None,
+    precision: str | None = None,
     revision: str | None = None,
     reserved_memory: float = 0.0,
     max_batch: int | None = None,
@@ -47,6 +48,7 @@ def load(
         if value is not None and not 0 < value < math.inf:
             raise DeviceError(f"{name} must be above 0, not {value}.")
     info = _chosen(model)
+    info.check_precision(precision)
     if info.family == "piper":
         if device not in (None, "cpu"):
             raise DeviceError(f"{info.label} is a Piper voice, which runs on the CPU only.")
@@ -57,6 +59,7 @@ def load(
     files = download(info)
     options = EngineOptions(
         device=plan.host.device,
+        precision=None if precision == "auto" else precision,
         gpu_memory=gpu_memory,
         reserved_memory=reserved_memory,
         max_batch=max_batch,

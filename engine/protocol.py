@@ -20,6 +20,8 @@ class EngineOptions:
 
     device: str = "cpu"
     mode: Mode = "torch"
+    precision: str | None = None
+    """One of the model's `precisions`; None takes the best that the device has."""
     gpu_memory: float | None = None
     """The whole budget in GiB; None takes most of what is free."""
     reserved_memory: float = 0.0

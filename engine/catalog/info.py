@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from engine.errors import RequestError
+from engine.errors import ModelError, RequestError
 from engine.languages import QWEN_LANGUAGES, language_code, language_name
 from engine.omnivoice.attributes import spell_attributes
 from engine.omnivoice.languages import LANGUAGE_IDS, STANDARD_VARIETY
@@ -40,6 +40,8 @@ class ModelInfo:
     can_clone: bool = False
     can_design: bool = False
     can_instruct: bool = False
+    precisions: tuple[str, ...] = ("fp32",)
+    """The number formats that it can run in."""
     random_weights: bool = False
     max_text: int = 4096
     """The most characters that one request may have."""
@@ -99,6 +101,14 @@ class ModelInfo:
             raise RequestError(f"{self.label} has no `speed` setting; omnivoice and Piper voices have one.")
         if self.family != "omnivoice" and request.duration is not None:
             raise RequestError(f"{self.label} has no `duration` setting; omnivoice has one.")
+
+    def check_precision(self, precision: str | None) -> None:
+        """Raises `ModelError` unless the model can run in it. None and `auto` leave the choice to Quire."""
+        if precision not in (None, "auto", *self.precisions):
+            raise ModelError(
+                f"{self.label} cannot run in the precision {precision!r}. "
+                f"Use auto, {', '.join(self.precisions)}."
+            )
 
     def check_voice(self, kind: VoiceKind, *, preset: str | None = None, instructed: bool = False) -> None:
         if kind == "preset" and (preset or "").lower() not in self.presets:

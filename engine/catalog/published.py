@@ -44,6 +44,7 @@ def qwen_info(
         can_clone=variant == "base",
         can_design=variant == "voice_design",
         can_instruct=variant != "base" and size != "0.6B",
+        precisions=("bf16", "fp32"),  # In fp16 its predictor gives NaN.
     )
 
 
@@ -56,6 +57,7 @@ def omnivoice_info(name: str) -> ModelInfo:
         can_clone=True,
         can_design=True,
         can_instruct=True,
+        precisions=("bf16", "fp16", "fp32"),
     )
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
 from engine.errors import ModelError
 from engine.omnivoice.backbone import Backbone
 from engine.omnivoice.decoder import Decoder
@@ -29,11 +31,14 @@ class Model:
 def load_model(folder: Path, ops: Ops) -> Model:
     codec_folder = folder / "audio_tokenizer"
     config, codec = (read_json(place / "config.json") for place in (folder, codec_folder))
-    weights, codec_weights = (Weights(place, ops.device, ops.dtype) for place in (folder, codec_folder))
+    # The codec gives NaN in fp16, so beside an fp16 backbone it runs in fp32, as its makers run it.
+    codec_ops = Ops(ops.device, torch.float32) if ops.dtype == torch.float16 else ops
+    weights = Weights(folder, ops.device, ops.dtype)
+    codec_weights = Weights(codec_folder, ops.device, codec_ops.dtype)
     try:
         backbone = Backbone(ops, weights, config)
         quantizer = Quantizer(codec_weights, codec, backbone.codebooks)
-        decoder = Decoder(ops, codec_weights, codec["acoustic_model_config"], quantizer)
+        decoder = Decoder(codec_ops, codec_weights, codec["acoustic_model_config"], quantizer)
         encoder = ClipEncoder(codec_weights, codec, quantizer)
     except KeyError as error:
         raise ModelError(f"A config.json in {folder} lacks the setting {error}.") from error

@@ -27,6 +27,7 @@ from engine.qwen3.take import Take, plan_take
 from engine.qwen3.talker import Talker
 from engine.request import Request
 from engine.runtime.memory import GIB, MemoryBudget
+from engine.runtime.precision import in_precision
 from engine.runtime.stopwatch import Stopwatch
 from engine.speech import Event, Failure, Speech
 
@@ -46,7 +47,8 @@ class Qwen3Engine:
         elif options.threads:
             torch.set_num_threads(options.threads)
         self._budget = MemoryBudget(device, options)
-        self.ops, reasons = make_ops(options.mode, device)
+        ops, reasons = make_ops(options.mode, device)
+        self.ops = in_precision(ops, options)
         name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
         self.acceleration = Acceleration(mode=options.mode, device_name=name, reasons=reasons)
 

@@ -88,3 +88,11 @@ def test_a_folder_that_is_no_model_is_refused(config, message, tmp_path):
         (tmp_path / "config.json").write_text(config)
     with pytest.raises(ModelError, match=message):
         describe(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("model", "precision"), [("qwen3", "fp16"), ("piper", "bf16"), ("omnivoice", "int3")]
+)
+def test_a_precision_that_a_model_lacks_is_refused_before_any_download(model, precision):
+    with pytest.raises(ModelError, match=f"cannot run in the precision '{precision}'. Use auto, .*fp32"):
+        load(model, precision=precision)
