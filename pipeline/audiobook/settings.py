@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from dataclasses import dataclass
-from typing import Literal, cast, get_args
+from typing import Literal, cast
 
 from pipeline.audiobook.presets import check_bitrate
 from pipeline.errors import Refusal
+from pipeline.settings import REQUIRED, Settings, setting
 
 Format = Literal["m4b", "mp3", "epub"]
 SubtitleFormat = Literal["srt", "vtt"]
@@ -16,34 +17,28 @@ _FORMAT_OF_SUFFIX = {".m4b": "m4b", ".m4a": "m4b", ".epub": "epub", ".mp3": "mp3
 
 
 @dataclass(frozen=True, kw_only=True)
-class AudiobookSettings:
-    """Title, author, language and cover replace the manifest's."""
+class AudiobookSettings(Settings):
+    blank_is_unset = True
 
-    out: str
-    """A file; for MP3, a folder."""
-    format: Format | None = None
-    """None goes by the ending of `out`."""
-    retail: bool = False
-    bitrate: int | None = None
-    """kbit/s."""
-    subtitles: tuple[SubtitleFormat, ...] = ()
-    title: str | None = None
-    author: str | None = None
-    narrator: str | None = None
-    language: str | None = None
-    cover: str | None = None
-    source: str | None = None
-    """The EPUB that the manifest was planned from, if it has moved."""
-    plain_markup: bool = False
-    allow_gaps: bool = False
-    jobs: int | None = None
-    cache: str | None = None
+    out: str = setting("A file; for MP3, a folder.", REQUIRED, short="-o", metavar="PATH", path=True)
+    format: Format | None = setting("By default, the ending of PATH.")
+    retail: bool = setting("MP3 files within the ACX technical limits.", False)
+    bitrate: int | None = setting("By default 64; 192 with --retail.", metavar="KBPS")
+    subtitles: tuple[SubtitleFormat, ...] = setting("May be given twice.", ())
+    title: str | None = setting("Replaces the manifest's.")
+    author: str | None = setting("Replaces the manifest's.")
+    narrator: str | None = setting("By default the voices' names, marked as synthetic.")
+    language: str | None = setting("Replaces the manifest's, in an EPUB.", metavar="CODE")
+    cover: str | None = setting("Replaces the manifest's.", metavar="IMAGE", path=True)
+    source: str | None = setting("The book that was planned, if it has moved.", metavar="EPUB", path=True)
+    plain_markup: bool = setting("Set an EPUB's text anew, without the publisher's markup.", False)
+    allow_gaps: bool = setting("Leave out failed and pending rows instead of refusing.", False)
+    jobs: int | None = setting("Chapters at a time. By default one a core, up to 16.", metavar="N", least=1)
+    cache: str | None = setting(
+        "Where encoded chapters are kept. By default DIR/mastered.", metavar="DIR", path=True
+    )
 
-    def __post_init__(self) -> None:
-        if not self.out:
-            raise Refusal("The audiobook needs a path to be written to.")
-        if self.format not in (None, *get_args(Format)):
-            raise Refusal(f"The audiobook's format must be m4b, mp3 or epub, not {self.format!r}.")
+    def check(self) -> None:
         if self._suffix == ".mp3":
             raise Refusal(f"MP3 chapters go into a folder, so name a folder in place of {self.out}.")
         if _FORMAT_OF_SUFFIX.get(self._suffix, self.kind) != self.kind:
@@ -52,10 +47,6 @@ class AudiobookSettings:
             raise Refusal(f"The retail preset makes MP3 files, not {self.kind}.")
         if self.bitrate is not None:
             check_bitrate(self.kind, retail=self.retail, kbps=self.bitrate)
-        if unknown := [name for name in self.subtitles if name not in get_args(SubtitleFormat)]:
-            raise Refusal(f"Subtitles can be srt or vtt, not {unknown[0]!r}.")
-        if self.jobs is not None and self.jobs < 1:
-            raise Refusal(f"jobs must be at least 1, not {self.jobs}.")
 
     @property
     def _suffix(self) -> str:

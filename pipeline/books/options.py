@@ -6,9 +6,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
+from pipeline.settings import Settings, setting
 
 EPUB_SUFFIXES = (".epub", ".kepub")
 MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -20,24 +22,24 @@ _RECORD = re.compile(rb"[|\t]|^\{")
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanOptions:
-    chapters: str | None = None
-    language: str | None = None
-    title: str | None = None
-    author: str | None = None
-    lexicon: Path | None = None
-    spoken_form: bool = True
-    notes: str = "skip"
-    dialogue_voice: str | None = None
-    max_chars: int = DEFAULT_MAX_CHARS
+class PlanOptions(Settings):
+    blank_is_unset = True
 
-    def __post_init__(self) -> None:
+    chapters: str | None = setting("Write only these chapters, numbered as printed.", metavar="1-2")
+    language: str | None = setting("The book's language. [default: as declared, else detected]")
+    title: str | None = setting("Instead of the book's own title.")
+    author: str | None = setting("Instead of the book's own author.")
+    lexicon: Path | None = setting("How to say particular words.", metavar="FILE", path=True)
+    spoken_form: bool = setting("Write out numbers and abbreviations.", True)
+    notes: Literal["skip", "read"] = setting(
+        "Skip notes, or read each after the paragraph that cites it.", "skip"
+    )
+    dialogue_voice: str | None = setting("A second voice, for quoted speech.", metavar="NAME")
+    max_chars: int = setting("The longest segment.", DEFAULT_MAX_CHARS, least=40, most=5000)
+
+    def check(self) -> None:
         if self.chapters is not None:
             parse_chapters(self.chapters)
-        if self.notes not in ("skip", "read"):
-            raise Refusal(f"notes must be skip or read, not {self.notes!r}.")
-        if not 40 <= self.max_chars <= 5000:
-            raise Refusal(f"max-chars must be from 40 to 5000, not {self.max_chars}.")
 
 
 def is_book(path: str | Path | Location) -> bool:

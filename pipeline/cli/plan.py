@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from pipeline.books.options import DEFAULT_MAX_CHARS, PlanOptions
+from pipeline.books.options import PlanOptions
 from pipeline.errors import Refusal
+from pipeline.settings.flags import flags
 
 
 @click.command()
@@ -16,22 +17,7 @@ from pipeline.errors import Refusal
 @click.option(
     "-o", "--out", metavar="MANIFEST", help="A .parquet, .csv or .tsv file. Without it, only print."
 )
-@click.option("--chapters", metavar="1-2", help="Write only these chapters, numbered as printed.")
-@click.option("--language", help="The book's language. [default: as declared, else detected]")
-@click.option("--title", help="Instead of the book's own title.")
-@click.option("--author", help="Instead of the book's own author.")
-@click.option(
-    "--lexicon", type=click.Path(path_type=Path), metavar="FILE", help="How to say particular words."
-)
-@click.option("--spoken-form/--no-spoken-form", default=True, help="Write out numbers and abbreviations.")
-@click.option(
-    "--notes",
-    type=click.Choice(["skip", "read"]),
-    default="skip",
-    help="Skip notes (the default), or read each after the paragraph that cites it.",
-)
-@click.option("--dialogue-voice", metavar="NAME", help="A second voice, for quoted speech.")
-@click.option("--max-chars", default=DEFAULT_MAX_CHARS, show_default=True, help="The longest segment.")
+@flags(PlanOptions)
 def plan(book: Path, out: str | None, **options: Any) -> None:
     """Turn an EPUB, text or Markdown BOOK into a manifest. Needs no GPU."""
     from pipeline.books.plan import plan_book

@@ -4,56 +4,47 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from pipeline.errors import Refusal
+from pipeline.settings import REQUIRED, Settings, setting
 
 FormatName = Literal["hf", "nemo", "lhotse", "webdataset", "ljspeech", "qwen"]
 
 QWEN_RATE = 24_000
-_RANGES = {
-    "sample_rate": (4000, 192_000),
-    "shard_size": (1, 100_000),
-    "validation": (0, 1),
-    "test": (0, 1),
-    "jobs": (1, 1024),
-    **dict.fromkeys(("min_seconds", "max_seconds", "max_score", "max_error_rate"), (0, math.inf)),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportSettings:
-    out: str
-    format: FormatName = "hf"
-    sample_rate: int | None = None
-    """None keeps the highest rate among the takes."""
-    audio_format: Literal["wav", "flac"] = "wav"
-    shard_size: int = 1000
-    """Items."""
-    min_seconds: float | None = None
-    max_seconds: float | None = None
-    max_score: float | None = None
-    max_error_rate: float | None = None
-    drop_duplicates: bool = False
-    validation: float = 0.0
-    test: float = 0.0
-    split_speakers: bool = False
-    seed: int = 0
-    path_prefix: str | None = None
-    jobs: int | None = None
-    address: str | None = None
+class ExportSettings(Settings):
+    blank_is_unset = True
 
-    def __post_init__(self) -> None:
-        if not self.out:
-            raise Refusal("The export needs a folder to be written to.")
-        if self.format not in (formats := get_args(FormatName)):
-            raise Refusal(f"The export's format must be one of {', '.join(formats)}, not {self.format!r}.")
-        if self.audio_format not in ("wav", "flac"):
-            raise Refusal(f"audio-format must be wav or flac, not {self.audio_format!r}.")
-        for name, (least, most) in _RANGES.items():
-            if (value := getattr(self, name)) is not None and not least <= value <= most:
-                span = f"at least {least}" if most == math.inf else f"from {least:,} to {most:,}"
-                raise Refusal(f"{name.replace('_', '-')} must be {span}, not {value}.")
+    out: str = setting("A new folder, on disk or s3://.", REQUIRED, short="-o", metavar="DIR", path=True)
+    format: FormatName = setting("The layout of the set.", "hf")
+    sample_rate: int | None = setting(
+        "By default the highest among the takes.", metavar="HZ", least=4000, most=192_000
+    )
+    audio_format: Literal["wav", "flac"] = setting("Of the set's audio.", "wav")
+    shard_size: int = setting("Items to a shard.", 1000, least=1, most=100_000)
+    min_seconds: float | None = setting("Leave out shorter takes.", least=0, most=math.inf)
+    max_seconds: float | None = setting("Leave out longer takes.", least=0, most=math.inf)
+    max_score: float | None = setting(
+        "The highest check_score to keep; 1 is a run's own limit.", least=0, most=math.inf
+    )
+    max_error_rate: float | None = setting(
+        "The highest error rate of a transcript to keep.", least=0, most=math.inf
+    )
+    drop_duplicates: bool = setting("Keep only the first take of each text.", False)
+    validation: float = setting("Such as 0.05.", 0.0, metavar="SHARE", least=0, most=1)
+    test: float = setting("Such as 0.05.", 0.0, metavar="SHARE", least=0, most=1)
+    split_speakers: bool = setting("Splits share no speaker either.", False)
+    seed: int = setting("Of the splits.", 0)
+    path_prefix: str | None = setting("nemo and qwen: goes before each listed path.", metavar="DIR")
+    jobs: int | None = setting(
+        "Shards at a time. By default one a core, up to 8.", metavar="N", least=1, most=1024
+    )
+    address: str | None = setting("Write the shards on this Ray cluster.", metavar="RAY")
+
+    def check(self) -> None:
         if self.validation + self.test >= 1:
             raise Refusal("validation and test are shares of the set, and must add up to less than 1.")
         if self.split_speakers and not self.validation + self.test:
