@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from engine import EngineError
+from pipeline import __version__
 from pipeline.errors import Refusal
 
 EXIT_ROWS_FAILED = 1
@@ -53,20 +55,13 @@ class _Program(click.Group):
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             click.echo("Interrupted.", err=True)
             ctx.exit(EXIT_INTERRUPTED)
-        except Exception as error:
-            if not _is_for_the_user(error):
-                raise
+        except (EngineError, Refusal) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(getattr(error, "exit_code", EXIT_REFUSED))
 
 
-def _is_for_the_user(error: Exception) -> bool:
-    from engine.errors import EngineError
-
-    return isinstance(error, EngineError | Refusal)
-
-
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="Quire %(version)s")
 def main() -> None:
     """Quire, an offline speech factory.
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import soundfile
@@ -75,3 +76,7 @@ def test_doctor_tells_speech_from_noise(piper, tiny_checkpoint):
     assert "torch" in quire("doctor")
     quire("doctor", "--model", piper)
     quire("doctor", "--model", tiny_checkpoint("OmniVoice"), "--device", "cpu", code=1)
+
+
+def test_the_version_is_the_installed_one():
+    assert quire("--version") == f"Quire {metadata.version('quire-tts')}\n"
