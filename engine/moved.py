@@ -11,6 +11,8 @@ from types import ModuleType
 MOVED: dict[str, str] = {
     # engine
     # pipeline
+    "pipeline.audio_formats": "pipeline.server.audio_formats",
+    "pipeline.speaking": "pipeline.manifest.requests",
 }
 
 

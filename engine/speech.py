@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import struct
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,12 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 PCM_SCALE = 32767
+UNKNOWN_SIZE = 0xFFFF_FFFF
 
 Ending = Literal["end", "length", "runaway"]
 
 
 def to_pcm(samples: NDArray[np.floating]) -> NDArray[np.int16]:
     return np.rint(np.clip(samples, -1, 1) * PCM_SCALE).astype(np.int16)
+
+
+def wav_header(rate: int, size: int = UNKNOWN_SIZE, *, floats: bool = False) -> bytes:
+    """For `size` bytes of mono samples: 16-bit integers, or 32-bit floats."""
+    code, width = (3, 4) if floats else (1, 2)
+    layout = (b"WAVEfmt ", 16, code, 1, rate, width * rate, width, 8 * width)
+    return struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", min(36 + size, UNKNOWN_SIZE), *layout, b"data", size)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

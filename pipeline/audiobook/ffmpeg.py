@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import json
 import shutil
-import struct
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.speech import wav_header
 from pipeline.errors import Refusal
 
 Samples = NDArray[np.float32]
@@ -44,10 +44,8 @@ def require() -> None:
 
 def encode(blocks: Iterable[Samples], rate: int, output: Sequence[str | Path]) -> None:
     """Sends the samples as an endless WAV, which unlike raw samples ffmpeg can read in large packets."""
-    floats = struct.pack("<IHHIIHH", 16, 3, 1, rate, 4 * rate, 4, 32)
-    header = b"RIFF\xff\xff\xff\xffWAVEfmt " + floats + b"data\xff\xff\xff\xff"
     source = ["-f", "wav", "-ignore_length", "1", "-max_size", "131072", "-i", "pipe:0"]
-    feed([*source, *output], itertools.chain([header], blocks))
+    feed([*source, *output], itertools.chain([wav_header(rate, floats=True)], blocks))
 
 
 def _widen(pipe: IO[bytes] | None) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from engine import Chunk, Sampling, SpeechError
+from engine.speech import wav_header
 from pipeline.cli import EXIT_ROWS_FAILED
 from pipeline.cli.model_options import chosen_lineup, engine_options, model_option, open_model, voices_option
 from pipeline.errors import Refusal
@@ -59,7 +60,7 @@ _SAMPLING = ("greedy", "temperature", "top_k", "top_p", "repetition_penalty", "s
 def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str | None, **flags: Any) -> None:
     """Speak one text, or standard input for `-`."""
     from pipeline.manifest.encoding import decode
-    from pipeline.speaking import checked_voice, request_for
+    from pipeline.manifest.requests import checked_voice, request_for
 
     _check_output(out, stream)
     text = decode(sys.stdin.buffer.read() if text == "-" else os.fsencode(text))
@@ -118,11 +119,9 @@ def _voice(
 
 
 def _play(chunks: Iterable[Chunk], sample_rate: int) -> None:
-    from pipeline.audio_formats import Encoder, wav_header
-
-    encoder, output, size = Encoder("wav", sample_rate), sys.stdout.buffer, 0
-    for chunk in chunks:
-        output.write(encoder.encode(chunk.pcm, last=False))
+    output, size = sys.stdout.buffer, 0
+    for number, chunk in enumerate(chunks):
+        output.write((b"" if number else wav_header(sample_rate)) + chunk.pcm.astype("<i2").tobytes())
         output.flush()
         size += chunk.pcm.nbytes
     # Redirected to a new file, the stream can be told its length after all.

@@ -82,8 +82,8 @@ def audition(
     **options: Any,
 ) -> None:
     """Write one sample WAV for each voice: those named, or those of the voices file, or the model's."""
+    from pipeline.manifest.requests import request_for
     from pipeline.run.designs import SAMPLE_TEXTS
-    from pipeline.speaking import request_for
 
     lineup, specs = _select(model, voices_file, names)
     work: dict[ModelInfo, list[Request]] = defaultdict(list)
@@ -136,7 +136,7 @@ def _select(
 
 
 def _checked(lineup: Lineup, specs: list[VoiceSpec]) -> dict[VoiceSpec, Voice]:
-    from pipeline.speaking import checked_voice
+    from pipeline.manifest.requests import checked_voice
 
     fit, faults = {}, []
     for spec in specs:

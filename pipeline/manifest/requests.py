@@ -7,7 +7,7 @@ from typing import Any
 from engine import Request, Voice
 from engine.catalog import ModelInfo
 from engine.clips import check_clip
-from pipeline.manifest import VoiceSpec
+from pipeline.manifest.voices import VoiceSpec
 
 
 def request_for(spec: VoiceSpec, voice: Voice, text: str, *, id: str = "", **settings: Any) -> Request:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import io
-import struct
 from typing import NamedTuple, cast
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from engine.speech import UNKNOWN_SIZE, wav_header
+
 _OPENAI_RATE = 24_000
-_UNKNOWN_SIZE = 0xFFFF_FFFF
 
 
 class Format(NamedTuple):
@@ -52,14 +52,8 @@ class Encoder:
         data = pcm.astype("<i2", copy=False).tobytes()
         if self._header_due:
             self._header_due = False
-            return wav_header(self.sample_rate, len(data) if self._whole else _UNKNOWN_SIZE) + data
+            return wav_header(self.sample_rate, len(data) if self._whole else UNKNOWN_SIZE) + data
         return data
-
-
-def wav_header(rate: int, size: int) -> bytes:
-    riff = struct.pack("<4sI4s", b"RIFF", min(36 + size, _UNKNOWN_SIZE), b"WAVE")
-    mono_16_bit = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 1, rate, 2 * rate, 2, 16)
-    return riff + mono_16_bit + struct.pack("<4sI", b"data", size)
 
 
 class _Pipe(io.BytesIO):

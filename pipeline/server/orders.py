@@ -10,11 +10,11 @@ from typing import Any
 
 from engine import Request, Sampling, Voice
 from engine.catalog import ModelInfo
-from pipeline.audio_formats import FORMATS
 from pipeline.manifest import VoiceSpec
+from pipeline.manifest.requests import request_for
+from pipeline.server.audio_formats import FORMATS
 from pipeline.server.refusals import ApiError
 from pipeline.server.shelf import Shelf
-from pipeline.speaking import request_for
 
 _SAMPLING = {
     **dict.fromkeys(("temperature", "top_p", "repetition_penalty", "guidance"), float),

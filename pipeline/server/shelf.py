@@ -12,8 +12,8 @@ from engine import RequestError, Voice
 from engine.catalog import ModelInfo
 from engine.clips import check_clip, read_clip
 from pipeline.manifest import Voices, VoiceSpec
+from pipeline.manifest.requests import checked_voice, request_for
 from pipeline.server.refusals import ApiError
-from pipeline.speaking import checked_voice, request_for
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from engine import Chunk, EngineError, Event, Request, RequestError, Speech, SpeechError
 from engine.stepper import Stepper
 from engine.takes import ATTEMPTS, fault, reseeded
-from pipeline.audio_formats import Encoder
+from pipeline.server.audio_formats import Encoder
 from pipeline.server.metrics import Metrics
 from pipeline.server.orders import Order, read_order
 from pipeline.server.refusals import ApiError, Limits

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import io
 import re
-import struct
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.speech import wav_header
 from pipeline.store.shard import Shard
 
 AudioFormat = Literal["wav", "flac"]
@@ -20,7 +20,6 @@ ROWS_PER_FOLDER = 1000
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 _TAKE_NAME = re.compile(r"-[0-9a-f]{12}-\d+\.(wav|flac)(\.\d+\.tmp)?$")
-_WAV_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 
 
 def safe_name(text: str) -> str:
@@ -53,8 +52,7 @@ def encode_take(pcm: NDArray[np.int16], sample_rate: int, format: AudioFormat) -
         soundfile.write(file, pcm, sample_rate, format="FLAC", subtype="PCM_16")
         return [file.getbuffer()]
     data = np.ascontiguousarray(pcm, dtype="<i2").view(np.uint8).data
-    layout = (16, 1, 1, sample_rate, 2 * sample_rate, 2, 16)
-    return [_WAV_HEADER.pack(b"RIFF", 36 + len(data), b"WAVEfmt ", *layout, b"data", len(data)), data]
+    return [wav_header(sample_rate, len(data)), data]
 
 
 def decode_take(data: bytes) -> tuple[NDArray[np.int16], int]:
