@@ -180,8 +180,9 @@ def _why_no_cuda(built_for: str | None) -> str:
         return "There is an NVIDIA card, but this torch is a CPU build: pip install --force-reinstall torch"
     return (
         f"This torch is built for CUDA {built_for} and cannot use the card; most often the driver is older. "
-        "Update the driver, or install the build for the CUDA version that `nvidia-smi` shows, such as: "
-        "pip install --force-reinstall torch --index-url https://download.pytorch.org/whl/cu126"
+        "Update the driver, or install a build for the CUDA version that `nvidia-smi` shows or an older one. "
+        "An RTX 50 card needs 12.8 or later. For example: "
+        "pip install --force-reinstall torch==2.11.0 --index-url https://download.pytorch.org/whl/cu128"
     )
 
 
