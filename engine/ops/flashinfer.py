@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from engine.ops.fused import FusedOps
+from engine.ops.kernels.common import is_hopper
 from engine.ops.types import FixedPacking, Heads, PackedAttention
 
 
@@ -20,7 +21,7 @@ class FlashInferPackedAttention:
     def __init__(self, ops: FlashInferOps, heads: Heads, causal: bool) -> None:
         self._heads, self._causal, self._dtype = heads, causal, ops.dtype
         # On Hopper `auto` is `fa3`. It is slow to compile, which only OmniVoice's long sequences repay.
-        backend = "fa2" if causal else "auto"
+        backend = "auto" if is_hopper(ops.device) and not causal else "fa2"
         self._wrapper = flashinfer.BatchPrefillWithRaggedKVCacheWrapper(ops.workspace, backend=backend)
         self._planned = torch.cuda.Event(blocking=True)
 

@@ -12,6 +12,8 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
+from engine.ops import portable
+
 # Up to this many rows a step is bound by launch latency, not by work.
 FEW_ROWS = 2
 
@@ -22,8 +24,8 @@ def capability(device: torch.device) -> tuple[int, int]:
 
 
 def is_hopper(device: torch.device) -> bool:
-    """Whether the card is an H100 or its kin, whose shared memory holds the large tiles."""
-    return capability(device)[0] in (9, 10)
+    """Whether the card counts as an H100 or its kin, with their large tiles, copy engine and launches."""
+    return capability(device)[0] in (9, 10) and not portable.is_forced()
 
 
 def softmax_scale(dim: int) -> float:

@@ -48,13 +48,29 @@ def choose_tile(conv: Conv, whole_rows: bool, device: torch.device) -> Tile:
     outputs = conv.weight.shape[0]
     if is_hopper(device) and (tile := HOPPER_TILES.get((conv.in_channels, outputs, conv.taps))):
         return tile
-    depth = min(64, conv.in_channels & -conv.in_channels)
-    if not whole_rows:
-        return Tile(128, 128, depth, 8, 3)
-    columns = triton.next_power_of_2(outputs)
-    if columns >= 64 and 4 * outputs <= 3 * columns:
-        columns = 3 * columns // 4
-    return Tile(64, columns, depth, 8 if columns > 128 else 4, 2)
+    # Shallow tiles in four stages fit the 99 KiB of shared memory that the smallest cards have.
+    depth = min(32, conv.in_channels & -conv.in_channels)
+    if whole_rows:
+        columns = triton.next_power_of_2(outputs)
+        if columns >= 64 and 4 * outputs <= 3 * columns:
+            columns = 3 * columns // 4
+    else:
+        columns = 96 if outputs % 128 and not outputs % 96 else 128
+    # One tap is little arithmetic for its memory traffic, which more and smaller tiles hide better.
+    return Tile(64 if conv.taps == 1 else 128, columns, depth, 8 if columns > 128 else 4, 4)
+
+
+@triton.jit
+def _block(matrix, row, column, last_row, WIDTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    """A block of a matrix. What it holds past `last_row` is of no use; past `WIDTH` it holds zeros."""
+    if isinstance(matrix, tl.tensor):
+        # Without Hopper's copy engine, a descriptor's loads are neither vectorised nor pipelined.
+        rows = tl.minimum(row + tl.arange(0, ROWS), last_row)[:, None]
+        columns = column + tl.arange(0, COLUMNS)[None, :]
+        block = tl.load(matrix + rows * WIDTH + columns, columns < WIDTH, 0.0)
+    else:
+        block = matrix.load([row, column])
+    return block
 
 
 @triton.jit
@@ -109,12 +125,14 @@ def _conv(
     y = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
     if REST:
         rest = tl.zeros((BLOCK_M, REST), tl.float32)
-    for block in range(TAPS * INPUTS // BLOCK_K):
+    K: tl.constexpr = TAPS * INPUTS
+    for block in range(K // BLOCK_K):
         tap, channel = block // (INPUTS // BLOCK_K), block % (INPUTS // BLOCK_K) * BLOCK_K
-        inputs = x.load([first + tap * dilation, channel])
-        y = tl.dot(inputs, weight.load([column, block * BLOCK_K]).T, y)
+        inputs = _block(x, first + tap * dilation, channel, batch * span - 1, INPUTS, BLOCK_M, BLOCK_K)
+        y = tl.dot(inputs, _block(weight, column, block * BLOCK_K, N - 1, K, BLOCK_N, BLOCK_K).T, y)
         if REST:
-            rest = tl.dot(inputs, rest_weight.load([column + BLOCK_N, block * BLOCK_K]).T, rest)
+            weights = _block(rest_weight, column + BLOCK_N, block * BLOCK_K, N - 1, K, REST, BLOCK_K)
+            rest = tl.dot(inputs, weights.T, rest)
 
     rows = first + tl.arange(0, BLOCK_M)[:, None]
     lane, time = rows // span, rows % span
@@ -134,9 +152,11 @@ def _conv(
             inner_rest = _activate(rest, rest_columns, bias, inner_frequency, inner_gain, N, FAST)
         for piece in tl.static_range(0, N, BLOCK_K):
             # Columns past N meet the zeros with which the weights' tile is padded.
-            part = tl.dot(inner, pointwise.load([piece, 0]).T)
+            part = tl.dot(inner, _block(pointwise, piece, 0, N - 1, N, BLOCK_K, BLOCK_N).T)
             if REST:
-                part = tl.dot(inner_rest, rest_pointwise.load([piece, BLOCK_N]).T, part)
+                part = tl.dot(
+                    inner_rest, _block(rest_pointwise, piece, BLOCK_N, N - 1, N, BLOCK_K, REST).T, part
+                )
             _finish(part, piece + tl.arange(0, BLOCK_K)[None, :], lane, time, live, length, out_halo,
                     pointwise_bias, residual, raw, frequency, gain, out, N, CHANNELS, FAST)  # fmt: skip
 
@@ -153,8 +173,10 @@ def convolve(
     block = 1 << (tile.columns.bit_length() - 1)
     widths = block, tile.columns - block
 
-    def blocks(tensor: Tensor, *shape: int) -> TensorDescriptor | None:
-        return TensorDescriptor.from_tensor(tensor, list(shape)) if all(shape) else None
+    def blocks(tensor: Tensor, *shape: int) -> TensorDescriptor | Tensor | None:
+        if not all(shape):
+            return None
+        return TensorDescriptor.from_tensor(tensor, list(shape)) if is_hopper(x.device) else tensor
 
     second: tuple[object, ...] = (None,) * 5
     if isinstance(layer, ResidualUnit):

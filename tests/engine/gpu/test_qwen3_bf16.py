@@ -16,7 +16,7 @@ import torch
 
 from engine import Request, Sampling, Speech
 from engine.loading import load
-from engine.ops import make_ops
+from engine.ops import make_ops, portable
 from engine.qwen3.clip_encoder import ClipEncoder
 from scripts import checkpoints
 from scripts.benchmark import workload
@@ -146,6 +146,7 @@ def teach(lesson, kind, mode):
         after = engine.stats()
     finally:
         engine.close()
+    assert (portable.REASON in engine.acceleration.reasons) == (portable.is_forced() and mode != "torch")
     assert after.row_steps - before.row_steps > size / 2 * (after.steps - before.steps)
 
     def answer(seed):
@@ -166,14 +167,16 @@ def judge(label, ours, theirs):
 
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize(
-    ("device", "mode"),
+    ("device", "mode", "path"),
     [
-        pytest.param("cuda", "graph", marks=pytest.mark.gpu),
-        pytest.param("cuda", "torch-graph", marks=pytest.mark.gpu),
-        ("cpu", "torch"),
+        pytest.param("cuda", "graph", "own", marks=pytest.mark.gpu),
+        pytest.param("cuda", "graph", "portable", marks=pytest.mark.gpu),
+        pytest.param("cuda", "torch-graph", "own", marks=pytest.mark.gpu),
+        ("cpu", "torch", "own"),
     ],
 )
-def test_teacher_forced_logits_and_samples(device, mode, kind, lessons):
+def test_teacher_forced_logits_and_samples(device, mode, path, kind, lessons, monkeypatch):
+    monkeypatch.setenv(portable.SWITCH, str(int(path == "portable")))
     lesson, oracle = lessons(device)
     verdicts = {}
     for batch, answers in teach(lesson, kind, mode).items():

@@ -1,4 +1,7 @@
-"""Every kernel against its plain twin: in bf16 on a card, else in fp32 in Triton's interpreter."""
+"""Every kernel against its plain twin: in bf16 on a card, else in fp32 in Triton's interpreter.
+
+A Hopper card runs each test on its own path and on the portable one; `-k portable` picks the latter.
+"""
 
 from dataclasses import fields, is_dataclass, replace
 
@@ -7,9 +10,9 @@ import torch
 
 pytest.importorskip("triton")
 
-from engine.ops import Ops, choose_dtype, make_ops
+from engine.ops import Ops, choose_dtype, make_ops, portable
 from engine.ops.fused import FusedOps
-from engine.ops.kernels import convolution, linear
+from engine.ops.kernels import common, convolution, linear
 from engine.ops.plain import NOT_FINITE
 from engine.ops.types import (
     Conv,
@@ -40,12 +43,21 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(scope="module")
-def fused():
+@pytest.fixture(params=["portable", *["hopper"] * common.is_hopper(DEVICE)])
+def fused(request, monkeypatch):
+    monkeypatch.setenv(portable.SWITCH, str(int(request.param == "portable")))
     return FusedOps(DEVICE, DTYPE)
 
 
-@pytest.fixture(scope="module", params=["triton", pytest.param("flashinfer", marks=pytest.mark.gpu)])
+@pytest.fixture(params=["own", *["descriptors"] * (not ON_GPU)])
+def convolving(request, fused, monkeypatch):
+    """The interpreter can follow Hopper's loads too, though not its launches."""
+    if request.param == "descriptors":
+        monkeypatch.setattr(convolution, "is_hopper", lambda _: True)
+    return fused
+
+
+@pytest.fixture(params=["triton", pytest.param("flashinfer", marks=pytest.mark.gpu)])
 def attending(request, fused):
     return fused if request.param == "triton" else make_ops("flashinfer", DEVICE)[0]
 
@@ -205,23 +217,25 @@ def test_carry(fused, halo, rate):
 
 @pytest.mark.parametrize("length", [5, 128])
 @pytest.mark.parametrize("tile", [None, convolution.Tile(64, 48, 32, 4, 2)])
-def test_upsampling_convolution(fused, length, tile, monkeypatch):
+def test_upsampling_convolution(convolving, length, tile, monkeypatch):
     if tile:
         monkeypatch.setattr(convolution, "choose_tile", lambda *_: tile)
     inputs = 192 if ON_GPU else 32
     layer = conv(inputs, inputs // 2, 2, upsample=3)
     x = random(3, 1 + length, inputs)
-    found, expected = both(fused, "conv", x, layer, snake(inputs // 2), halo=6, keep_raw=True)
+    found, expected = both(convolving, "conv", x, layer, snake(inputs // 2), halo=6, keep_raw=True)
     assert_close(found[0][:, 6:], expected[0][:, 6:])
     assert_close(found[1], expected[1])
 
 
 @pytest.mark.parametrize("channels", [96, 192, 384, 768] if ON_GPU else [32, 48, 320])
 @pytest.mark.parametrize(("length", "dilation"), [(32, 9), (128, 3)])
-def test_residual_unit(fused, channels, length, dilation):
+def test_residual_unit(convolving, channels, length, dilation):
     unit = ResidualUnit(conv(channels, channels, 7, dilation), snake(channels), conv(channels, channels, 1))
     x, residual = random(2, unit.conv.halo + length, channels), random(2, length, channels)
-    found, expected = both(fused, "residual_unit", x, residual, unit, snake(channels), halo=2, keep_raw=True)
+    found, expected = both(
+        convolving, "residual_unit", x, residual, unit, snake(channels), halo=2, keep_raw=True
+    )
     assert_close(found[0][:, 2:], expected[0][:, 2:])
     assert_close(found[1], expected[1])
 
