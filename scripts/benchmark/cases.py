@@ -19,6 +19,7 @@ CASES = {
     "small": Case(qwen3.preset, "the 0.6B model", "size=0.6B"),
     "one-at-a-time": Case(qwen3.preset, "a batch of one", "max_batch=1,rows=8"),
     "torch-graph": Case(qwen3.preset, "without FlashInfer", "accel=torch-graph"),
+    "portable": Case(qwen3.preset, "the kernels that cards other than Hopper get", "portable=yes"),
     "8gb": Case(qwen3.preset, "a memory budget, which is not a small card's speed", "gpu_memory=8,rows=2048"),
     "24gb": Case(qwen3.preset, "likewise", "gpu_memory=24,rows=4096"),
     "4-cores": Case(qwen3.preset, "the driver, Ray and the worker on four cores", "cores=4"),

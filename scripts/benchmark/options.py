@@ -30,6 +30,7 @@ class Options:
     recogniser: str = "wav2vec2-base-960h"
     cores: int | None = None
     cold: bool = False
+    portable: bool = False
     batches: str | None = None
     book: str = "../shared/inputs/books/14263-8.txt"
     limit: float = 600.0

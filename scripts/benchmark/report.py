@@ -15,6 +15,7 @@ _RATIOS = (
     ("preset", "qwen-tts"),
     ("one-at-a-time", "faster-qwen3-tts"),
     ("torch-graph", "preset"),
+    ("portable", "preset"),
     ("4-cores", "preset"),
     ("checked", "preset"),
     ("checked", "unchecked"),

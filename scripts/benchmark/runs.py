@@ -47,6 +47,13 @@ def speak(options: Options, checkpoint: Path, *, voices: int = 0, **settings: An
         checks = Counter(RunFolder.open(scratch / "run").read_results(["check"])["check"].to_pylist())
     if summary.made != options.rows or len(summary.workers) != 1:
         raise RuntimeError(f"{len(summary.workers)} worker(s) made {summary.made} of {options.rows} rows.")
+    reasons = summary.workers[0].acceleration.reasons
+    if (
+        options.portable
+        and options.device == "cuda"
+        and not any("QUIRE_PORTABLE" in each for each in reasons)
+    ):
+        raise RuntimeError("The worker did not take the portable path.")
     return (
         _figures(summary, began)
         | {"kernels_compiled": compiled, "rows_by_check": dict(checks)}
@@ -72,7 +79,7 @@ def python(options: Options, *arguments: str | Path) -> dict[str, int]:
         command = ["taskset", "--cpu-list", ",".join(map(str, cores)), *command]
     with tempfile.TemporaryDirectory(prefix="quire-kernels-") as empty:
         caches = {name: f"{empty}/{name}" for name in _KERNEL_CACHES if options.cold}
-        environment = oracles.environment(None) | caches
+        environment = oracles.environment(None) | caches | {"QUIRE_PORTABLE": str(int(options.portable))}
         known = _kernels(environment)
         # Standard output is for the report alone.
         with subprocess.Popen(command, env=environment, stdout=sys.stderr) as process:
