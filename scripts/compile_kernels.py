@@ -1,151 +1,51 @@
 """Compiles the Triton kernels for a card, on a machine that has none, and prints what each one uses.
 
-    python -m scripts.compile_kernels [--capability 90]
+    python -m scripts.compile_kernels [--capability 80 86 89 120] [--products]
 
-The interpreter proves what a kernel computes; this proves that it compiles at full size and fits the card.
+The interpreter proves what a kernel computes. This proves that it compiles at full size and fits the card;
+and, on the portable path, that every kernel with a matrix product has vectorised, pipelined loads.
 """
 
 from __future__ import annotations
 
 import argparse
-import itertools
-import re
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-from unittest import mock
 
 import torch
-import triton
-from triton.backends.compiler import GPUTarget
 
-from engine.omnivoice.convolution import Convolution
-from engine.omnivoice.kernels import unmasking
-from engine.omnivoice.kernels.convolution import convolve
-from engine.ops.fused import FusedOps
-from engine.ops.kernels import common, linear
-from engine.ops.types import (
-    Conv,
-    DepthwiseNorm,
-    Draw,
-    Heads,
-    Lanes,
-    Norm,
-    PagedRows,
-    ResidualUnit,
-    Rotation,
-    Snake,
-)
+from engine.ops.kernels import common
+from scripts.kernels import compiler, launches, loads
 
 SHARED_KIB = {80: 163, 86: 99, 89: 99, 90: 227, 100: 227, 120: 99}
+HOPPER_ONLY = {"_gated_matmul"}
 
 
-@contextmanager
-def compiling(capability: int) -> Iterator[dict[str, Any]]:
-    """Within it, launching a kernel on CPU tensors only compiles it. Collects the results by hash."""
-    driver = mock.Mock()
-    driver.get_current_target.return_value = GPUTarget("cuda", capability, 32)
-    driver.get_current_device.return_value = driver.get_current_stream.return_value = 0
-    compiled: dict[str, Any] = {}
-    run = triton.JITFunction.run
-
-    def compile_only(kernel: Any, *arguments: Any, **keywords: Any) -> None:
-        binary = run(kernel, *arguments, **keywords | {"warmup": True})
-        if compiled.setdefault(binary.hash, binary) is binary:
-            print(describe(binary), flush=True)
-
-    triton.runtime.driver.set_active(driver)
-    with (
-        mock.patch.object(triton.JITFunction, "run", compile_only),
-        mock.patch.object(common, "capability", lambda _: divmod(capability, 10)),
-    ):
-        yield compiled
-
-
-def describe(binary: Any) -> str:
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(binary.asm["cubin"])
-        file.flush()
-        usage = subprocess.check_output(
-            [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True
-        )
-    registers, stack = re.findall(r"REG:(\d+) STACK:(\d+)", usage)[0]
-    constants = [value for value in binary.src.constants.values() if value is not None]
-    shared = binary.metadata.shared >> 10
-    return f"{binary.name:14} {registers:>3} registers {stack:>4} B stack {shared:>3} KiB {constants}"
-
-
-def launch_all(hopper: bool) -> None:
-    """Each kernel at the sizes of the 1.7B model."""
-    ops = FusedOps(torch.device("cpu"), torch.bfloat16)
-
-    def new(*shape: int, dtype: torch.dtype = torch.bfloat16) -> torch.Tensor:
-        return torch.zeros(shape, dtype=dtype)
-
-    def conv(inputs: int, outputs: int, taps: int, upsample: int = 1) -> Conv:
-        return Conv(new(upsample * outputs, taps * inputs), new(upsample * outputs), taps, upsample=upsample)
-
-    heads, norm, exact = Heads(16, 8, 128), Norm(new(2048), 1e-6), new(4096, dtype=torch.float32)
-    rotation, cache, snake = Rotation(heads, exact, norm, norm), new(1, 2, 8, 16, 128), Snake(exact, exact)
-    for rows in (1, 64, 128):
-        x, qkv, index = new(rows, 2048), new(rows, 4096), new(rows, dtype=torch.int32)
-        ops.embed(x, new(rows, 17, dtype=torch.int32))
-        ops.norm_linear(x, norm, new(4096, 2048))
-        ops.norm_gated(x, norm, new(12288, 2048))
-        ops.add_linear(x, new(rows, 6144), new(2048, 6144))
-        ops.rotate(qkv, rotation, index, cache, index)
-        ops.short_attention(qkv, rotation, cache, 15)
-        ops.sample(x, Draw(exact, index, exact, index, index), 1)
-        ops.paged_attention(qkv, rotation, cache, PagedRows(index[:, None], index, index))
-    if hopper:
-        linear.gated_matmul(x, new(12288, 2048), 132)
-    for causal in (True, False):
-        packed = ops.packed_attention(heads, causal=causal)
-        packed.plan([len(qkv)])
-        packed(qkv)
-
-    lanes = Lanes(index[:1], index[:1], index[:1])
-    ops.window_attention(new(32, 3072), Rotation(Heads(16, 16, 64), exact), new(1, 2, 16, 72, 64), lanes)
-    ops.carry(new(1, 86, 768), new(1, 54, 768), lanes, 32)
-    ops.conv(new(1, 38, 1024), conv(1024, 1536, 7), snake)
-    for channels, rate in ((768, 8), (384, 5), (192, 4), (96, 3)):
-        ops.conv(new(1, 33, 2 * channels), conv(2 * channels, channels, 2, rate), snake, keep_raw=True)
-        unit = ResidualUnit(conv(channels, channels, 7), snake, conv(channels, channels, 1))
-        ops.residual_unit(new(1, 38, channels), new(1, 32, channels), unit, snake, halo=0, keep_raw=True)
-    ops.depthwise_norm(
-        new(1, 38, 1024), DepthwiseNorm(new(7, 1024, dtype=torch.float32), exact, exact, exact)
-    )
-    ops.to_pcm(new(1, 38, 96), conv(96, 1, 7))
-
-
-def launch_omnivoice() -> None:
-    """The kernels that only OmniVoice has, in every form that its codec launches."""
-    codes, index = torch.zeros(2, 8, dtype=torch.int32), torch.zeros(2, dtype=torch.int32)
-    guesses, scores = unmasking.score(torch.zeros(2, 8, 1025), codes, torch.zeros(2, 8))
-    unmasking.reveal(codes, guesses, scores, index, index[:1], 16)
-    for width in (64, 32):
-        signal, exact = torch.zeros(32, width, dtype=torch.bfloat16), torch.zeros(32, width)
-        weight, live = signal.new_zeros(width, 7, width), torch.ones(32, dtype=torch.int8)
-        for keeps_sum, residual in itertools.product((False, True), (None, exact)):
-            layer = Convolution(weight=weight, bias=exact[0], alpha=exact[0], keeps_sum=keeps_sum)
-            convolve(signal, layer, live, residual)
-    convolve(signal, Convolution(weight=weight[:1], bias=exact[0], alpha=None), live)
+def faults(capability: int, products_only: bool) -> Iterator[str]:
+    products = compiler.product_kernels()
+    with compiler.compiling(capability, products if products_only else None) as compiled:
+        hopper = common.is_hopper(torch.device("cpu"))
+        launches.launch_qwen3()
+        launches.launch_omnivoice()
+    for name in products - HOPPER_ONLY - {binary.name for binary in compiled.values()}:
+        yield f"{name}: scripts/kernels/launches.py does not launch it"
+    for binary in compiled.values():
+        label = compiler.describe(binary)
+        print(f"{capability:>3} {label}")
+        if binary.metadata.shared > SHARED_KIB[capability] << 10:
+            yield f"{label}: the card has only {SHARED_KIB[capability]} KiB of shared memory"
+        fault = loads.fault(binary.asm["ptx"], has_loop="scf.for" in binary.asm["ttir"])
+        if fault and binary.name in products and not hopper:
+            yield f"{label}: {fault}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--capability", type=int, choices=SHARED_KIB, default=90)
-    capability = parser.parse_args().capability
-    with compiling(capability) as compiled:
-        launch_all(capability in (90, 100))
-        launch_omnivoice()
-    if over := [
-        each.name for each in compiled.values() if each.metadata.shared > SHARED_KIB[capability] << 10
-    ]:
-        sys.exit(f"These need more shared memory than the card has: {', '.join(over)}")
+    parser.add_argument("--capability", type=int, nargs="+", choices=SHARED_KIB, default=[90])
+    parser.add_argument("--products", action="store_true", help="only matrix products, and only to PTX")
+    given = parser.parse_args()
+    found = [f"{each:>3} {fault}" for each in given.capability for fault in faults(each, given.products)]
+    sys.exit("\n".join(found) or None)
 
 
 if __name__ == "__main__":

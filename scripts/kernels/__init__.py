@@ -1,0 +1,1 @@
+"""Compiles and inspects the Triton kernels on a machine with no card."""
