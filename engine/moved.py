@@ -12,6 +12,14 @@ MOVED: dict[str, str] = {
     # engine
     # pipeline
     "pipeline.audio_formats": "pipeline.server.audio_formats",
+    "pipeline.books.builder": "pipeline.books.readers.builder",
+    "pipeline.books.epub": "pipeline.books.readers.epub",
+    "pipeline.books.epub_book": "pipeline.books.readers.epub_book",
+    "pipeline.books.markup": "pipeline.books.readers.markup",
+    "pipeline.books.pls": "pipeline.books.readers.pls",
+    "pipeline.books.semantics": "pipeline.books.readers.semantics",
+    "pipeline.books.text_book": "pipeline.books.readers.text_book",
+    "pipeline.books.xhtml": "pipeline.books.readers.xhtml",
     "pipeline.speaking": "pipeline.manifest.requests",
 }
 

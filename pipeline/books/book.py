@@ -105,7 +105,7 @@ class Block:
 
 @dataclass(kw_only=True)
 class Book:
-    format: Literal["epub", "text", "markdown"]
+    format: str
     documents: list[Document]
     blocks: list[Block]
     contents: list[Link] = field(default_factory=list)
@@ -116,6 +116,7 @@ class Book:
     cover_type: str | None = None
     aliases: dict[str, str] = field(default_factory=dict)
     """The publisher's lexicon."""
+    may_be_scanned: bool = False
     warnings: list[str] = field(default_factory=list)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pipeline.books.book import Document
-from pipeline.books.builder import INVISIBLE
+from pipeline.books.readers.builder import INVISIBLE
 from pipeline.books.segments import Segment
 from pipeline.errors import Refusal
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from pipeline.books.book import Reading
 from pipeline.books.cutting import UNSPACED
-from pipeline.books.decoding import decode, read_file
+from pipeline.books.readers import read_file
 from pipeline.errors import Refusal
+from pipeline.manifest.encoding import USUAL, Decoder
 
 _SEPARATORS = ("\t", "=", ";", ",", "|")
 _WRITTEN_HEADERS = {"word", "written", "text", "term", "grapheme", "from"}
@@ -57,15 +58,15 @@ def _key(written: str) -> str:
     return _plain(" ".join(unicodedata.normalize("NFC", written).split()))
 
 
-def read_lexicon(path: Path) -> dict[str, str]:
+def read_lexicon(path: Path, decoder: Decoder | None = None) -> dict[str, str]:
     """Reads two columns (written, spoken), `written = spoken` lines, a JSON object or a PLS file."""
-    data = read_file(path)
-    text = decode(data, str(path))
+    data, decoder = read_file(path), decoder or Decoder()
+    text = decoder.text(data, str(path), among=None if data.lstrip()[:1] == b"<" else USUAL)
     if text.lstrip().startswith("<"):
-        from pipeline.books.markup import parse_bytes  # Only PLS needs lxml.
-        from pipeline.books.pls import read_pls
+        from pipeline.books.readers.markup import parse  # Only PLS needs lxml.
+        from pipeline.books.readers.pls import read_pls
 
-        entries, _ = read_pls(parse_bytes(data, str(path)))
+        entries, _ = read_pls(parse(text, str(path)))
     elif text.lstrip().startswith("{"):
         entries = _read_json(text, path)
     else:

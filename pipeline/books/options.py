@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pipeline.books.readers import READERS
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.settings import Settings, setting
 
-EPUB_SUFFIXES = (".epub", ".kepub")
-MARKDOWN_SUFFIXES = (".md", ".markdown")
 DEFAULT_MAX_CHARS = 240
 """About 15 seconds, past which OmniVoice degrades."""
 
@@ -27,6 +26,7 @@ class PlanOptions(Settings):
 
     chapters: str | None = setting("Write only these chapters, numbered as printed.", metavar="1-2")
     language: str | None = setting("The book's language. [default: as declared, else detected]")
+    encoding: str | None = setting("Of the files that are not Unicode. [default: detected]", metavar="NAME")
     title: str | None = setting("Instead of the book's own title.")
     author: str | None = setting("Instead of the book's own author.")
     lexicon: Path | None = setting("How to say particular words.", metavar="FILE", path=True)
@@ -47,7 +47,7 @@ def is_book(path: str | Path | Location) -> bool:
     source = locate(path)
     suffix = Path(source.name).suffix.lower()
     if suffix != ".txt" or not source.info().is_file:
-        return suffix in (*EPUB_SUFFIXES, *MARKDOWN_SUFFIXES)
+        return suffix in READERS
     with source.open() as file:
         head = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
     lines = [line.strip() for line in head.splitlines() if line.strip()]

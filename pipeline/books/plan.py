@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,14 +14,14 @@ from pipeline.books import coverage, language, mending, notes, outline, skipping
 from pipeline.books.book import Book
 from pipeline.books.chapters import divide, listed_blocks, same_words
 from pipeline.books.edits import SPOKEN_KEY, spoken_key
-from pipeline.books.epub_book import read_epub
 from pipeline.books.lexicon import read_lexicon
-from pipeline.books.options import EPUB_SUFFIXES, MARKDOWN_SUFFIXES, PlanOptions, choose_chapters
+from pipeline.books.options import PlanOptions, choose_chapters
+from pipeline.books.readers import read_book
 from pipeline.books.segments import Segment, Segmenter
 from pipeline.books.spoken import SpokenForm
-from pipeline.books.text_book import read_markdown, read_text
 from pipeline.errors import Refusal
 from pipeline.manifest import Metadata, with_ids
+from pipeline.manifest.encoding import Decoder
 
 _SOURCE_VERSION = 1
 """Of the rule by which `source_start` and `source_end` count."""
@@ -42,7 +41,6 @@ _SCHEMA = pa.schema(
         SPOKEN_KEY: pa.string(),
     }
 )
-_OTHER_FORMATS = re.compile(r"\.(pdf|mobi|azw3?|kfx|docx?|odt|rtf|fb2|x?html?|djvu|parquet|csv|jsonl?)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,14 +53,18 @@ class Plan:
     warnings: list[str]
 
 
-def plan_book(path: str | Path, options: PlanOptions | None = None) -> Plan:
+def plan_book(
+    path: str | Path, options: PlanOptions | None = None, *, decoder: Decoder | None = None
+) -> Plan:
     path, options = Path(path), options or PlanOptions()
-    lexicon = read_lexicon(options.lexicon) if options.lexicon else None
-    book = _read(path)
+    warnings: list[str] = []
+    decoder = decoder or Decoder(options.encoding, warnings.append)
+    lexicon = read_lexicon(options.lexicon, decoder) if options.lexicon else None
+    book = read_book(path, decoder)
     _find_structure(book, read_notes=options.notes == "read")
     spoken = [block.text for block in book.blocks if block.text and not block.skip]
     if not spoken:
-        advice = " If its pages are pictures, it needs OCR first." if book.format == "epub" else ""
+        advice = " If its pages are pictures, it needs OCR first." if book.may_be_scanned else ""
         raise Refusal(f"{path} has no text to speak.{advice}")
     sample = " ".join(text[:200] for text in spoken[:: len(spoken) // 40 + 1])
     code = language_code(options.language) or language.settle(book.language, sample)
@@ -108,19 +110,8 @@ def plan_book(path: str | Path, options: PlanOptions | None = None) -> Plan:
         metadata=metadata,
         covered=covered,
         is_whole=len(table) == len(rows),
-        warnings=book.warnings,
+        warnings=warnings + book.warnings,
     )
-
-
-def _read(path: Path) -> Book:
-    suffix = path.suffix.lower()
-    if path.is_dir():
-        raise Refusal(f"{path} is a folder. If it is an unpacked EPUB, zip its contents first.")
-    if _OTHER_FORMATS.fullmatch(suffix):
-        raise Refusal(f"{path} is not EPUB, plain text or Markdown. Convert it, with Calibre or pandoc.")
-    if suffix in (*EPUB_SUFFIXES, ".zip"):
-        return read_epub(path)
-    return read_markdown(path) if suffix in MARKDOWN_SUFFIXES else read_text(path)
 
 
 def _find_structure(book: Book, *, read_notes: bool) -> None:

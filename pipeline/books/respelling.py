@@ -9,6 +9,7 @@ import pyarrow as pa
 from pipeline.books.language import guess, primary
 from pipeline.books.lexicon import read_lexicon
 from pipeline.books.spoken import SpokenForm
+from pipeline.manifest.encoding import Decoder
 from pipeline.manifest.schema import column
 
 _ENOUGH_TO_DETECT = 60
@@ -24,8 +25,9 @@ class Respeller:
         lexicon: Path | None = None,
         language: str | None = None,
         usual: str | None = None,
+        decoder: Decoder | None = None,
     ) -> None:
-        entries = read_lexicon(lexicon) if lexicon else None
+        entries = read_lexicon(lexicon, decoder) if lexicon else None
         self._language, self._usual, self._rules = primary(language), usual, rules
         self._lexicon_only = SpokenForm(lexicon=entries, rules=False)
         self._rules_only = SpokenForm()

@@ -1,4 +1,4 @@
-"""The `[cast]` table of a job: a pool of voices, their weights, and the takes of each text."""
+"""The `[cast]` table: a pool of voices, their weights, and the takes of each text."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pipeline.casting.clips import read_clips
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.manifest import Voices, VoiceSpec
+from pipeline.manifest.encoding import Decoder
 from pipeline.manifest.problems import quote
 from pipeline.manifest.schema import suggestion
 from pipeline.manifest.voices import speaker_of
@@ -28,25 +29,25 @@ class Cast:
     weights: dict[str, float]
     """Of each voice in the pool, by name. Empty where the cast only repeats rows."""
     voices: Voices
-    """The job's voices, with the pool's clips and descriptions."""
+    """The run's voices, with the pool's clips and descriptions."""
     takes: int
     assign: str
 
 
-def read_cast(source: Location, voices: Voices) -> Cast:
+def read_cast(source: Location, voices: Voices, decoder: Decoder) -> Cast:
     """`source` is a TOML file with a `[cast]` table, or just the clips."""
     table: Any = {"clips": source.url}
     if source.name.lower().endswith(".toml"):
-        table = read_toml(source, "cast file").get("cast")
+        table = read_toml(source, "cast file", decoder).get("cast")
         if not isinstance(table, dict):
             raise Refusal(f"{source} has no [cast] table.")
     try:
-        return _from_table(table, source.parent, voices)
+        return _from_table(table, source.parent, voices, decoder)
     except ValueError as error:
         raise Refusal(f"The cast in {source} cannot be used: {error}") from error
 
 
-def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices) -> Cast:
+def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices, decoder: Decoder) -> Cast:
     for key in sorted(table.keys() - set(_KEYS)):
         raise ValueError(f"{quote(key)} is not one of {', '.join(_KEYS)}.{suggestion(key, _KEYS)}")
     takes, assign = table.get("takes", 1), table.get("assign", _WAYS[0])
@@ -57,7 +58,7 @@ def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices) -> C
 
     own = [(voice, 1.0) for voice in _described(table.get("descriptions", []))]
     for clips in _texts(table, "clips"):
-        own += read_clips(locate(clips, base=folder))
+        own += read_clips(locate(clips, base=folder), decoder)
     for voice, _ in own:
         if voice.name.casefold() in voices.named:
             raise ValueError(f"{quote(voice.name)} is also the name of a voice in the voices file.")

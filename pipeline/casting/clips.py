@@ -14,7 +14,7 @@ import pyarrow.fs as pafs
 from pipeline.errors import Refusal
 from pipeline.location import Location
 from pipeline.manifest import VoiceSpec, cells
-from pipeline.manifest.encoding import decode
+from pipeline.manifest.encoding import Decoder
 from pipeline.manifest.files import files_under
 from pipeline.manifest.formats import open_source
 from pipeline.manifest.ids import hash_values
@@ -42,13 +42,13 @@ class _NoClipColumn(ValueError):
     pass
 
 
-def read_clips(source: Location) -> list[tuple[VoiceSpec, float]]:
+def read_clips(source: Location, decoder: Decoder) -> list[tuple[VoiceSpec, float]]:
     """Each clip's voice and weight."""
     try:
         kind = source.info().type
         if kind == pafs.FileType.NotFound:
             raise ValueError(f"there is no folder or table of clips at {source}.")
-        clips = list(_in_folder(source) if kind == pafs.FileType.Directory else _in_table(source))
+        clips = list((_in_folder if kind == pafs.FileType.Directory else _in_table)(source, decoder))
     except OSError as error:
         raise Refusal(f"Cannot read the clips in {source}: {error}") from error
     if not clips:
@@ -59,14 +59,14 @@ def read_clips(source: Location) -> list[tuple[VoiceSpec, float]]:
     ]
 
 
-def _in_folder(folder: Location) -> Iterator[dict[str, Any]]:
+def _in_folder(folder: Location, decoder: Decoder) -> Iterator[dict[str, Any]]:
     """Transcripts are in a text file beside each clip, or in a table at the top of the folder."""
     names = files_under(folder)
     listed: dict[str, dict[str, Any]] = {}
     for name in names:
         if "/" not in name and name.lower().endswith(_TABLES):
             try:
-                listed |= {clip["clip"]: clip for clip in _in_table(folder / name)}
+                listed |= {clip["clip"]: clip for clip in _in_table(folder / name, decoder)}
             except _NoClipColumn as error:
                 log.warning("No transcripts are taken from this table: %s", error)
     present = set(names)
@@ -75,17 +75,15 @@ def _in_folder(folder: Location) -> Iterator[dict[str, Any]]:
         if suffix.lower() not in _AUDIO:
             continue
         clip = {"clip": (folder / name).url}
-        if transcript := next((stem + end for end in _TRANSCRIPTS if stem + end in present), None):
-            try:
-                if words := decode((folder / transcript).read_bytes()).split():
-                    clip["transcript"] = " ".join(words)
-            except ValueError as error:
-                raise ValueError(f"cannot read {folder / transcript}: {error}") from error
+        file = next((folder / (stem + end) for end in _TRANSCRIPTS if stem + end in present), None)
+        if file and (words := decoder.text(file.read_bytes(), file.url).split()):
+            clip["transcript"] = " ".join(words)
         yield clip | listed.get(clip["clip"], {})
 
 
-def _in_table(file: Location) -> Iterator[dict[str, Any]]:
-    source = open_source(file, file.name, {name: name for names in _HEADERS.values() for name in names})
+def _in_table(file: Location, decoder: Decoder) -> Iterator[dict[str, Any]]:
+    headers = {name: name for names in _HEADERS.values() for name in names}
+    source = open_source(file, file.name, headers, decoder)
     places = {header_key(name): place for place, name in enumerate(source.schema.names)}
     found = {
         key: places[name] for key, names in _HEADERS.items() for name in reversed(names) if name in places

@@ -1,89 +1,102 @@
-"""Finds out how a text file is encoded."""
+"""Bytes to text, for every file that a user wrote."""
 
 from __future__ import annotations
 
 import codecs
-import contextlib
+import logging
 import re
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SAMPLE_BYTES = 200_000
-_LEGACY = (
+from pipeline.errors import Refusal
+
+# Offered all that it knows, the detector misreads more short texts. docs/manifest.md has the figures.
+USUAL = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
     *("big5", "euc-jp", "gb18030", "iso8859-2", "koi8-r", "mac-roman"),
 )
-_WESTERN_ALPHABETS = ("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíñóúü", "áàâãçéêíóôõú", "àèéìòù", "åæøäöé")
-_WESTERN_SIGNS = set("\xa0\xad‘’‚“”„«»–—…•€£¥¢©®™§°¿¡·½¼¾×ªº")
-# What text in another encoding looks like when it is read as Western.
-_GARBLED = re.compile(r"[a-z][À-ÞŒŽŠŸ]|[À-ÿ]{3}|\w[£¥¢©§¿¡½¼¾•ªº]\w")
+_LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{40})[\x01-\x7f]+([\x01-\x7f]{40})")
+_HEAD_BYTES = 1024
+_SAMPLE_BYTES = 200_000
+_NOTES_AN_ENCODING = 3
 
 
-def decode(data: bytes) -> str:
-    """A whole file's text, or `ValueError`."""
-    return data.decode(detect([data]))
+@dataclass(frozen=True)
+class Decoder:
+    """Reads the files of one command, and tells `note` of those that are not Unicode."""
+
+    encoding: str | None = None
+    """Of the files that are not plainly Unicode. None detects it."""
+    note: Callable[[str], object] = logging.getLogger(__name__).warning
+    instead: Mapping[str, str] = field(default_factory=dict)
+    """For a trial reading: the encoding to use where another is detected."""
+    samples: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    """Gathers, for each encoding that is not Unicode, a sample of each file that was read in it."""
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise Refusal(f"There is no encoding {self.encoding!r}. Name one such as cp1252.") from None
+
+    def text(self, data: bytes, name: str, *, among: Iterable[str] | None = USUAL) -> str:
+        codec = self.codec([data], name, among=among)
+        try:
+            return data.decode(codec).removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise misfit(name, codec, error) from None
+
+    def codec(self, chunks: Iterable[bytes], name: str, *, among: Iterable[str] | None = USUAL) -> str:
+        """Chunks end at line ends. Those of plain ASCII are passed over: the first accent may come late."""
+        telling = (part for part in chunks if not part.isascii() or b"\0" in part or b"\x1b" in part)
+        first = next(telling, b"")
+        if not first or _is_utf8(first, strictly=bool(self.encoding)):
+            return "utf-8"
+        sample = first[:_HEAD_BYTES] + _LONG_ASCII.sub(rb"\1\2", first[_HEAD_BYTES:])
+        while len(sample) < _SAMPLE_BYTES and (part := next(telling, None)):
+            sample += _LONG_ASCII.sub(rb"\1\2", part)
+        is_marked = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        found = self.encoding if self.encoding and not is_marked else _detect(sample, among)
+        if found is None:
+            raise Refusal(f"{name} is not text in any usual encoding. Save it as UTF-8, or give --encoding.")
+        codec = codecs.lookup(found).name
+        if not codec.startswith("utf") and name not in (files := self.samples.setdefault(codec, {})):
+            files[name] = sample[:_SAMPLE_BYTES]
+            if len(files) <= _NOTES_AN_ENCODING:
+                self.note(
+                    f"{name} is not Unicode, and was read as {codec}. If that is wrong, give --encoding."
+                )
+        return self.instead.get(codec, codec)
 
 
-def detect(chunks: Iterable[bytes]) -> str:
-    """The codec of a file, or `ValueError`. The whole file is looked at: its first accent may come late."""
-    chunks = iter(chunks)
-    head = next(chunks, b"")
-    for mark, codec in _MARKS:
-        if head.startswith(mark):
-            return codec
-    even, odd = head[0:4096:2].count(0), head[1:4096:2].count(0)
-    if max(even, odd) > 4 * min(even, odd) + 1 and max(even, odd) > len(head[:4096]) // 50:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    decoder, lines = codecs.getincrementaldecoder("utf-8")(), 1
-    accents, sample, fault = 0, b"", None
-    for chunk in chain([head], chunks, [b""]):
-        if fault is None:
-            try:
-                accents += len(chunk) - len(decoder.decode(chunk, final=not chunk))
-                lines += chunk.count(b"\n")
-                continue
-            except UnicodeDecodeError as error:
-                fault = lines + error.object.count(b"\n", 0, error.start)
-        sample += (
-            b"\n".join(line for line in chunk.splitlines() if not line.isascii())[:_SAMPLE_BYTES] + b"\n"
-        )
-        if len(sample) >= _SAMPLE_BYTES:
-            break
-    if fault is None:
-        return "utf-8"
-    if accents or _is_partly_utf8(sample):
-        raise ValueError(f"it is UTF-8, but line {fault} is not. Correct that line and save it as UTF-8.")
-    return _guess(sample)
+def decode(data: bytes, name: str = "The text") -> str:
+    return Decoder().text(data, name)
 
 
-def _is_partly_utf8(sample: bytes) -> bool:
-    text = sample.decode(errors="replace")
-    bad = text.count("\ufffd")
-    return len(text) - len(text.encode("ascii", "ignore")) - bad >= bad
+def misfit(name: str, codec: str, error: UnicodeError, lines_before: int = 0) -> Refusal:
+    read = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+    line = lines_before + len((read + b".").splitlines())
+    return Refusal(
+        f"Cannot read {name}: it is {codec.upper()}, but line {line} is not. "
+        "Correct that line and save it as UTF-8, or give --encoding."
+    )
 
 
-def _guess(sample: bytes) -> str:
-    # Detectors do badly on the commonest case, Western text with a few accents or curly quotes.
-    for codec in ("cp1252", "mac-roman"):
-        with contextlib.suppress(UnicodeError):
-            if _is_western(sample.decode(codec)):
-                return codec
+def _detect(sample: bytes, among: Iterable[str] | None) -> str | None:
     import chardet
 
-    found = chardet.detect(sample, include_encodings=_LEGACY, prefer_superset=True)["encoding"]
-    if found is None:
-        raise ValueError("it is not text in any usual encoding. Save it as UTF-8.")
-    return codecs.lookup(found).name
+    found = chardet.detect(sample, include_encodings=among, prefer_superset=True, no_match_encoding=None)
+    codec = found["encoding"]
+    # "café" is the same in several code pages, so name the commonest.
+    is_western = codec and sample.decode(codec, "replace") == sample.decode("cp1252", "replace")
+    return "cp1252" if is_western else codec
 
 
-def _is_western(text: str) -> bool:
-    others = [c.lower() for c in text if not c.isascii() and c not in _WESTERN_SIGNS]
-    strays = min(sum(c not in alphabet for c in others) for alphabet in _WESTERN_ALPHABETS)
-    return strays + len(_GARBLED.findall(text)) <= len(others) // 20
+def _is_utf8(sample: bytes, *, strictly: bool) -> bool:
+    """A few bad bytes among good ones are damage to be refused. Any other encoding would garble the rest."""
+    text = sample.decode(errors="surrogateescape")
+    bad = len(sample) - len(text.encode(errors="ignore"))
+    good = len(text) - len(text.encode("ascii", "ignore")) - bad
+    is_wide = sample.count(0, 0, 4096) > len(sample[:4096]) // 50
+    return not is_wide and (good > 0 and not bad if strictly else good >= bad)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
+from pipeline.manifest.encoding import Decoder
 from pipeline.manifest.files import find_files
 from pipeline.manifest.formats import open_source
 from pipeline.manifest.ids import IdMaker
@@ -25,13 +26,13 @@ _ALWAYS = ("id", "text", "skip")
 class Manifest:
     """A manifest that can be read any number of times, never as a whole."""
 
-    def __init__(self, location: Location, name: str, files: list[Normaliser]) -> None:
+    def __init__(self, location: Location, name: str, files: list[Normaliser], warnings: list[str]) -> None:
         self.location = location
         self.name = name
         """Names the default run folder."""
         self.schema = _common_schema(files)
         """`id`, `text`, `skip`, the other `COLUMNS` that the files have, the user's own, then the place."""
-        self.warnings = [warning for file in files for warning in file.source.warnings]
+        self.warnings = warnings
         self._files = files
 
     @functools.cached_property
@@ -63,16 +64,23 @@ class Manifest:
 
 
 def open_manifest(
-    source: str | os.PathLike[str] | Location, *, columns: Mapping[str, str] | None = None
+    source: str | os.PathLike[str] | Location,
+    *,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | Decoder | None = None,
 ) -> Manifest:
     """Opens a file, folder or glob. `columns` gives the user's own names: `{"text": "sentence"}`."""
     location, mapping = locate(source), columns or {}
+    notes: list[str] = []
+    decoder = encoding if isinstance(encoding, Decoder) else Decoder(encoding, notes.append)
     try:
         root, files = find_files(location)
-        normalisers = [Normaliser(open_source(file, name, mapping), mapping) for name, file in files.items()]
+        normalisers = [
+            Normaliser(open_source(file, name, mapping, decoder), mapping) for name, file in files.items()
+        ]
     except OSError as error:
         raise Refusal(f"Cannot read {location}: {error}") from error
-    return Manifest(location, _name(root, files), normalisers)
+    return Manifest(location, _name(root, files), normalisers, notes)
 
 
 def manifest_name(source: str | os.PathLike[str] | Location) -> str:

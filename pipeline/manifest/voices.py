@@ -11,7 +11,9 @@ from engine import ClipError, RequestError, Voice
 from engine.voice import VoiceKind
 from pipeline.errors import Refusal
 from pipeline.location import Location, is_url, locate
+from pipeline.manifest.encoding import Decoder
 from pipeline.manifest.row import Row
+from pipeline.manifest.voices_file import read_voices
 
 DEFAULT = "default"
 
@@ -78,7 +80,7 @@ class VoiceSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class Voices:
-    """The named voices of a job."""
+    """The named voices of a run."""
 
     named: Mapping[str, VoiceSpec] = field(default_factory=dict)
     """By their names in lower case."""
@@ -86,11 +88,17 @@ class Voices:
     """The voice of rows that name none."""
 
     @classmethod
-    def load(cls, source: str | os.PathLike[str] | Location | None, *, default: str | None = None) -> Voices:
-        from pipeline.manifest.voices_file import read_voices
-
-        named = read_voices(locate(source)) if source else {}
-        return cls(named=named, default=default or DEFAULT)
+    def load(
+        cls,
+        source: str | os.PathLike[str] | Location | None,
+        *,
+        default: str | None = None,
+        decoder: Decoder | None = None,
+    ) -> Voices:
+        tables = read_voices(locate(source), decoder) if source else {}
+        return cls(
+            named={key: VoiceSpec(**table) for key, table in tables.items()}, default=default or DEFAULT
+        )
 
     def get(self, name: str | None) -> VoiceSpec:
         """A voice of the voices file, or else a preset. Whether a model has that preset is not checked."""

@@ -8,11 +8,10 @@ from typing import Any
 
 from pipeline.errors import Refusal
 from pipeline.location import Location
-from pipeline.manifest.encoding import decode
+from pipeline.manifest.encoding import Decoder
 from pipeline.manifest.normalise import resolve_clip_path
 from pipeline.manifest.problems import quote
 from pipeline.manifest.schema import header_key, suggestion
-from pipeline.manifest.voices import VoiceSpec
 
 VERSION = 1
 _KINDS = ("preset", "clip", "description")
@@ -21,9 +20,9 @@ _KEYS = (*_KINDS, *_NEEDS, "language", "instruct")
 _ALIASES = {"ref_audio": "clip", "ref_text": "transcript"}
 
 
-def read_voices(file: Location) -> dict[str, VoiceSpec]:
-    """The voices by their names in lower case, or a refusal that lists every fault."""
-    document = read_toml(file, "voices file")
+def read_voices(file: Location, decoder: Decoder | None = None) -> dict[str, dict[str, Any]]:
+    """The fields of each `VoiceSpec`, by its name in lower case, or a refusal that lists every fault."""
+    document = read_toml(file, "voices file", decoder)
     if document.get("version", VERSION) != VERSION:
         raise Refusal(f"{file} has version {document['version']!r}, and this Quire reads version {VERSION}.")
     faults = [
@@ -34,13 +33,13 @@ def read_voices(file: Location) -> dict[str, VoiceSpec]:
     tables = document.get("voices", {})
     if not isinstance(tables, dict) or not (tables or faults):
         raise Refusal(f"{file} names no voice. Each starts with a line such as [voices.narrator].")
-    voices: dict[str, VoiceSpec] = {}
+    voices: dict[str, dict[str, Any]] = {}
     for name, table in tables.items():
         key = name.strip().casefold()
         try:
             if key in voices:
-                raise ValueError(f"has the name of {voices[key].name!r}; case does not tell voices apart.")
-            voices[key] = voice_from_table(name.strip(), table, file.parent)
+                raise ValueError(f"has the name of {voices[key]['name']!r}; case does not tell voices apart.")
+            voices[key] = _fields(name.strip(), table, file.parent)
         except ValueError as error:
             faults.append(f"The voice {quote(name)} {error}")
     if faults:
@@ -48,7 +47,7 @@ def read_voices(file: Location) -> dict[str, VoiceSpec]:
     return voices
 
 
-def voice_from_table(name: str, table: Any, folder: Location) -> VoiceSpec:
+def _fields(name: str, table: Any, folder: Location) -> dict[str, Any]:
     """Raises `ValueError` with the rest of a sentence about the voice."""
     if not isinstance(table, dict):
         raise ValueError(f"must be a table with one of {', '.join(_KINDS)}.")
@@ -63,7 +62,7 @@ def voice_from_table(name: str, table: Any, folder: Location) -> VoiceSpec:
         fields["clip"] = resolve_clip_path(fields["clip"], folder)
     if "preset" in fields:
         fields["preset"] = fields["preset"].casefold()
-    return VoiceSpec(name=name, **fields)
+    return {"name": name, **fields}
 
 
 def _faults(fields: dict[str, Any]) -> Iterator[str]:
@@ -81,9 +80,9 @@ def _faults(fields: dict[str, Any]) -> Iterator[str]:
         yield f"needs exactly one of {', '.join(_KINDS)}."
 
 
-def read_toml(file: Location, kind: str) -> dict[str, Any]:
+def read_toml(file: Location, kind: str, decoder: Decoder | None = None) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode(file.read_bytes()))
+        return tomllib.loads((decoder or Decoder()).text(file.read_bytes(), file.name))
     except FileNotFoundError:
         raise Refusal(f"There is no {kind} at {file}.") from None
     except (OSError, ValueError, RecursionError) as error:

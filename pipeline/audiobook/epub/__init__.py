@@ -14,7 +14,7 @@ from pipeline.audiobook.staging import staged
 from pipeline.audiobook.tags import Tags
 from pipeline.audiobook.timeline import Placed
 from pipeline.audiobook.tracks import Track
-from pipeline.books.epub import Epub
+from pipeline.books.readers.epub import Epub
 from pipeline.location import Location
 
 

@@ -7,7 +7,7 @@ import re
 from lxml import etree
 
 from pipeline.audiobook.epub.publication import OPS, XHTML, XML_LANG, append, remove
-from pipeline.books.markup import Element, body_of, find_all, plain_text, tag
+from pipeline.books.readers.markup import Element, body_of, find_all, plain_text, tag
 
 
 def _names(text: str) -> frozenset[str]:

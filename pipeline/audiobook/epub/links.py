@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from pipeline.audiobook.epub.publication import Publication, href, ids_in, remove, set_property
 from pipeline.books import limits
-from pipeline.books.epub import Epub, resolve
-from pipeline.books.markup import Element, find_all, tag
+from pipeline.books.readers.epub import Epub, resolve
+from pipeline.books.readers.markup import Element, find_all, tag
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _CSS_URL = r"""url\(\s*["']?([^"')]*)["']?\s*\)"""

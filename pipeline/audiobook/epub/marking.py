@@ -11,7 +11,7 @@ from lxml import etree
 from pipeline.audiobook.book import Segment
 from pipeline.audiobook.epub.html5 import BLOCKS
 from pipeline.audiobook.epub.publication import fresh_names, ids_in
-from pipeline.books.markup import Element, body_of, plain_text, tag, text_nodes
+from pipeline.books.readers.markup import Element, body_of, plain_text, tag, text_nodes
 
 # A span may stand around these, but not inside them.
 _WHOLE = {"ruby", "math", "svg", "select", "textarea", "script", "style", "title", "audio", "video", "iframe"}

@@ -14,7 +14,7 @@ from pipeline.audiobook.epub.marking import Anchor, Anchors
 from pipeline.audiobook.epub.publication import OPS, Publication, append, href, serialise
 from pipeline.audiobook.timeline import Placed, clock
 from pipeline.audiobook.tracks import Track
-from pipeline.books.markup import find_all
+from pipeline.books.readers.markup import find_all
 
 _SMIL = "http://www.w3.org/ns/SMIL"
 _ACTIVE = "-epub-media-overlay-active"

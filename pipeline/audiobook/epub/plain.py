@@ -10,7 +10,7 @@ from pipeline.audiobook.epub.marking import Anchor, Anchors
 from pipeline.audiobook.epub.publication import Publication, append, new_package, new_page
 from pipeline.audiobook.tags import Tags
 from pipeline.books.book import Link, Skip
-from pipeline.books.markup import Element
+from pipeline.books.readers.markup import Element
 
 _PARAGRAPH_PAUSE_S = 0.5
 _UNSEEN = (Skip.HIDDEN, Skip.METADATA)

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from lxml import etree
 
 from pipeline.books.book import Link
-from pipeline.books.markup import Element, find_all
+from pipeline.books.readers.markup import Element, find_all
 
 XHTML = "http://www.w3.org/1999/xhtml"
 OPS = "http://www.idpf.org/2007/ops"

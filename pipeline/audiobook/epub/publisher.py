@@ -18,8 +18,8 @@ from pipeline.audiobook.epub.publication import DC, PAGE, XHTML, Publication, ap
 from pipeline.audiobook.tags import Tags
 from pipeline.books import limits
 from pipeline.books.book import Link
-from pipeline.books.epub import Epub
-from pipeline.books.markup import attributes, find_all, plain_text, tag
+from pipeline.books.readers.epub import Epub
+from pipeline.books.readers.markup import attributes, find_all, plain_text, tag
 from pipeline.errors import Refusal
 
 _OVERLAY = "application/smil+xml"

@@ -25,7 +25,7 @@ class DelimitedSource:
 
     def __init__(self, file: TextFile, known: Collection[str]) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-        self.location, self.name, self.warnings = file.location, file.name, file.warnings
+        self.location, self.name = file.location, file.name
         self._file = file
         self._layout = find_layout(file, known)
         if self._layout.quoted and self._quotes_are_text():

@@ -29,7 +29,7 @@ class JsonSource:
     """Rows are numbered by line, or by their place in an array."""
 
     def __init__(self, file: TextFile, *, is_array: bool) -> None:
-        self.location, self.name, self.warnings = file.location, file.name, file.warnings
+        self.location, self.name = file.location, file.name
         self._file = file
         self._is_array = is_array
         self._column_name = functools.lru_cache(MAX_KEYS)(

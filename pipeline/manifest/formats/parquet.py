@@ -23,7 +23,6 @@ class ParquetSource:
     def __init__(self, location: Location, name: str) -> None:
         self.location = location
         self.name = name
-        self.warnings: list[str] = []
         with self._open() as file:
             self.schema = file.schema_arrow
             self._rows: int = file.metadata.num_rows

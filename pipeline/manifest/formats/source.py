@@ -19,7 +19,6 @@ class Source(Protocol):
     name: str
     """For messages."""
     schema: pa.Schema
-    warnings: list[str]
 
     def metadata(self) -> Metadata: ...
 

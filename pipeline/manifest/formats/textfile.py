@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pipeline.errors import Refusal
 from pipeline.location import Location
-from pipeline.manifest.encoding import detect
+from pipeline.manifest.encoding import Decoder, misfit
 from pipeline.manifest.formats.source import BATCH_BYTES
 from pipeline.manifest.metadata import Metadata, sidecar
 
@@ -23,25 +23,18 @@ Record = TypeVar("Record")
 
 
 class TextFile:
-    def __init__(self, location: Location, name: str) -> None:
+    def __init__(self, location: Location, name: str, decoder: Decoder) -> None:
         self.location = location
         self.name = name
-        try:
-            with self._open() as stream:
-                self.encoding = detect(iter(lambda: stream.read(1 << 20), b""))
-        except ValueError as error:
-            raise Refusal(f"Cannot read {name}: {error}") from error
-        self.warnings = []
-        if not self.encoding.startswith("utf"):
-            self.warnings.append(
-                f"{name} is not Unicode, and was read as {self.encoding}. If that is wrong, save it as UTF-8."
-            )
+        with self._open() as stream:
+            chunks = iter(lambda: stream.read(1 << 20) + stream.readline(MAX_LINE_CHARACTERS), b"")
+            self.encoding = decoder.codec(chunks, name)
 
     def lines(self) -> Iterator[str]:
         """With their line ends."""
         number = 0
         try:
-            with io.TextIOWrapper(io.BufferedReader(self._open()), self.encoding, newline="") as text:
+            with io.TextIOWrapper(self._open(), self.encoding, newline="") as text:
                 while line := text.readline(MAX_LINE_CHARACTERS + 1):
                     number += 1
                     if len(line) > MAX_LINE_CHARACTERS:
@@ -52,7 +45,7 @@ class TextFile:
                     # Files that were joined carry their byte order marks along; DOS ends with Ctrl-Z.
                     yield line.strip("\ufeff\x1a")
         except UnicodeError as error:
-            raise Refusal(f"{self.name} is not valid {self.encoding} after line {number}: {error}") from error
+            raise misfit(self.name, self.encoding, error, number) from error
         except OSError as error:
             raise Refusal(f"Cannot read {self.name}: {error}") from error
 
@@ -70,9 +63,11 @@ class TextFile:
         except (ValueError, TypeError, AttributeError) as error:
             raise Refusal(f"Cannot read the metadata in {file.name}: {error}.") from error
 
-    def _open(self) -> pa.NativeFile:
+    def _open(self) -> io.BufferedReader:
         compression = "gzip" if self.location.name.lower().endswith(".gz") else None
-        return self.location.fs.open_input_stream(self.location.path, compression=compression)
+        return io.BufferedReader(
+            self.location.fs.open_input_stream(self.location.path, compression=compression)
+        )
 
 
 def gather(records: Iterable[tuple[int, Record, int]], size: int) -> Iterator[tuple[list[Record], pa.Array]]:

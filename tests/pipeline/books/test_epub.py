@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
-from pipeline.books.epub import Epub
-from pipeline.books.markup import text_nodes
+from pipeline.books.readers.epub import Epub
+from pipeline.books.readers.markup import text_nodes
 from pipeline.errors import Refusal
 
 PROSE = "The ferry left the quay before dawn, and nobody said a word until the town had gone under the hill."

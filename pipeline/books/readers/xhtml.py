@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from pipeline.books import semantics
 from pipeline.books.book import DROP_CAPITAL, Block, Document, Mark, Reading, Skip
-from pipeline.books.builder import BlockBuilder
 from pipeline.books.language import primary
-from pipeline.books.markup import Element, attributes, body_of, plain_text, tag, text_nodes
+from pipeline.books.readers import semantics
+from pipeline.books.readers.builder import BlockBuilder
+from pipeline.books.readers.markup import Element, attributes, body_of, plain_text, tag, text_nodes
 
 _BLOCKS = re.compile(
     "address|article|aside|blockquote|body|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|"

@@ -8,13 +8,14 @@ from itertools import pairwise
 from pathlib import Path
 
 from pipeline.books.book import Book, Document, Skip, has_words
-from pipeline.books.builder import BlockBuilder
 from pipeline.books.cutting import speech_length
-from pipeline.books.decoding import decode, read_file
-from pipeline.books.markup import parse
 from pipeline.books.outline import is_label
-from pipeline.books.xhtml import DocumentReader
+from pipeline.books.readers import read_file
+from pipeline.books.readers.builder import BlockBuilder
+from pipeline.books.readers.markup import parse
+from pipeline.books.readers.xhtml import DocumentReader
 from pipeline.errors import Refusal
+from pipeline.manifest.encoding import Decoder
 
 _LINE = re.compile(r"([^\r\n\f\u2028\u2029]*)(?:\r*\n|[\r\f\u2028\u2029]|$)")
 _ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’»」』)_]*$")
@@ -28,10 +29,10 @@ _WIDEST_WRAP = 135
 _NARROWEST_WRAP = 30
 
 
-def read_text(path: Path) -> Book:
-    document = Document(path.name, _read(path))
+def read_text(path: Path, decoder: Decoder) -> Book:
+    document = Document(path.name, _read(path, decoder))
     if len(_MARKDOWN_HEADING.findall(document.text)) > 1:
-        return read_markdown(path)
+        return read_markdown(path, decoder)
     lines = [(match.start(), match[1]) for match in _LINE.finditer(document.text)]
     width = _wrap_width([line for _, line in lines])
     builder = BlockBuilder(document)
@@ -70,11 +71,11 @@ def _gap_after(line: str, following: str, width: int | None, *, opens: bool) -> 
     return None if width is None and not next_text[0].islower() and speech_length(text) > 60 else "\n"
 
 
-def read_markdown(path: Path) -> Book:
+def read_markdown(path: Path, decoder: Decoder) -> Book:
     """Markdown becomes HTML first, so a row's place counts in the text without its markup."""
     from markdown_it import MarkdownIt
 
-    text, fields = _read(path), ""
+    text, fields = _read(path, decoder), ""
     if front := _FRONT_MATTER.match(text):
         text, fields = text[front.end() :], front[1]
     # Footnotes stay as typed, each in a paragraph of its own, rather than becoming link definitions.
@@ -99,8 +100,8 @@ def read_markdown(path: Path) -> Book:
     return book
 
 
-def _read(path: Path) -> str:
-    text = decode(read_file(path), str(path))
+def _read(path: Path, decoder: Decoder) -> str:
+    text = decoder.text(read_file(path), str(path))
     if len(re.findall("[\x00-\x08\x0e-\x19\ufffd]", text[:4000])) > max(2, len(text[:4000]) // 50):
         raise Refusal(f"{path} is not text. A book is an EPUB, plain text or Markdown file.")
     return text

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pipeline.books import limits, semantics
+from pipeline.books import limits
 from pipeline.books.book import Book, Skip
-from pipeline.books.builder import too_many_blocks
-from pipeline.books.epub import Epub, Item
-from pipeline.books.pls import read_pls
-from pipeline.books.xhtml import DocumentReader
+from pipeline.books.readers import semantics
+from pipeline.books.readers.builder import too_many_blocks
+from pipeline.books.readers.epub import Epub, Item
+from pipeline.books.readers.pls import read_pls
+from pipeline.books.readers.xhtml import DocumentReader
+from pipeline.manifest.encoding import Decoder
 
 
-def read_epub(path: Path) -> Book:
-    with Epub(path) as epub:
+def read_epub(path: Path, decoder: Decoder) -> Book:
+    # Its files declare their encodings, and a read-along must read them as the plan did.
+    with Epub(path, replace(decoder, encoding=None, instead={})) as epub:
         book = Book(
             format="epub",
+            may_be_scanned=True,
             documents=[],
             blocks=[],
             contents=epub.contents(),

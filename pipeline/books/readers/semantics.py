@@ -6,7 +6,7 @@ import json
 import re
 
 from pipeline.books.book import Skip
-from pipeline.books.markup import Element, find_all, plain_text, tag
+from pipeline.books.readers.markup import Element, find_all, plain_text, tag
 
 
 def _table(names: dict[Skip, str]) -> dict[str, Skip]:

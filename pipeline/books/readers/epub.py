@@ -15,8 +15,9 @@ from urllib.parse import unquote
 
 from pipeline.books import limits
 from pipeline.books.book import Link
-from pipeline.books.markup import Element, attributes, find_all, parse_bytes, plain_text, tag
+from pipeline.books.readers.markup import Element, attributes, find_all, parse_bytes, plain_text, tag
 from pipeline.errors import Refusal
+from pipeline.manifest.encoding import Decoder
 
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _FONTS = (".otf", ".ttf", ".woff", ".woff2")
@@ -41,8 +42,8 @@ def resolve(base: str, href: str) -> str:
 class Epub:
     """Files are only ever read from the archive into memory, so no name can lead outside it."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | Path, decoder: Decoder | None = None) -> None:
+        self.path, self._decoder = Path(path), decoder or Decoder()
         self._archive = _open_archive(self.path)
         try:
             self.names = [name for name in self._archive.namelist() if not name.endswith("/")]
@@ -83,7 +84,7 @@ class Epub:
             raise Refusal(f"{self.path} is damaged: {name} cannot be unpacked ({error}).") from None
 
     def parse(self, name: str) -> Element:
-        return parse_bytes(self.read(name), f"{self.path}: {name}")
+        return parse_bytes(self.read(name), f"{self.path}: {name}", self._decoder)
 
     def metadata(self, name: str) -> list[str]:
         """The values of a Dublin Core element, such as `title`."""

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 from lxml import etree
 
 from pipeline.books import limits
-from pipeline.books.decoding import decode
 from pipeline.errors import Refusal
+from pipeline.manifest.encoding import Decoder
 
 Element: TypeAlias = Any
 """An lxml element; lxml has no type annotations."""
@@ -25,7 +25,6 @@ _ENTITY = re.compile(r"&([\w.-]{1,64});")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SELF_CLOSED = re.compile(r"<(?!br|hr|img)([a-zA-Z][\w:]*+)([^<>]*)/>")
 _END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
-_CHARSET = re.compile(rb"""(?:encoding|charset)\s*=\s*["']?([\w-]+)""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +37,9 @@ class TextNode:
     text: str
 
 
-def parse_bytes(data: bytes, name: str) -> Element:
-    declared = _CHARSET.search(data, 0, 1024)
-    return parse(decode(data, name, declared=declared[1].decode() if declared else None), name)
+def parse_bytes(data: bytes, name: str, decoder: Decoder) -> Element:
+    # Markup may declare any encoding, and the detector heeds that.
+    return parse(decoder.text(data, name, among=None), name)
 
 
 def parse(markup: str, name: str) -> Element:

@@ -1,6 +1,6 @@
 """Reads a W3C pronunciation lexicon (PLS)."""
 
-from pipeline.books.markup import Element, find_all, plain_text
+from pipeline.books.readers.markup import Element, find_all, plain_text
 
 
 def read_pls(root: Element) -> tuple[dict[str, str], int]:
