@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from engine.speech import Speech
+from engine.speech import Speech
 
 
 class EngineError(Exception):

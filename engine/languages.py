@@ -33,8 +33,6 @@ _NAMES = {entry[0]: entry[1] for entry in _ENTRIES}
 _UNSTATED = {"", "auto", "und", "mul"}
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
 
-QWEN_LANGUAGES = ("zh", "en", "de", "it", "pt", "es", "ja", "ko", "fr", "ru")
-
 
 def language_code(value: str | None) -> str | None:
     """The short code (`en`) of a name or tag, or None for `auto`.
@@ -57,13 +55,3 @@ def language_name(value: str | None) -> str:
     """The lower-case English name, `auto`, or the code where the table has no name."""
     code = language_code(value)
     return "auto" if code is None else _NAMES.get(code, code)
-
-
-def qwen_language(value: str | None) -> str:
-    """The name that Qwen3-TTS knows a language by, or `auto`."""
-    if language_code(value) not in (None, *QWEN_LANGUAGES):
-        spoken = ", ".join(sorted(_NAMES[code] for code in QWEN_LANGUAGES))
-        raise RequestError(
-            f"Qwen3-TTS does not speak {value!r}. It speaks {spoken}; omnivoice speaks many more."
-        )
-    return language_name(value)

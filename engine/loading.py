@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
 import logging
 import math
 import os
+import pkgutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from engine.accel import how_to_install_torch, inspect_host, is_installed, make_plan, start
-from engine.catalog import ModelInfo, default_model, describe, download, pin
+from engine.catalog import ModelInfo, default_model, describe, download, family_named, pin
 from engine.errors import DeviceError, ModelError
 from engine.protocol import Engine, EngineOptions
 
 log = logging.getLogger(__name__)
-
-_ENGINES = {
-    "qwen3": ("engine.qwen3.engine", "Qwen3Engine"),
-    "omnivoice": ("engine.omnivoice.engine", "OmniVoiceEngine"),
-    "piper": ("engine.piper", "PiperEngine"),
-}
 
 
 def load(
@@ -49,11 +43,14 @@ def load(
             raise DeviceError(f"{name} must be above 0, not {value}.")
     info = _chosen(model)
     info.check_precision(precision)
-    if info.family == "piper":
+    family = family_named(info.family)
+    if cpu_only := "cuda" not in family.devices:
         if device not in (None, "cpu"):
-            raise DeviceError(f"{info.label} is a Piper voice, which runs on the CPU only.")
+            raise DeviceError(f"{info.label} runs on the CPU only.")
         device = "cpu"
-    _require_packages(info)
+    if missing := [module for module in family.packages if not is_installed(module)]:
+        remedy = family.install or how_to_install_torch()
+        raise ModelError(f"{info.label} needs {' and '.join(missing)}: {remedy}")
     plan = make_plan(accel, inspect_host(device))
     info = pin(info, revision)
     files = download(info)
@@ -66,11 +63,8 @@ def load(
         cache_tokens=cache_tokens,
         threads=threads,
     )
-    module, name = _ENGINES[info.family]
-    construct: Callable[[Path, ModelInfo, EngineOptions], Engine] = getattr(
-        importlib.import_module(module), name
-    )
-    if info.family == "piper":
+    construct: Callable[[Path, ModelInfo, EngineOptions], Engine] = pkgutil.resolve_name(family.engine)
+    if cpu_only:
         return construct(files, info, options)
     return start(plan, lambda mode: construct(files, info, replace(options, mode=mode)))
 
@@ -84,10 +78,3 @@ def _chosen(model: str | os.PathLike[str] | ModelInfo | None) -> ModelInfo:
     for line in filter(None, (why, info.notice)):
         log.warning(line)
     return info
-
-
-def _require_packages(info: ModelInfo) -> None:
-    needed = ("piper", "onnx") if info.family == "piper" else ("torch", "transformers")
-    if missing := [module for module in needed if not is_installed(module)]:
-        remedy = "pip install piper-tts onnx" if info.family == "piper" else how_to_install_torch()
-        raise ModelError(f"{info.label} needs {' and '.join(missing)}: {remedy}")

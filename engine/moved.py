@@ -10,6 +10,9 @@ from types import ModuleType
 # Old module: the module that holds its names now. Sorted, one a line.
 MOVED: dict[str, str] = {
     # engine
+    "engine.catalog.info": "engine.info",
+    "engine.catalog.published": "engine.catalog.registry",
+    "engine.piper_noise": "engine.piper.noise",
     # pipeline
     "pipeline.audio_formats": "pipeline.server.audio_formats",
     "pipeline.books.builder": "pipeline.books.readers.builder",

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal, Protocol
 
+from engine.info import ModelInfo
 from engine.request import Request
 from engine.speech import Event
-
-if TYPE_CHECKING:
-    from engine.catalog import ModelInfo
 
 Mode = Literal["graph", "flashinfer", "torch-graph", "torch"]
 

@@ -1,8 +1,11 @@
 """Which models there are, what each can speak, and where its files are. Needs no torch."""
 
-from engine.catalog.choice import Lineup, default_model, describe, lineup
+from engine.catalog.choice import ModelSet, default_model, describe, model_set
 from engine.catalog.files import download, pin
-from engine.catalog.info import ModelInfo
-from engine.catalog.published import ALIASES
+from engine.catalog.registry import ALIASES, families, family_named
+from engine.info import ModelInfo
 
-__all__ = ["ALIASES", "Lineup", "ModelInfo", "default_model", "describe", "download", "lineup", "pin"]
+Lineup, lineup = ModelSet, model_set
+
+__all__ = ["ALIASES", "ModelInfo", "ModelSet", "default_model", "describe", "download", "model_set", "pin"]
+__all__ += ["Lineup", "families", "family_named", "lineup"]

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from engine.cards import count_cards
 from engine.catalog.configs import read_config
-from engine.catalog.files import hub_config
-from engine.catalog.info import ModelInfo
-from engine.catalog.published import ALIASES, PIPER_BY_LANGUAGE, PIPER_NAME, PUBLISHED, QWEN_VARIANTS
+from engine.catalog.files import hub_config, located
+from engine.catalog.registry import ALIASES, families
 from engine.errors import ModelError
+from engine.info import PUBLISHED, ModelInfo
 from engine.languages import language_code, language_name
+from engine.piper.family import BY_LANGUAGE
 from engine.request import Request
 from engine.voice import VoiceKind
 
@@ -23,7 +24,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True)
-class Lineup:
+class ModelSet:
     """The checkpoints that one model name stands for. The first speaks the voice `default`."""
 
     members: tuple[ModelInfo, ...]
@@ -39,23 +40,21 @@ class Lineup:
         return info
 
 
-def lineup(model: str | os.PathLike[str]) -> Lineup:
+def model_set(model: str | os.PathLike[str]) -> ModelSet:
     """One checkpoint; or, for an alias of a size or a folder of checkpoints, one for each kind of voice."""
-    name = os.fspath(model)
+    name, suffixes = os.fspath(model), tuple(filter(None, (family.suffix for family in families().values())))
     path = Path(os.path.abspath(os.path.expanduser(name)))
     if name.strip() and os.path.exists(path):
-        if members := _local(path):
-            return Lineup(members)
+        if members := _local(path, suffixes):
+            return ModelSet(members)
         if name.lower() not in ALIASES:
-            raise ModelError(
-                f"{path} holds no model: no config.json, no Piper .onnx file, no Qwen3-TTS folders."
-            )
-    return Lineup(tuple(_from_hub(member) for member in ALIASES.get(name.lower(), (name,))))
+            raise ModelError(f"{path} holds no model: no config.json, and no {' or '.join(suffixes)} file.")
+    return ModelSet(tuple(_from_hub(member, suffixes) for member in ALIASES.get(name.lower(), (name,))))
 
 
 def describe(model: str | os.PathLike[str]) -> ModelInfo:
     """What a model can do. Only a hub model that is not in the catalogue takes a download, of its config."""
-    return lineup(model).members[0]
+    return model_set(model).members[0]
 
 
 def default_model(languages: Iterable[str | None] = (), *, cluster: bool = False) -> tuple[str, str | None]:
@@ -63,19 +62,19 @@ def default_model(languages: Iterable[str | None] = (), *, cluster: bool = False
     if cluster or count_cards():
         return "qwen3-1.7b", None
     codes = sorted({code for code in map(language_code, languages) if code}) or ["en"]
-    if len(codes) > 1 or codes[0] not in PIPER_BY_LANGUAGE:
+    if len(codes) > 1 or codes[0] not in BY_LANGUAGE:
         raise ModelError(
             "No NVIDIA card was found, and no default Piper voice speaks "
             f"{' and '.join(map(language_name, codes))}. Name a model with --model."
         )
-    voice = PIPER_BY_LANGUAGE[codes[0]]
+    voice = BY_LANGUAGE[codes[0]]
     return voice, f"No NVIDIA card found: speaking with the Piper voice {voice} on the CPU."
 
 
-def _from_hub(name: str) -> ModelInfo:
+def _from_hub(name: str, suffixes: tuple[str, ...]) -> ModelInfo:
     if name.lower() in PUBLISHED:
         return PUBLISHED[name.lower()]
-    if PIPER_NAME.fullmatch(name) or (_HUB_NAME.fullmatch(name) and not name.endswith(".onnx")):
+    if located(name) or (_HUB_NAME.fullmatch(name) and not name.endswith(suffixes)):
         try:
             return read_config(name, hub_config(name))
         except ModelError as error:
@@ -84,29 +83,29 @@ def _from_hub(name: str) -> ModelInfo:
             raise
     raise ModelError(
         f"There is no model or folder {name!r}. Give a folder, a hub name, a Piper voice such as "
-        f"{PIPER_BY_LANGUAGE['en']}, or one of: {', '.join(ALIASES)}."
+        f"{BY_LANGUAGE['en']}, or one of: {', '.join(ALIASES)}."
     )
 
 
-def _local(path: Path) -> tuple[ModelInfo, ...]:
+def _local(path: Path, suffixes: tuple[str, ...]) -> tuple[ModelInfo, ...]:
     if (path / "config.json").is_file():
         return (read_config(str(path), path / "config.json"),)
-    voices = [path] if path.suffix == ".onnx" and path.is_file() else sorted(path.glob("*.onnx"))
+    voices = sorted(file for file in (path, *path.glob("*")) if file.suffix in suffixes and file.is_file())
     if len(voices) > 1:
-        raise ModelError(f"{path} holds several Piper voices. Name one, such as {voices[0]}.")
+        raise ModelError(f"{path} holds several voices. Name one, such as {voices[0]}.")
     if voices:
         return (read_config(str(voices[0]), Path(f"{voices[0]}.json")),)
     return _siblings(path)
 
 
 def _siblings(parent: Path) -> tuple[ModelInfo, ...]:
-    """Of the Qwen3-TTS checkpoints in a folder, the largest of each variant."""
+    """Of the checkpoints in a folder, the largest of each variant."""
     found = []
     for config in sorted(parent.glob("*/config.json")):
         with suppress(ModelError):
             found.append(read_config(str(config.parent), config))
     members = []
-    for variant in QWEN_VARIANTS:
+    for variant in dict.fromkeys(info.variant for info in (*PUBLISHED.values(), *found) if info.variant):
         alike = [info for info in found if info.variant == variant]
         largest = [info for info in alike if info.size == max(other.size or "" for other in alike)]
         if len(largest) > 1:

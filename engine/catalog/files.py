@@ -9,28 +9,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from engine.catalog.info import ModelInfo
-from engine.catalog.published import PIPER_NAME, PIPER_REPO
+from engine.catalog.registry import families, family_named
 from engine.errors import ModelError
+from engine.info import ModelInfo
 
 _MODEL_FILES = ("*.json", "*.txt", "*.jinja", "*.safetensors")
-_WEIGHTS = {
-    "qwen3": (
-        "*.safetensors",
-        "speech_tokenizer/*.safetensors",
-        "speech_tokenizer/config.json",
-        "tokenizer_config.json",
-        "generation_config.json",
-        "vocab.json",
-        "merges.txt",
-    ),
-    "omnivoice": (
-        "*.safetensors",
-        "audio_tokenizer/*.safetensors",
-        "audio_tokenizer/config.json",
-        "tokenizer.json",
-    ),
-}
 _BLOCK, _BLOCKS = 4096, 2048
 
 
@@ -40,26 +23,27 @@ def pin(info: ModelInfo, revision: str | None = None, *, refresh: bool = False) 
     if not info.is_local:
         config = hub_config(info.name, revision, refresh=refresh)
         return replace(info, revision=_snapshot(info.name, config).name)
-    fingerprint = _fingerprint(Path(info.name))
+    fingerprint = _fingerprint(Path(info.name), family_named(info.family).files)
     if revision not in (None, fingerprint):
         raise ModelError(f"The files in {info.name} are not those of revision {revision}, but {fingerprint}.")
     return replace(info, revision=fingerprint)
 
 
 def download(info: ModelInfo) -> Path:
-    """The model's folder (for Piper, its `.onnx` file). Whatever is cached needs no network."""
+    """The model's folder, or its one file. Whatever is cached needs no network."""
     if info.is_local:
         return Path(info.name)
+    family = family_named(info.family)
     repo, config_name = _location(info.name)
     snapshot = _snapshot(info.name, hub_config(info.name, info.revision))
-    if info.family == "piper":
+    if family.suffix:
         return _hub_file(info.name, repo, config_name.removesuffix(".json"), snapshot.name)
-    if not _is_whole(info, snapshot):
+    if not all(any(snapshot.glob(pattern)) for pattern in family.files):
         from huggingface_hub import snapshot_download
 
         with _explained(info.name):
-            snapshot_download(repo, revision=snapshot.name, allow_patterns=list(_MODEL_FILES))
-        if not any(snapshot.glob("*.safetensors")):
+            snapshot_download(repo, revision=snapshot.name, allow_patterns=[*_MODEL_FILES, *family.files])
+        if not any(snapshot.glob(family.files[0])):
             raise ModelError(f"The download of {info.name} has no weights. Run `pipeline fetch {info.name}`.")
     return snapshot
 
@@ -80,15 +64,13 @@ def hub_config(name: str, revision: str | None = None, *, refresh: bool = False)
     return _hub_file(name, *_location(name), revision, refresh)
 
 
-def _is_whole(info: ModelInfo, snapshot: Path) -> bool:
-    return all(any(snapshot.glob(pattern)) for pattern in _WEIGHTS[info.family])
+def located(name: str) -> tuple[str, str] | None:
+    """The repository and the config file in it, where a family has names of its own."""
+    return next(filter(None, (family.locate(name) for family in families().values())), None)
 
 
 def _location(name: str) -> tuple[str, str]:
-    """The repository, and the config file in it."""
-    if voice := PIPER_NAME.fullmatch(name):
-        return PIPER_REPO, "/".join([*voice.group("code", "locale", "voice", "quality"), f"{name}.onnx.json"])
-    return name, "config.json"
+    return located(name) or (name, "config.json")
 
 
 def _snapshot(name: str, config: Path) -> Path:
@@ -131,18 +113,13 @@ def _download_fault(error: BaseException) -> str:
     )
 
 
-def _fingerprint(path: Path) -> str:
+def _fingerprint(path: Path, patterns: tuple[str, ...]) -> str:
     """Hashes contents alone, so a move or a copy keeps it. Of large files it reads 8 MiB, evenly spread."""
     if path.is_file():
         files = [path, path.with_name(f"{path.name}.json")]
     else:
-        found = (
-            file
-            for kind in _MODEL_FILES
-            for depth in ("", "*_tokenizer/")
-            for file in path.glob(depth + kind)
-        )
-        files = sorted(file for file in found if not file.name.startswith("."))
+        patterns += tuple(depth + kind for kind in _MODEL_FILES for depth in ("", "*_tokenizer/"))
+        files = sorted({file for kind in patterns for file in path.glob(kind) if file.name[0] != "."})
     digest = hashlib.sha256()
     try:
         for file in files:

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from engine.catalog import ModelInfo
 from engine.errors import DeviceError, RequestError
+from engine.info import ModelInfo
 from engine.omnivoice.backbone import BUCKETS, LARGEST_ROW
 from engine.omnivoice.batch import Batch
 from engine.omnivoice.model import load_model

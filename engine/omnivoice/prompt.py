@@ -8,13 +8,11 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from engine.errors import ModelError
+from engine.omnivoice.family import FAMILY
 from engine.omnivoice.text import tidy
 
 # Sounds such as [laughter] are tokenised alone, so that their ids do not depend on their neighbours.
-_SOUND = re.compile(
-    r"(\[(?:laughter|sigh|confirmation-en|dissatisfaction-hnn"
-    r"|question-(?:en|ah|oh|ei|yi)|surprise-(?:ah|oh|wa|yo))\])"
-)
+_SOUND = re.compile(f"({'|'.join(map(re.escape, FAMILY.tags))})")
 _MARKS = [
     "denoise",
     *(f"{field}_{end}" for field in ("lang", "instruct", "text") for end in ("start", "end")),

@@ -31,8 +31,6 @@ class EncodedClip:
 
 class ClipEncoder:
     def __init__(self, folder: Path, device: torch.device | str, dtype: torch.dtype) -> None:
-        self.nbytes = 0
-        """The size of the weights."""
         self._device, self._dtype = torch.device(device), dtype
         config = read_json(folder / "config.json")["speaker_encoder_config"]
         self._speaker = SpeakerEncoder(self._reader(folder, "speaker_encoder"), config, self._device)
@@ -68,9 +66,7 @@ class ClipEncoder:
         weights = Weights(folder, self._device, self._dtype)
 
         def read(name: str, *shape: int, exact: bool = False) -> Tensor:
-            tensor = (weights.exact if exact else weights.take)(f"{prefix}.{name}", *shape)
-            self.nbytes += tensor.nbytes
-            return tensor
+            return (weights.exact if exact else weights.take)(f"{prefix}.{name}", *shape)
 
         return read
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import torch
 
-from engine.catalog import ModelInfo
 from engine.errors import RequestError
+from engine.info import ModelInfo
 from engine.ops import make_ops
 from engine.protocol import Acceleration, EngineOptions, Stats
 from engine.qwen3.batcher import Batcher

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import RequestError
-from engine.languages import qwen_language
+from engine.languages import language_name
 from engine.qwen3.config import BLANK, Config
 from engine.qwen3.tokenizer import load_tokenizer
 from engine.request import Request
@@ -120,7 +120,7 @@ class PromptBuilder:
         elif request.voice.kind == "default" and speakers:
             # A fine-tuned checkpoint has speakers of its own.
             speaker = DEFAULT_PRESET if DEFAULT_PRESET in speakers else next(iter(speakers))
-        language = qwen_language(request.language)
+        language = language_name(request.language)
         if speaker is not None and language in ("auto", "chinese"):
             language = (talker.get("spk_is_dialect") or {}).get(speaker) or language
         named = [] if language == "auto" else [first + talker["codec_language_id"][language]]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import click
 
 from engine.cards import count_cards
-from engine.catalog import download, lineup, pin
+from engine.catalog import download, model_set, pin
 from engine.catalog.files import download_repository
 from engine.languages import language_code
-from pipeline.cli.model_options import announce, chosen_lineup
+from pipeline.cli.model_options import announce, chosen_models
 
 
 @click.command()
@@ -36,9 +36,9 @@ def fetch(
 
     They go into Hugging Face's cache (HF_HOME), which can be copied. Prints name, revision and place.
     """
-    lineups = [lineup(model) for model in (*models, *more_models)]
-    lineups = lineups or [chosen_lineup(None, languages, cluster=device == "cuda")]
-    members = list(dict.fromkeys(info for each in lineups for info in each.members))
+    sets = [model_set(model) for model in (*models, *more_models)]
+    sets = sets or [chosen_models(None, languages, cluster=device == "cuda")]
+    members = list(dict.fromkeys(info for each in sets for info in each.members))
     if revision and len(members) > 1:
         raise click.UsageError(f"--revision belongs to one checkpoint, such as {members[0].name}.")
     if check and not recognisers:

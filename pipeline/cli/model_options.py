@@ -9,7 +9,7 @@ import click
 
 from engine import Model
 from engine.accel import MODES
-from engine.catalog import Lineup, ModelInfo, default_model, lineup
+from engine.catalog import ModelInfo, ModelSet, default_model, family_named, model_set
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -33,13 +33,13 @@ def engine_options(command: Command) -> Command:
     return command
 
 
-def chosen_lineup(
+def chosen_models(
     model: str | None, languages: Iterable[str | None] = (), *, cluster: bool = False
-) -> Lineup:
+) -> ModelSet:
     name, why = default_model(languages, cluster=cluster) if model is None else (model, None)
     if why:
         click.echo(why, err=True)
-    return lineup(name)
+    return model_set(name)
 
 
 def announce(info: ModelInfo) -> None:
@@ -51,7 +51,7 @@ def open_model(info: ModelInfo, options: dict[str, Any]) -> Model:
     """Loads it, and says what runs."""
     announce(info)
     model = Model(info, **options)
-    if info.family != "piper":
+    if "cuda" in family_named(info.family).devices:
         active = model.acceleration
         click.echo(f"{info.label} runs in mode {active.mode} on {active.device_name}.", err=True)
     return model

@@ -14,7 +14,7 @@ import click
 from engine import Chunk, Sampling, SpeechError
 from engine.speech import wav_header
 from pipeline.cli import EXIT_ROWS_FAILED
-from pipeline.cli.model_options import chosen_lineup, engine_options, model_option, open_model, voices_option
+from pipeline.cli.model_options import chosen_models, engine_options, model_option, open_model, voices_option
 from pipeline.errors import Refusal
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str |
     )
     settings = {name: flags.pop(name) for name in _SETTINGS}
     settings["sampling"] = Sampling(**{name: flags.pop(name) for name in _SAMPLING})
-    info = chosen_lineup(model, [settings["language"] or spec.language]).for_kind(spec.kind)
+    info = chosen_models(model, [settings["language"] or spec.language]).for_kind(spec.kind)
     request = request_for(spec, checked_voice(spec, info), text, chunk_size=chunk_size, **settings)
     info.check_settings(request)
     settings = {name: getattr(request, name) for name in ("voice", *settings)}

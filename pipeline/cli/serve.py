@@ -10,10 +10,10 @@ import click
 
 from engine import Engine, load
 from engine.accel import is_installed
-from engine.catalog import Lineup, ModelInfo
+from engine.catalog import ModelInfo, ModelSet
 from engine.stepper import Stepper
 from pipeline.cli import EXIT_ROWS_FAILED
-from pipeline.cli.model_options import announce, chosen_lineup, engine_options, model_option, voices_option
+from pipeline.cli.model_options import announce, chosen_models, engine_options, model_option, voices_option
 from pipeline.errors import Refusal
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def serve(
     if not api_key and not is_loopback(host):
         raise Refusal(f"Listening on {host!r} needs an API key: set QUIRE_API_KEY.")
     voices, limits = Voices.load(voices_file, default=voice), Limits(queue=max_queue)
-    info = _checkpoint(chosen_lineup(model, [voices.get(None).language]), voices)
+    info = _checkpoint(chosen_models(model, [voices.get(None).language]), voices)
     shelf = Shelf(info, voices, max_uploads=limits.uploads)
     announce(info)
 
@@ -81,11 +81,11 @@ def serve(
         sys.exit(EXIT_ROWS_FAILED)
 
 
-def _checkpoint(lineup: Lineup, voices: Voices) -> ModelInfo:
+def _checkpoint(models: ModelSet, voices: Voices) -> ModelInfo:
     """That of the default voice, if it was chosen; otherwise the one that speaks most of the voices file."""
     default = voices.get(None)
     kinds = [spec.kind for spec in voices.named.values()] if default.kind == "default" else [default.kind]
-    return max(lineup.members, key=lambda info: sum(map(info.speaks, kinds)))
+    return max(models.members, key=lambda info: sum(map(info.speaks, kinds)))
 
 
 def _warm(info: ModelInfo, options: dict[str, Any]) -> Engine:

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from engine import Model, Request, RequestError, SpeechError, Voice
-from engine.catalog import Lineup, ModelInfo
+from engine.catalog import ModelInfo, ModelSet
 from engine.languages import language_code
 from pipeline.cli import EXIT_ROWS_FAILED
-from pipeline.cli.model_options import chosen_lineup, engine_options, model_option, open_model, voices_option
+from pipeline.cli.model_options import chosen_models, engine_options, model_option, open_model, voices_option
 from pipeline.errors import Refusal
 
 if TYPE_CHECKING:
@@ -37,10 +37,10 @@ def voices() -> None:
 @voices_option
 def list_voices(model: str | None, voices_file: str | None) -> None:
     """Print each voice's name, kind and source, and the checkpoint that speaks it."""
-    lineup, specs = _select(model, voices_file, (), presets=True)
+    models, specs = _select(model, voices_file, (), presets=True)
     table = [("VOICE", "KIND", "MODEL", "SOURCE")]
     for spec in specs:
-        info = lineup.for_kind(spec.kind)
+        info = models.for_kind(spec.kind)
         source = str(spec.clip or spec.description or spec.preset or "")
         table.append(
             (spec.name, spec.kind, info.label if info.speaks(spec.kind) else "-", " ".join(source.split()))
@@ -85,14 +85,14 @@ def audition(
     from pipeline.manifest.requests import request_for
     from pipeline.run.designs import SAMPLE_TEXTS
 
-    lineup, specs = _select(model, voices_file, names)
+    models, specs = _select(model, voices_file, names)
     work: dict[ModelInfo, list[Request]] = defaultdict(list)
-    for (spec, voice), file in zip(_checked(lineup, specs).items(), _file_names(specs), strict=True):
+    for (spec, voice), file in zip(_checked(models, specs).items(), _file_names(specs), strict=True):
         words = text or spec.sample_text or SAMPLE_TEXTS.get(language_code(spec.language) or "en")
         request = request_for(
             spec, voice, words or SAMPLE_TEXTS["en"], id=file, language=None if words else "auto", seed=seed
         )
-        work[lineup.pick(request)].append(request)
+        work[models.pick(request)].append(request)
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -126,22 +126,22 @@ def _audition(model: Model, folder: Path, request: Request) -> bool:
 
 def _select(
     model: str | None, file: str | None, names: tuple[str, ...], *, presets: bool = False
-) -> tuple[Lineup, list[VoiceSpec]]:
+) -> tuple[ModelSet, list[VoiceSpec]]:
     from pipeline.manifest import Voices
 
     cast = Voices.load(file)
-    lineup = chosen_lineup(model)
-    own = ("default", *lineup.for_kind("preset").presets) if presets or not file else ()
-    return lineup, list(dict.fromkeys(map(cast.get, names or (*cast.named, *own))))
+    models = chosen_models(model)
+    own = ("default", *models.for_kind("preset").presets) if presets or not file else ()
+    return models, list(dict.fromkeys(map(cast.get, names or (*cast.named, *own))))
 
 
-def _checked(lineup: Lineup, specs: list[VoiceSpec]) -> dict[VoiceSpec, Voice]:
+def _checked(models: ModelSet, specs: list[VoiceSpec]) -> dict[VoiceSpec, Voice]:
     from pipeline.manifest.requests import checked_voice
 
     fit, faults = {}, []
     for spec in specs:
         try:
-            fit[spec] = checked_voice(spec, lineup.for_kind(spec.kind))
+            fit[spec] = checked_voice(spec, models.for_kind(spec.kind))
         except RequestError as error:
             faults.append(f"{spec.name}: {error}")
     if faults:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from engine import Request, RequestError, Sampling
 from engine.catalog import default_model, lineup
+from engine.info import OPTIONAL_COLUMNS
 from engine.languages import language_code
 from pipeline.manifest.findings import Findings, Places
 from pipeline.manifest.ids import Occurrences, hash_values
@@ -22,7 +23,6 @@ from pipeline.manifest.voice_checks import VoiceChecker
 from pipeline.manifest.voices import Voices
 
 MAX_PAUSE_SECONDS = 600
-_FAMILIES_THAT_USE = {"duration": ("omnivoice",), "speed": ("omnivoice", "piper")}
 
 
 def validate(
@@ -155,5 +155,5 @@ def _warnings(manifest: Manifest, findings: Findings) -> Iterator[str]:
         meant = difflib.get_close_matches(key.replace("speaker", "voice"), absent, n=1, cutoff=0.85)
         if name not in COLUMNS and meant:
             yield f"The column {name!r} is only passed through. To use it, add --column {meant[0]}={name}."
-        if model.family not in _FAMILIES_THAT_USE.get(name, (model.family,)):
+        if name in OPTIONAL_COLUMNS and name not in model.columns:
             yield f"{model.label} ignores the column {name!r}."

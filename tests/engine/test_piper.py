@@ -3,7 +3,7 @@ import pytest
 
 from engine import DeviceError, Model, ModelError, RequestError, load
 from engine.catalog import describe, download
-from engine.piper import _cut
+from engine.piper.engine import _cut
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Piper voices on the CPU, through their makers' package, piper-tts (GPL-3.0-or-later)."""
+"""Piper behind the `Engine` protocol."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
-from engine.catalog import ModelInfo
 from engine.errors import ModelError, RequestError
-from engine.piper_noise import SeededSession
+from engine.info import ModelInfo
+from engine.piper.noise import SeededSession
 from engine.protocol import Acceleration, EngineOptions, Stats
 from engine.request import Request
 from engine.speech import Chunk, Ending, Event, Failure, Speech, to_pcm

@@ -1,0 +1,52 @@
+"""The model families: Quire's own, and those that other packages add."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+from importlib.metadata import entry_points
+
+from engine.errors import ModelError
+from engine.family import Family
+from engine.info import PUBLISHED
+from engine.omnivoice.family import FAMILY as OMNIVOICE
+from engine.piper.family import FAMILY as PIPER
+from engine.qwen3.family import FAMILY as QWEN3
+
+# Both name modules that have a `FAMILY`: an entry point group, and a variable with commas between them.
+GROUP, VARIABLE = "quire.families", "QUIRE_FAMILIES"
+
+ALIASES: dict[str, tuple[str, ...]] = {}
+_FAMILIES: dict[str, Family] = {}
+
+
+def _register(family: Family) -> None:
+    if _FAMILIES.setdefault(family.name, family) is not family:
+        raise ModelError(f"There is already a family called {family.name}.")
+    ALIASES.update({name.lower(): names for name, names in family.aliases.items() if name not in ALIASES})
+    for info in family.published:
+        ALIASES.setdefault(family.name, (info.name,))
+        PUBLISHED.setdefault(info.name.lower(), PUBLISHED.setdefault(info.label.lower(), info))
+
+
+for _family in (QWEN3, OMNIVOICE, PIPER):
+    _register(_family)
+
+
+@functools.cache
+def families() -> dict[str, Family]:
+    """By name. Those of other packages import `engine`, so they are added on first use."""
+    named = os.environ.get(VARIABLE, "").replace(",", " ").split()
+    for module in (*(point.module for point in entry_points(group=GROUP)), *named):
+        try:
+            _register(importlib.import_module(module).FAMILY)
+        except Exception as error:
+            raise ModelError(f"Cannot add the model family of the module {module}: {error}") from error
+    return _FAMILIES
+
+
+def family_named(name: str) -> Family:
+    if name not in families():
+        raise ModelError(f"This machine lacks the model family {name}. Install it, or set {VARIABLE}.")
+    return families()[name]

@@ -1,0 +1,43 @@
+"""The record of a model family: all that the rest of Quire knows about it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from engine.info import ModelInfo
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Family:
+    """What a checkpoint can do (voices, languages, columns, precisions, licence) is in its `ModelInfo`."""
+
+    name: str
+    """Recorded in a run folder. For `--model` it stands for the first published checkpoint."""
+    engine: str
+    """`module:Class`, imported only on loading. It is called with the files, the info and `EngineOptions`."""
+    describe: Callable[[str, dict[str, Any]], ModelInfo]
+    """From a checkpoint's name and config."""
+    model_type: str | None = None
+    """In its `config.json`, if that is not the name."""
+    published: tuple[ModelInfo, ...] = ()
+    """Checkpoints on the hub that can be described with no network."""
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each stands for one checkpoint, or for one for each kind of voice."""
+    files: tuple[str, ...] = ("*.safetensors",)
+    """Patterns that a whole download matches, the weights first."""
+    suffix: str | None = None
+    """Set where a checkpoint is not a folder but one file, with its config beside it in `FILE.json`."""
+    locate: Callable[[str], tuple[str, str] | None] = lambda name: None
+    """For a name that is not a repository's: the repository, and the config file in it."""
+    packages: tuple[str, ...] = ()
+    install: str | None = None
+    """The command that installs the `packages`; None means torch's, which depends on the machine."""
+    devices: tuple[str, ...] = ("cpu",)
+    small: bool = False
+    """Whether memory allows a copy for each CPU core."""
+    tags: tuple[str, ...] = ()
+    """What a text may hold that is not words, such as `[laughter]`."""
+    invents_voices: Callable[[str], bool] = lambda name: False
+    """Whether the checkpoint of this name makes up a new voice for each row that names none."""
