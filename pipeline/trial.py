@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from engine import Model, ModelError, Speech, SpeechError
+from engine import Model, ModelError, Request, Speech, SpeechError
 from engine.accel import inspect_host
 from engine.catalog import ModelInfo
-from pipeline.checks import Checker, CheckSettings, Take
+from pipeline.checks import Checker, CheckSettings, Take, Verdict
+from pipeline.checks.verdict import WORST_SCORE, Finding
 
 SENTENCES = (
     "The old bridge was closed for the winter, so we took the long road home.",
@@ -28,6 +29,7 @@ class Line(NamedTuple):
     text: str
     heard: str
     error_rate: float
+    verdict: Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,15 @@ class Trial:
     def error_rate(self) -> float:
         return fmean(line.error_rate for line in self.lines)
 
+    @property
+    def checks(self) -> str:
+        """What a run would make of these takes."""
+        counts = [
+            sum(getattr(line.verdict, name) for line in self.lines) for name in ("rejected", "doubtful")
+        ]
+        rejected, doubtful = (f"{n} of {len(self.lines)} ({n / len(self.lines):.0%})" for n in counts)
+        return f"The run's checks reject {rejected} of these takes, and doubt {doubtful}."
+
 
 def run_trials(info: ModelInfo, asr_model: str | None, options: dict[str, Any]) -> list[Trial]:
     """The fast path, then the plain one if that is another. One model is in memory at a time."""
@@ -50,7 +61,9 @@ def run_trials(info: ModelInfo, asr_model: str | None, options: dict[str, Any]) 
     if trials[0].mode not in ("torch", "cpu"):
         trials.append(_speak(info, options | {"accel": "torch"}))
     settings = CheckSettings(level="asr", asr_model=asr_model)
-    with closing(Checker(settings, device=inspect_host(options["device"]).device)) as checker:
+    with closing(
+        Checker(settings, device=inspect_host(options["device"]).device, languages=["en"])
+    ) as checker:
         return [replace(trial, lines=_listen(checker, trial.speeches)) for trial in trials]
 
 
@@ -82,11 +95,15 @@ def _speak(info: ModelInfo, options: dict[str, Any]) -> Trial:
 def _listen(checker: Checker, speeches: list[Speech | None]) -> tuple[Line, ...]:
     lines = []
     for text, speech in zip(SENTENCES, speeches, strict=True):
-        line = Line(text, "(no sound)", 1.0)
+        found = Verdict(level="signal", worst=Finding(WORST_SCORE, "no_take", "The model made no take."))
         if speech:
-            take = Take(id=text, text=text, pcm=speech.pcm, sample_rate=speech.sample_rate, language="en")
+            # A run has no limit on length, so a take that met ours is not excused its ending.
+            take = replace(
+                Take.of(Request(id="", text=text, language="en"), speech, id=text), truncated=False
+            )
             found = checker.submit(take).result()
-            if found.transcript is not None and found.error_rate is not None:
-                line = Line(text, found.transcript, found.error_rate)
-        lines.append(line)
+        if found.transcript is None or found.error_rate is None:
+            lines.append(Line(text, "(no sound)", 1.0, found))
+        else:
+            lines.append(Line(text, found.transcript, found.error_rate, found))
     return tuple(lines)

@@ -38,7 +38,7 @@ class AudiobookSettings(Settings):
         "Where encoded chapters are kept. By default DIR/mastered.", metavar="DIR", path=True
     )
 
-    def check(self) -> None:
+    def check_together(self) -> None:
         if self._suffix == ".mp3":
             raise Refusal(f"MP3 chapters go into a folder, so name a folder in place of {self.out}.")
         if _FORMAT_OF_SUFFIX.get(self._suffix, self.kind) != self.kind:

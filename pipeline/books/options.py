@@ -37,7 +37,7 @@ class PlanOptions(Settings):
     dialogue_voice: str | None = setting("A second voice, for quoted speech.", metavar="NAME")
     max_chars: int = setting("The longest segment.", DEFAULT_MAX_CHARS, least=40, most=5000)
 
-    def check(self) -> None:
+    def check_together(self) -> None:
         if self.chapters is not None:
             parse_chapters(self.chapters)
 

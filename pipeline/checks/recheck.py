@@ -8,28 +8,29 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import soundfile
 
-from engine.languages import language_code
-from pipeline.checks.asr.choice import Guesses
 from pipeline.checks.checker import Checker
-from pipeline.checks.review import Entry, is_vouched_for, moved
+from pipeline.checks.review import is_vouched_for
+from pipeline.checks.run_language import guesses_of
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.take import Take
-from pipeline.checks.verdict import WORST_SCORE, Finding, Verdict
+from pipeline.checks.verdict import UNVERIFIED, WORST_SCORE, Finding, Verdict
 from pipeline.manifest import Row, rows
 from pipeline.manifest.schema import LENGTH_COLUMNS
 from pipeline.store import RunFolder, RunWriter
+from pipeline.store.entry import Entry, from_table
 from pipeline.store.files import delete, put
 from pipeline.store.ledger import FAILED, OK
 from pipeline.store.results import row_batches, states_of
-from pipeline.store.takes import REJECTED
+from pipeline.store.takes import REJECTED, is_cut, moved
 
 _ROW_COLUMNS = ["id", "row_hash", "skip", "text", "spoken", "language", *LENGTH_COLUMNS]
+CUT = "cut_file"
 _READERS = 8
 # Enough to fill a GPU's batches. On the CPU, an interruption would wait minutes for so many.
 _TAKES_IN_FLIGHT, _TAKES_IN_FLIGHT_ON_CPU = 512, 8
@@ -56,7 +57,7 @@ def recheck(
 ) -> Outcome:
     outcome, ahead = Outcome(), _TAKES_IN_FLIGHT_ON_CPU if device == "cpu" else _TAKES_IN_FLIGHT
     with folder.writing() as writer:
-        languages, guesses = _languages(folder) if settings.level == "asr" else (set(), None)
+        languages, guesses = guesses_of(folder) if settings.level == "asr" else (set(), None)
         checker = Checker(settings, device=device, languages=languages, guesses=guesses)
         readers, entries, saved_at = ThreadPoolExecutor(_READERS), [], time.monotonic()
         try:
@@ -82,19 +83,10 @@ def _to_judge(folder: RunFolder) -> Iterator[tuple[Row, Entry]]:
     with folder.rows() as file:
         for batch in row_batches(file, [name for name in _ROW_COLUMNS if name in file.schema_arrow.names]):
             batch = batch.filter(np.isin(states_of(batch, ledger).status, (OK, FAILED)))
-            entries = ledger.latest(batch["row_hash"].to_numpy()).to_pylist()
+            entries = from_table(ledger.latest(batch["row_hash"].to_numpy()))
             for row, entry in zip(rows(batch), entries, strict=True):
-                if entry["status"] == "ok" or entry["event"] == "check":
+                if entry.status == "ok" or entry.event == "check":
                     yield row, entry
-
-
-def _languages(folder: RunFolder) -> tuple[set[str | None], Guesses]:
-    stated, guesses = set(), Guesses()
-    for row, _ in _to_judge(folder):
-        stated.add(language := language_code(row.language))
-        if language is None:
-            guesses.add([row.say])
-    return stated, guesses
 
 
 def _readings(
@@ -113,11 +105,13 @@ def _readings(
 def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Reading:
     try:
         data = _file(folder, entry)
+        if is_cut(data):
+            return _unfit(entry, CUT, f"{entry.audio_path} is cut short. `pipeline run` makes it again.")
         samples, rate = soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)
     except FileNotFoundError:
-        return _unfit(entry, "missing_file", f"{entry['audio_path']} is gone.")
+        return _unfit(entry, "missing_file", f"{entry.audio_path} is gone.")
     except soundfile.SoundFileError:
-        return _unfit(entry, "unreadable", f"{entry['audio_path']} is not a sound file.")
+        return _unfit(entry, "unreadable", f"{entry.audio_path} is not a sound file.")
     if is_vouched_for(folder, entry, data):
         return _Reading(entry, None)
     if not np.isfinite(samples).all():
@@ -136,15 +130,16 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
         truncated=seconds > lengths.get("max_seconds", math.inf) - 0.1,
     )
     return _Reading(
-        entry | {"audio_bytes": len(data), "sample_rate": rate, "duration_s": seconds}, checker.submit(take)
+        entry._replace(audio_bytes=len(data), sample_rate=rate, duration_s=seconds), checker.submit(take)
     )
 
 
 def _file(folder: RunFolder, entry: Entry) -> bytes:
     """A file that was put back under `audio/` counts before the copy that a check set apart."""
-    if entry["rejected_path"] and not (folder.root / entry["audio_path"]).exists():
-        return folder.read_bytes(entry["rejected_path"])
-    return folder.read_bytes(entry["audio_path"])
+    assert entry.audio_path
+    if entry.rejected_path and not (folder.root / entry.audio_path).exists():
+        return folder.read_bytes(entry.rejected_path)
+    return folder.read_bytes(entry.audio_path)
 
 
 def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
@@ -155,32 +150,36 @@ def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
 
 def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, outcome: Outcome) -> Entry | None:
     outcome.transcribed += verdict.transcript is not None
-    if (
-        entry["status"] != "ok"
-        and entry["check"] == "asr"
-        and verdict.level != "asr"
-        and not verdict.rejected
-    ):
-        # Only a transcript can clear a take that was rejected with one.
-        outcome.rejected.append(
-            (entry["id"], Finding(entry["check_score"], entry["error_kind"], entry["error"]))
-        )
+    is_shallow = verdict.level != "asr" and not verdict.unverified
+    if entry.status != "ok" and entry.check == "asr" and is_shallow and not verdict.rejected:
+        # A look at the signal cannot clear a take that was rejected with a transcript.
+        finding = Finding(entry.check_score or WORST_SCORE, entry.error_kind or "", entry.error or "")
+        outcome.rejected.append((entry.id, finding))
         return None
-    entry = entry | {"event": "check"}
+    assert entry.audio_path
+    path, entry = entry.audio_path, entry._replace(event="check")
     if not verdict.rejected:
         outcome.passed += 1
-        if entry["status"] != "ok":
-            put(folder.root / entry["audio_path"], _file(folder, entry), durable=True)
-            entry |= {"status": "ok", **dict.fromkeys(["error_kind", "error", "rejected_path", "transcript"])}
-        # A look at the signal alone does not wipe out an earlier transcript.
-        return entry if entry["transcript"] and verdict.transcript is None else entry | verdict.columns()
-    outcome.rejected.append((entry["id"], verdict.worst))
-    kept = None
-    if verdict.worst.kind != "missing_file":
-        kept = moved(entry["audio_path"], REJECTED)
+        if entry.status != "ok":
+            put(folder.root / path, _file(folder, entry), durable=True)
+            entry = entry._replace(
+                status="ok", error_kind=None, error=None, rejected_path=None, transcript=None
+            )
+        # Nor does it wipe out an earlier transcript, or the record that none could be had.
+        if is_shallow and entry.transcript:
+            return entry
+        unverified = verdict.unverified or (is_shallow and entry.check == UNVERIFIED)
+        return entry._replace(**replace(verdict, unverified=unverified).columns())
+    outcome.rejected.append((entry.id, verdict.worst))
+    _, kind, message = verdict.worst
+    if kind == CUT:
+        return entry.lost()
+    kept = None if kind == "missing_file" else moved(path, REJECTED)
+    if kept:
         put(folder.root / kept, _file(folder, entry), durable=True)
-    failure = {"status": "failed", "error_kind": verdict.worst.kind, "error": verdict.worst.message}
-    return entry | verdict.columns() | failure | {"rejected_path": kept}
+    return entry._replace(
+        status="failed", error_kind=kind, error=message, rejected_path=kept, **verdict.columns()
+    )
 
 
 def _save(writer: RunWriter, entries: list[Entry]) -> None:
@@ -188,6 +187,6 @@ def _save(writer: RunWriter, entries: list[Entry]) -> None:
     writer.append(entries)
     writer.compact()
     for entry in entries:
-        if entry["rejected_path"]:
-            delete(writer.folder.root / entry["audio_path"])
+        if entry.rejected_path and entry.audio_path:
+            delete(writer.folder.root / entry.audio_path)
     entries.clear()

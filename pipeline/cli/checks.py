@@ -49,6 +49,7 @@ def check(
     from engine.accel import inspect_host
     from pipeline.checks import CheckSettings
     from pipeline.checks.recheck import recheck
+    from pipeline.run.status import describe_doubts
     from pipeline.store import RunFolder
 
     run = RunFolder.open(folder)
@@ -74,12 +75,16 @@ def check(
     )
     if outcome.vouched_for:
         click.echo(f"Left {outcome.vouched_for:,} take(s) that were accepted by id.")
-    if failed := run.counts()["failed"]:
+    counts, *doubts = run.tally()
+    for line in describe_doubts(*doubts):
+        click.echo(line)
+    if failed := counts["failed"]:
         click.echo(
             f"{failed:,} row(s) are failed. `pipeline report` plays them, `pipeline accept` keeps a take, "
             "and `pipeline run --retry-failed` makes them again.",
             err=True,
         )
+    if failed or rejected:
         context.exit(EXIT_ROWS_FAILED)
 
 
@@ -112,10 +117,10 @@ def redo(
     run(settings, redo=ids, progress=True, **(context.obj or {}))
     after = latest_entries(store, ids)
     for id, entry in after.items():
-        made = entry["audio_path"] if entry["status"] == "ok" else f"{entry['error_kind']}: {entry['error']}"
+        made = entry.audio_path if entry.status == "ok" else f"{entry.error_kind}: {entry.error}"
         old = before[id]
-        click.echo(f"{id}: {made}" + f" (the old take is {old['audio_path']})" * (old["status"] == "ok"))
-    if any(entry["status"] != "ok" for entry in after.values()):
+        click.echo(f"{id}: {made}" + f" (the old take is {old.audio_path})" * (old.status == "ok"))
+    if any(entry.status != "ok" for entry in after.values()):
         click.echo("`pipeline accept --attempt N` brings back an earlier take.", err=True)
         context.exit(EXIT_ROWS_FAILED)
 
@@ -141,7 +146,7 @@ def accept(folder: str, ids: tuple[str, ...], attempt: int | None) -> None:
     type=click.IntRange(0),
     default=25,
     show_default=True,
-    help="Takes to put in the page: so many failed, and so many accepted.",
+    help="Takes to put in the page: so many each of the doubtful, the failed and the accepted.",
 )
 def report(folder: str, out: str | None, worst: int) -> None:
     """Write one HTML page about a run, which needs no network. It works during a run."""

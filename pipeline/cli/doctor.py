@@ -68,6 +68,10 @@ def _try_out(model: str, asr_model: str | None, options: dict[str, Any]) -> bool
             click.echo(f"  {reason}")
         for line in trial.lines:
             click.echo(f"  said:  {line.text}\n  heard: {line.heard}")
+            if line.verdict.rejected or line.verdict.doubtful:
+                _, kind, message = line.verdict.worst
+                click.echo(f"  {'rejected' if line.verdict.rejected else 'doubtful'} ({kind}): {message}")
+        click.echo(trial.checks)
     right, conclusion = verdict(trials)
     click.echo(f"\n{conclusion}")
     return right

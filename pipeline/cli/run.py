@@ -7,36 +7,13 @@ import json
 import logging
 import signal
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from pipeline.cli import EXIT_ROWS_FAILED
-from pipeline.run.settings import KINDS, RunSettings, choices
-
-
-def _options() -> Iterator[click.Option]:
-    """One flag for each setting, so that flags and job files cannot drift apart."""
-    for field in dataclasses.fields(RunSettings):
-        if "help" not in field.metadata:
-            continue
-        flag, kind, help = f"--{field.name.replace('_', '-')}", KINDS[field.name], field.metadata["help"]
-        if field.name == "columns":
-            yield click.Option(["--column", "columns"], multiple=True, metavar="NAME=YOURS", help=help)
-        elif kind is bool:
-            both = f"{flag}/--no-{flag[2:]}" if field.default is None else flag
-            yield click.Option([both], is_flag=True, default=field.default, help=help)
-        else:
-            yield click.Option(
-                [flag],
-                type=click.Choice(allowed) if (allowed := choices(field.name)) else kind,
-                default=field.default,
-                show_default=field.default is not None,
-                metavar=field.metadata.get("metavar"),
-                help=help,
-            )
+from pipeline.run.settings import RunSettings
+from pipeline.settings.flags import flags, typed
 
 
 class _Stderr(logging.Handler):
@@ -52,7 +29,9 @@ def _log_to_stderr() -> None:
     log.setLevel(logging.INFO)
 
 
-@click.command(params=[click.Argument(["manifest"]), *_options()])
+@click.command()
+@click.argument("manifest")
+@flags(RunSettings)
 @click.option("--job-folder", hidden=True, help="Where a submitted job file came from.")
 @click.pass_context
 def run(context: click.Context, /, job_folder: str | None, **values: Any) -> None:
@@ -62,15 +41,12 @@ def run(context: click.Context, /, job_folder: str | None, **values: Any) -> Non
     sampling and checks of the last one, where you give none.
     """
     from pipeline import job_steps
-    from pipeline.manifest import parse_column_options
     from pipeline.run.job import run as run_job
     from pipeline.run.job_file import is_job_file, read_job
     from pipeline.run.progress import clock
-    from pipeline.run.status import describe_counts
+    from pipeline.run.status import describe_counts, describe_doubts
 
-    given = {n: v for n, v in values.items() if context.get_parameter_source(n) != ParameterSource.DEFAULT}
-    if "columns" in given:
-        given["columns"] = parse_column_options(given["columns"])
+    given = typed(values)
     if is_job_file(given["manifest"]):
         job = read_job(given.pop("manifest"), folder=job_folder)
         settings, steps = dataclasses.replace(job.settings, **given), job.steps
@@ -92,6 +68,8 @@ def run(context: click.Context, /, job_folder: str | None, **values: Any) -> Non
     elif not summary.workers:
         click.echo("Nothing to make.")
     click.echo(f"{summary.out}: {describe_counts(summary.counts)}.")
+    for line in describe_doubts(summary.doubtful, summary.unverified):
+        click.echo(line)
     for line in summary.forecast.lines() if summary.forecast else ():
         click.echo(line)
     for notice in summary.notices if summary.made else ():

@@ -44,7 +44,7 @@ class ExportSettings(Settings):
     )
     address: str | None = setting("Write the shards on this Ray cluster.", metavar="RAY")
 
-    def check(self) -> None:
+    def check_together(self) -> None:
         if self.validation + self.test >= 1:
             raise Refusal("validation and test are shares of the set, and must add up to less than 1.")
         if self.split_speakers and not self.validation + self.test:

@@ -33,6 +33,8 @@ class Figures:
     statuses: Counter[str] = field(default_factory=Counter)
     accepted_seconds: float = 0.0
     transcribed: int = 0
+    doubtful: int = 0
+    unverified: int = 0
     failed_rows: Counter[str] = field(default_factory=Counter)
     failed_takes: Counter[str] = field(default_factory=Counter)
     """By kind, those of rows that passed later included."""
@@ -40,11 +42,11 @@ class Figures:
     """Those with the most rows."""
     voice_count: int = 0
     worst: dict[str, pa.Table] = field(default_factory=dict)
-    """Results of the highest scores, for `failed` and for `ok`."""
+    """Results of the highest scores, for `doubtful`, `failed` and the other `ok` rows."""
 
 
 def gather(folder: RunFolder, *, worst: int) -> Figures:
-    figures, measures = Figures(), []
+    figures, measures, ledger = Figures(), [], folder.ledger()
     for table in folder.results(_COLUMNS):
         figures.statuses += _tally(table["status"])
         ok, failed = (table.filter(pc.field("status") == status) for status in ("ok", "failed"))
@@ -52,10 +54,15 @@ def gather(folder: RunFolder, *, worst: int) -> Figures:
         figures.transcribed += len(ok) - ok["transcript"].null_count
         figures.failed_rows += _tally(failed["error_kind"].fill_null("unknown"))
         measures.append(_measures(ok))
-        for status, rows in (("failed", failed), ("ok", ok.filter(pc.field("check_score") > 0))):
+        states = ledger.states(ok["row_hash"].to_numpy())
+        is_doubtful = states.doubtful & (not folder.is_noise)
+        figures.doubtful += int(is_doubtful.sum())
+        figures.unverified += int(states.unverified.sum())
+        passed = ok.filter(~is_doubtful).filter(pc.field("check_score") > 0)
+        for status, rows in (("doubtful", ok.filter(is_doubtful)), ("failed", failed), ("ok", passed)):
             earlier = [figures.worst[status]] if status in figures.worst else []
             figures.worst[status] = _highest(pa.concat_tables([*earlier, _highest(rows, worst)]), worst)
-    for table in folder.ledger().history(["event", "error_kind"]):
+    for table in ledger.history(["event", "error_kind"]):
         figures.failed_takes += _tally(table.filter(pc.field("event").isin(["take", "check"]))["error_kind"])
     if measures:
         figures.voices, figures.voice_count = _by_voice(pa.concat_tables(measures))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import soundfile
 
-from pipeline.checks.asr.choice import spoken_language
+from pipeline.checks.asr.choice import Guesses
 from pipeline.checks.compare import compare
 from pipeline.checks.words import UNSPACED, split_words
 from pipeline.store import RunFolder
@@ -41,21 +41,23 @@ class Listening:
     """A data URL."""
 
 
-def listenings(folder: RunFolder, results: pa.Table) -> list[Listening]:
+def listenings(folder: RunFolder, results: pa.Table, guesses: Guesses) -> list[Listening]:
     best = folder.ledger().best_rejected(
         results["row_hash"].to_numpy(), ["rejected_path", "error_kind", "error"]
     )
     return [
-        _listening(folder, row | (kept if row["status"] == "failed" and kept["rejected_path"] else {}))
+        _listening(
+            folder, row | (kept if row["status"] == "failed" and kept["rejected_path"] else {}), guesses
+        )
         for row, kept in zip(results.to_pylist(), best.to_pylist(), strict=True)
     ]
 
 
-def _listening(folder: RunFolder, row: dict[str, Any]) -> Listening:
+def _listening(folder: RunFolder, row: dict[str, Any], guesses: Guesses) -> Listening:
     text, transcript = row.get("spoken") or row["text"], row["transcript"]
     marked, heard = [(text, False)], None
     if transcript is not None:
-        found = compare(text, transcript, language=spoken_language(text, row.get("language")))
+        found = compare(text, transcript, language=guesses.language_of(text, row.get("language")))
         marked, heard = _mark(text, found.written_errors), _mark(transcript, found.heard_errors)
     path = row["audio_path"] or row.get("rejected_path")
     return Listening(

@@ -11,16 +11,18 @@ import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.checks.run_language import guesses_of
 from pipeline.report.figures import gather
 from pipeline.report.listening import listenings
 from pipeline.report.workers import work
 from pipeline.store import RunFolder
 
 _BINS = 40
+_ROWS_FOR_LANGUAGE = 2000
 
 
 def render(folder: RunFolder, *, worst: int = 25) -> str:
-    """`worst` takes of the failed rows, and as many of the accepted, are put in the page."""
+    """`worst` takes each of the doubtful, the failed and the accepted rows are put in the page."""
     figures, throughput = gather(folder, worst=worst), work(folder.throughput())
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pipeline.report", "."),
@@ -38,6 +40,7 @@ def render(folder: RunFolder, *, worst: int = 25) -> str:
         percentiles=lambda values: np.percentile(values, [5, 50, 95]).tolist(),
         shell=shlex.quote,
     )
+    _, guesses = guesses_of(folder, sample=_ROWS_FOR_LANGUAGE)
     kinds = figures.failed_rows + figures.failed_takes
     return templates.get_template("page.html").render(
         folder=folder,
@@ -45,7 +48,7 @@ def render(folder: RunFolder, *, worst: int = 25) -> str:
         figures=figures,
         work=throughput,
         kinds=[kind for kind, _ in kinds.most_common()],
-        takes={status: listenings(folder, rows) for status, rows in figures.worst.items()},
+        takes={status: listenings(folder, rows, guesses) for status, rows in figures.worst.items()},
         top_speed=_axis_end([worker.speeds for worker in throughput.workers], 100),
         top_seconds=_axis_end([voice.seconds for voice in figures.voices], 99.5),
         top_rate=_axis_end([voice.rates for voice in figures.voices], 99.5),

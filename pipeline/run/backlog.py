@@ -7,7 +7,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from pipeline.run.messages import Task
+from pipeline.run.messages import Doubt, Task
 
 WINDOW_ROWS = 32_768
 WINDOW_BYTES = 128 << 20
@@ -51,8 +51,8 @@ class Backlog:
         """A group that must have a worker to itself."""
         return self._groups.popleft()
 
-    def retry(self, task: Task) -> None:
-        self._again.append(task._replace(attempt=task.attempt + 1))
+    def retry(self, task: Task, doubt: Doubt | None = None) -> None:
+        self._again.append(task._replace(attempt=task.attempt + 1, doubt=doubt))
 
     def put_back(self, tasks: list[Task]) -> None:
         self._again.extendleft(reversed(tasks))

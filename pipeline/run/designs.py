@@ -9,7 +9,6 @@ import json
 import logging
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from engine import RequestError
 from engine.catalog import Lineup
@@ -19,6 +18,7 @@ from pipeline.location import Location
 from pipeline.manifest import Voices, VoiceSpec
 from pipeline.run.messages import Style, Task
 from pipeline.run.settings import RunSettings
+from pipeline.store import Entry
 from pipeline.store.files import delete, put
 from pipeline.store.lock import Lock
 from pipeline.store.shard import Shard
@@ -64,6 +64,7 @@ class Designs:
         self._clones = lineup.for_kind("clone").can_clone
         self._samples: dict[str, tuple[Location, Task]] = {}
         self._missing: dict[str, Task] = {}
+        self._takes: dict[int, str | None] = {}
 
     def as_spoken(self, voice: VoiceSpec) -> VoiceSpec:
         """A described voice as the clone of its sample, which may have yet to be made."""
@@ -93,29 +94,30 @@ class Designs:
                 lock.acquire()
                 break
             time.sleep(1 + hash(lock) % 97 / 97)
-        try:
+        with contextlib.ExitStack() as stack:
+            stack.callback(lock.release)
+            stack.callback(self._save)
             self._missing = {file.url: task for file, task in self._samples.values() if not file.exists()}
             yield
-        finally:
-            lock.release()
 
-    def keep(self, entries: list[dict[str, Any]]) -> None:
+    def keep(self, entries: list[Entry]) -> None:
         """Takes the place of the ledger for the samples' attempts."""
+        self._takes |= {entry.row_hash: entry.audio_path for entry in entries if entry.status == "ok"}
         for entry in entries:
-            if entry["status"] == "failed":
+            if entry.status == "failed":
                 raise Refusal(
-                    f"The voice {entry['id']!r} could not be designed ({entry['error_kind']}): "
-                    f"{entry['error']} "
+                    f"The voice {entry.id!r} could not be designed ({entry.error_kind}): {entry.error} "
                     "Change its description or its sample_text."
                 )
-            if entry["status"] == "ok":
-                take = self._folder.parent / entry["audio_path"]
-                for file, task in self._samples.values():
-                    if task.row_hash == entry["row_hash"]:
-                        put(file, take.read_bytes(), durable=True)
-                        self._missing.pop(file.url, None)
-                        log.info("Designed the voice %s: %s", task.id, file.url)
-                delete(take)
+
+    def _save(self) -> None:
+        """Not before the retakes are in: other shards clone a sample as soon as they see it."""
+        for file, task in self._samples.values():
+            if path := self._takes.pop(task.row_hash, None):
+                put(file, (self._folder.parent / path).read_bytes(), durable=True)
+                delete(self._folder.parent / path)
+                self._missing.pop(file.url, None)
+                log.info("Designed the voice %s: %s", task.id, file.url)
 
     def _sample(self, voice: VoiceSpec) -> tuple[Location, Task]:
         voice = dataclasses.replace(voice, language=voice.language or self._language)
@@ -126,6 +128,7 @@ class Designs:
             voice, code = dataclasses.replace(voice, language=code and "en"), "en"
         text = voice.sample_text or SAMPLE_TEXTS[code or "en"]
         facts = [self.model.identity, voice.name, voice.description, code, text, self._settings.seed or 0]
+        facts += self._settings.precision_option().values()
         digest = hashlib.sha256(json.dumps(facts).encode()).digest()
         style = Style(model=self.model, voice=voice, forced_length=bool(self._settings.forced_length))
         row_hash = int.from_bytes(digest[:8], signed=True)

@@ -5,30 +5,23 @@ from __future__ import annotations
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 
 from pipeline.run import cluster
 from pipeline.run.backlog import Backlog
 from pipeline.run.fleet import Fleet, Member
-from pipeline.run.messages import Fault, Ready, Reply, Task, ledger_entry
-from pipeline.run.progress import Progress
-from pipeline.run.summary import RunStopped, Summary
+from pipeline.run.messages import Fault, Ready, Reply, Report, Task, entry_for, retake_lost
+from pipeline.run.summary import RunStopped
+from pipeline.run.tally import Tally
+from pipeline.store import Entry
 
 log = logging.getLogger(__name__)
 
 CALLS_QUEUED = 2
 """One being served and one behind it, so that the device never waits for the driver."""
-FAILURES_TO_STOP = 50
-FAILED_SHARE_TO_STOP = 0.9
-FAILURES_IN_A_ROW_TO_STOP = 1000
 CRASHES_IN_A_ROW_TO_STOP = 10
 _POLL_SECONDS = 0.2
-_FAILURES_SHOWN = 10
-
-Entries = list[dict[str, Any]]
 
 
 class Driver:
@@ -36,16 +29,13 @@ class Driver:
         self,
         backlog: Backlog,
         fleet: Fleet,
-        summary: Summary,
-        progress: Progress,
-        record: Callable[[Entries], None],
+        tally: Tally,
+        record: Callable[[list[Entry]], None],
         record_interval: Callable[[dict[str, Any]], None],
     ) -> None:
-        self._backlog, self._fleet, self._summary, self._progress = backlog, fleet, summary, progress
+        self._backlog, self._fleet, self._tally, self._summary = backlog, fleet, tally, tally.summary
         self._record, self._record_interval = record, record_interval
-        self._made = self._failures_in_a_row = self._crashes_in_a_row = 0
-        self._failures: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
+        self._crashes_in_a_row = 0
 
     def run(self) -> None:
         try:
@@ -67,12 +57,13 @@ class Driver:
         if not oldest:
             time.sleep(_POLL_SECONDS)
         for call in cluster.finished(list(oldest), _POLL_SECONDS) if oldest else ():
-            self._hear(oldest[call])
+            self._receive(oldest[call])
         for member, fault in self._fleet.stalled():
             self._lose(member, fault)
         self._record([])
-        self._stop_if_hopeless()
-        self._progress.refresh()
+        if self._backlog.has_fresh_rows:
+            self._tally.stop_if_hopeless(sum(len(member.held) for member in self._fleet.members))
+        self._tally.progress.refresh()
 
     def _supply(self, member: Member, share: int) -> None:
         while len(member.calls) < CALLS_QUEUED:
@@ -98,7 +89,7 @@ class Driver:
         lead = min(3 * capacity, max(capacity // 8, math.ceil(3 * member.pace)))
         return self._backlog.take(max(0, min(capacity + lead, share) - len(member.held)))
 
-    def _hear(self, member: Member) -> None:
+    def _receive(self, member: Member) -> None:
         try:
             answer = cluster.result(member.calls.popleft())
         except cluster.WorkerDied as death:
@@ -115,39 +106,32 @@ class Driver:
 
     def _take_reply(self, member: Member, reply: Reply) -> None:
         worker = member.meter.worker
-        if reply.entries or reply.awaits_storage or reply.stats.steps != worker.stats.steps:
+        if reply.reports or reply.awaits_storage or reply.stats.steps != worker.stats.steps:
             member.heard_at = time.monotonic()
         worker.stats, worker.capacity, worker.host_memory = reply.stats, reply.capacity, reply.host_memory
-        member.pace = max(len(reply.entries), 0.8 * member.pace)
-        for entry in reply.entries:
-            task = member.held.pop(entry["row_hash"])
-            if entry["status"] == "pending":
-                self._backlog.retry(task)
-            else:
-                self._settle(task, entry)
-            if entry["status"] == "ok":
-                member.meter.count(entry["duration_s"])
-        self._record(reply.entries)
+        member.pace = max(len(reply.reports), 0.8 * member.pace)
+        if any(report.entries[-1].status == "ok" for report in reply.reports):
+            self._crashes_in_a_row = 0
+        self._take_reports(member, reply.reports)
         if member.meter.is_due:
             self._record_interval(member.meter.interval())
         if reply.fault:
             self._lose(member, reply.fault)
 
-    def _settle(self, task: Task, entry: dict[str, Any]) -> None:
-        self._backlog.settle(task)
-        if entry["status"] == "ok":
-            self._made += 1
-            self._failures_in_a_row = self._crashes_in_a_row = 0
-            self._summary.made += 1
-            self._summary.audio_s += entry["duration_s"]
-            self._progress.made(len(task.text), entry["duration_s"])
-            return
-        self._failures_in_a_row += 1
-        self._failures[entry["error_kind"]] += 1
-        self._examples[entry["error_kind"]] = entry["error"]
-        self._progress.failed(len(task.text))
-        if self._failures.total() <= _FAILURES_SHOWN:
-            log.warning("The row %r failed (%s): %s", task.id, entry["error_kind"], entry["error"])
+    def _take_reports(self, member: Member, reports: list[Report]) -> None:
+        for entries, doubt in reports:
+            entry = entries[-1]
+            task = member.held.pop(entry.row_hash)
+            if task.attempt == 1:
+                self._tally.count_first_take(task, entry)
+            if doubt or entry.status == "pending":
+                self._backlog.retry(task, doubt)
+                continue
+            self._backlog.settle(task)
+            self._tally.count_row(task, entry)
+            if entry.status == "ok":
+                member.meter.count(entry.duration_s or 0)
+        self._record([entry for report in reports for entry in report.entries])
 
     def _lose(self, member: Member, fault: Fault) -> None:
         if fault.kind == "storage":
@@ -155,43 +139,34 @@ class Driver:
         self._fleet.dismiss(member, fault)
         if member.phase != "ready":
             return
-        self._record_interval(member.meter.interval())
         tasks = list(member.held.values())
         log.warning(
             "Lost the worker %s with %d row(s) (%s): %s", member.name, len(tasks), fault.kind, fault.message
         )
         if fault.kind == "node_lost":
             self._backlog.put_back(tasks)
-            return
-        self._crashes_in_a_row += bool(tasks)
-        for task in self._backlog.blame(tasks):
-            entry = ledger_entry(task, member.assignment.run_seed) | {
-                "status": "failed",
-                "error_kind": fault.kind,
-                "error": f"Its worker ended whenever it held this row. {fault.message}",
-                "worker": member.name,
-                "finished_at": datetime.now(UTC),
-            }
-            self._settle(task, entry)
-            self._record([entry])
-        if self._backlog.unsettled and self._crashes_in_a_row >= CRASHES_IN_A_ROW_TO_STOP + len(
-            self._fleet.members
-        ):
+        else:
+            self._crashes_in_a_row += bool(tasks)
+            # A doubtful row has its audio, and is not worth a second crash.
+            ended = [t for t in tasks if t.doubt] + self._backlog.blame([t for t in tasks if not t.doubt])
+            self._take_reports(member, [_crashed(task, member, fault) for task in ended])
+        self._record_interval(member.meter.interval())
+        patience = CRASHES_IN_A_ROW_TO_STOP + len(self._fleet.members)
+        if self._backlog.unsettled and self._crashes_in_a_row >= patience:
             raise RunStopped(
                 f"Workers were lost {self._crashes_in_a_row} times with no row finished. "
                 f"The last: {fault.message}"
             )
 
-    def _stop_if_hopeless(self) -> None:
-        failed = self._failures.total()
-        if failed < FAILURES_TO_STOP or not self._backlog.has_fresh_rows:
-            return
-        # Failing can be quicker than speaking, so the rows in flight get the benefit of the doubt.
-        in_flight = sum(len(member.held) for member in self._fleet.members)
-        mostly = failed >= max(in_flight, FAILED_SHARE_TO_STOP * (failed + self._made))
-        if mostly or self._failures_in_a_row >= max(FAILURES_IN_A_ROW_TO_STOP, 2 * in_flight):
-            kind = self._failures.most_common(1)[0][0]
-            raise RunStopped(
-                f"Nearly every row is failing ({failed:,} failed, {self._made:,} made), most as {kind}: "
-                f"{self._examples[kind]} Mend the cause, and add --retry-failed."
-            )
+
+def _crashed(task: Task, member: Member, fault: Fault) -> Report:
+    when = "during this retake" if task.doubt else "whenever it held this row"
+    entry = entry_for(
+        task,
+        member.assignment.run_seed,
+        status="pending" if task.doubt else "failed",
+        error_kind=fault.kind,
+        error=f"Its worker ended {when}. {fault.message}",
+        worker=member.name,
+    )
+    return retake_lost(task.doubt, entry) if task.doubt else Report([entry])

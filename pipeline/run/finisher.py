@@ -7,31 +7,26 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import UTC, datetime
-from typing import Any
 
 from engine import ClipError, Failure, RequestError, Speech
 from pipeline.checks import Checker, Take, Verdict
-from pipeline.run.messages import Assignment, Task, ledger_entry
-from pipeline.run.pieces import Outcome, Piece
-from pipeline.run.storage import Storage
-from pipeline.store.files import put
-from pipeline.store.takes import encode_take, take_path
+from pipeline.run.messages import Assignment, Report
+from pipeline.run.outcomes import Outcome
+from pipeline.run.pieces import Piece
+from pipeline.run.saver import Saver
 
 _DRAIN_SECONDS = 2.0
 
 
 class Finisher:
     def __init__(self, assignment: Assignment, checker: Checker, worker: str, accel: str) -> None:
-        self._assignment, self._checker = assignment, checker
-        self._origin = {"worker": worker, "accel": accel}
+        self._checker, self.saver = checker, Saver(assignment, worker, accel)
         # More threads than the work needs would only queue for the GIL beside the stepping thread.
         threads = 32 if not assignment.root.is_local else 2 if assignment.audio_format == "wav" else 4
         self._pool = ThreadPoolExecutor(threads, "takes")
-        self._entries: deque[dict[str, Any]] = deque()
+        self._reports: deque[Report] = deque()
         self._lock = threading.Lock()
         self._error: BaseException | None = None
-        self.storage = Storage(assignment.outage_timeout)
         self.busy = 0
         """Pieces that are being checked or written."""
         self.again: deque[Piece] = deque()
@@ -39,7 +34,7 @@ class Finisher:
 
     @property
     def finished(self) -> int:
-        return len(self._entries)
+        return len(self._reports)
 
     def submit(self, piece: Piece, event: Speech | Failure) -> None:
         self._count(+1)
@@ -56,8 +51,8 @@ class Finisher:
         kind = "bad_clip" if isinstance(error, ClipError) else "bad_request"
         self._later(self._settle, piece, Outcome(error_kind=kind, error=str(error), hopeless=True))
 
-    def collect(self) -> list[dict[str, Any]]:
-        return [self._entries.popleft() for _ in range(len(self._entries))]
+    def collect(self) -> list[Report]:
+        return [self._reports.popleft() for _ in range(len(self._reports))]
 
     def raise_fault(self) -> None:
         if self._error is not None:
@@ -104,36 +99,6 @@ class Finisher:
     def _settle(self, piece: Piece, outcome: Outcome) -> None:
         if outcome.error_kind and not outcome.hopeless and piece.try_again():
             self.again.append(piece)
-        elif whole := piece.assembly.add(piece.number, outcome) if piece.assembly else outcome:
-            self._entries.append(self._save(piece.task, whole))
+        elif pieces := piece.assembly.add(piece.number, outcome) if piece.assembly else {0: outcome}:
+            self._reports.append(self.saver.save(piece.task, pieces))
         self._count(-1)
-
-    def _save(self, task: Task, outcome: Outcome) -> dict[str, Any]:
-        entry = ledger_entry(task, self._assignment.run_seed) | self._origin
-        if outcome.error_kind:
-            status = "failed" if outcome.hopeless or task.attempt >= task.last_attempt else "pending"
-            entry |= {"status": status, "error_kind": outcome.error_kind, "error": outcome.error}
-        else:
-            entry["status"] = "ok"
-        if outcome.verdict:
-            entry |= outcome.verdict.columns()
-        if outcome.pcm is not None and outcome.sample_rate:
-            format, rejected = self._assignment.audio_format, bool(outcome.error_kind)
-            path = take_path(
-                folder=task.folder,
-                id=task.id,
-                row_hash=task.row_hash,
-                attempt=task.attempt,
-                format=format,
-                rejected=rejected,
-            )
-            data = encode_take(outcome.pcm, outcome.sample_rate, format)
-            self.storage.persist(self._assignment.root / path, lambda file: put(file, *data))
-            entry |= {
-                "rejected_path" if rejected else "audio_path": path,
-                "audio_bytes": sum(map(len, data)),
-                "sample_rate": outcome.sample_rate,
-                "duration_s": len(outcome.pcm) / outcome.sample_rate,
-            }
-        entry["finished_at"] = datetime.now(UTC)
-        return entry

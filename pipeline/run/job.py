@@ -115,6 +115,8 @@ class _Job:
                 needed.add(cloner)
             else:
                 findings.warnings.append(f"{cloner.label} cannot clone, so a described voice differs by row.")
+        for member in needed:
+            member.check_precision(self._settings.precision)
         self._lineup = resume.pinned(findings.lineup, needed, self._folder.info)
         model = locate(findings.model).url if self._lineup.members[0].is_local else findings.model
         self._settings = dataclasses.replace(self._settings, model=model)
@@ -124,7 +126,12 @@ class _Job:
 
         choices = (self._settings, self._lineup, self._voices)
         self._designs = Designs(root, *choices, self._manifest.metadata.language)
-        self._stylist = Stylist(*choices, self._designs, self._manifest.metadata.language)
+        self._stylist = Stylist(
+            *choices,
+            self._designs,
+            self._manifest.metadata.language,
+            resume.prompts_clones_whole(self._folder.info),
+        )
 
     def run(self, redo: Sequence[str]) -> None:
         with self._folder.writing(self._shard) as writer:
@@ -133,7 +140,7 @@ class _Job:
                 self._speak(writer, ledger, stages)
         if self._pilot:
             self._summary.forecast = self._pilot.forecast(self._folder, self._summary)
-        self._summary.counts = self._folder.counts()
+        self._summary.counts, self._summary.doubtful, self._summary.unverified = self._folder.tally()
         whole = self._shard.count == 1
         self._summary.failed = (self._summary.counts if whole else self._folder.counts(self._shard))["failed"]
 
@@ -184,7 +191,9 @@ class _Job:
         if not self._clips_checked and any(stage.clones for stage in stages):
             self._validate(clips=True)
         # The record first: with it, a run that was killed in between is resumed with the same settings.
-        writer.write_info(**resume.record(self._settings, self._manifest.location.url, self._lineup))
+        writer.write_info(
+            **resume.record(self._settings, self._manifest.location.url, self._lineup, self._folder.info)
+        )
         writer.write_rows(self._plan.draft)
         return ledger, stages
 

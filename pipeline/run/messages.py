@@ -5,14 +5,16 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from engine import Acceleration, Engine, Sampling, Stats
 from engine.catalog import ModelInfo
-from pipeline.checks import CheckSettings
+from pipeline.checks import CheckSettings, Verdict
 from pipeline.checks.asr.choice import Guesses
 from pipeline.location import Location
 from pipeline.manifest import VoiceSpec
+from pipeline.store.entry import Entry
 from pipeline.store.takes import AudioFormat
 
 EngineLoader = Callable[..., Engine]
@@ -31,6 +33,16 @@ class Style:
     options: dict[str, Any] = field(default_factory=dict)
     """Further arguments of `Request`."""
     forced_length: bool = False
+    precision: str | None = None
+
+
+class Doubt(NamedTuple):
+    """A doubtful take that is to get its one retake."""
+
+    entry: Entry
+    lengths: list[int]
+    """Of its pieces, in samples."""
+    verdicts: list[Verdict]
 
 
 class Task(NamedTuple):
@@ -44,6 +56,16 @@ class Task(NamedTuple):
     own_seed: int | None
     attempt: int
     last_attempt: int
+    doubt: Doubt | None = None
+    """The take that this one is to improve on."""
+
+
+class Report(NamedTuple):
+    """What came of a task."""
+
+    entries: list[Entry]
+    """For the ledger. The last is the row's state."""
+    doubt: Doubt | None = None
 
 
 def digest_of(data: bytes) -> str:
@@ -61,17 +83,23 @@ def seed_of(task: Task, run_seed: int) -> int:
     return task.own_seed if task.attempt == 1 else derive_seed("own", task.own_seed, task.id, task.attempt)
 
 
-def ledger_entry(task: Task, run_seed: int) -> dict[str, Any]:
-    """What every entry for this attempt holds, whatever came of it."""
-    return {
-        "id": task.id,
-        "row_hash": task.row_hash,
-        "event": "take",
-        "attempts": task.attempt,
-        "seed": seed_of(task, run_seed),
-        "model": task.style.model.name,
-        "revision": task.style.model.revision,
-    }
+def entry_for(task: Task, run_seed: int, **outcome: Any) -> Entry:
+    return Entry(
+        id=task.id,
+        row_hash=task.row_hash,
+        event="take",
+        attempts=task.attempt,
+        seed=seed_of(task, run_seed),
+        model=task.style.model.name,
+        revision=task.style.model.revision,
+        finished_at=datetime.now(UTC),
+        **outcome,
+    )
+
+
+def retake_lost(doubt: Doubt, retake: Entry) -> Report:
+    """The retake was no better, so the doubtful take stays."""
+    return Report([retake, doubt.entry._replace(event="keep", attempts=retake.attempts)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,8 +140,7 @@ class Fault:
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
-    entries: list[dict[str, Any]]
-    """For the ledger. `pending` means that a new seed might help."""
+    reports: list[Report]
     stats: Stats
     capacity: int
     host_memory: int

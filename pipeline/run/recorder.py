@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline.run.storage import Storage
-from pipeline.store import RunWriter
+from pipeline.store import Entry, RunWriter
 
 FLUSH_SECONDS = 1.0
 OBJECT_STORE_FLUSH_SECONDS = 5.0
@@ -21,7 +21,7 @@ class Recorder:
     def __init__(self, writer: RunWriter, outage_timeout: float) -> None:
         self._writer = writer
         self._storage = Storage(outage_timeout)
-        self._entries: deque[dict[str, Any]] = deque()
+        self._entries: deque[Entry] = deque()
         self._intervals: deque[dict[str, Any]] = deque()
         self._closing = threading.Event()
         self._error: Exception | None = None
@@ -29,7 +29,7 @@ class Recorder:
         self._thread = threading.Thread(target=self._keep_flushing, name="ledger", daemon=True)
         self._thread.start()
 
-    def record(self, entries: list[dict[str, Any]]) -> None:
+    def record(self, entries: list[Entry]) -> None:
         """Also raises whatever has ended the writing."""
         self._entries += entries
         if self._error:
@@ -65,7 +65,7 @@ class Recorder:
             self.last_written_at = time.time()
         self._write(self._intervals, self._writer.append_intervals)
 
-    def _write(self, queue: deque[dict[str, Any]], append: Callable[[list[dict[str, Any]]], None]) -> bool:
+    def _write(self, queue: deque[Any], append: Callable[[list[Any]], None]) -> bool:
         if rows := [queue.popleft() for _ in range(len(queue))]:
             self._storage.persist(self._writer.folder.root, lambda _: append(rows))
         return bool(rows)

@@ -38,9 +38,14 @@ def pinned(lineup: Lineup, needed: Collection[ModelInfo], info: dict[str, Any]) 
     )
 
 
-def record(settings: RunSettings, manifest: str, lineup: Lineup) -> dict[str, Any]:
+def prompts_clones_whole(info: dict[str, Any]) -> bool:
+    """Whether a clone's whole text goes in the prompt by default. It does not in folders from before that."""
+    return bool(info.get("prompts_clones_whole", not info))
+
+
+def record(settings: RunSettings, manifest: str, lineup: Lineup, info: dict[str, Any]) -> dict[str, Any]:
     """The contents of `run.json`."""
-    facts = ("name", "revision", "family", "sample_rate", "licence", "random_weights")
+    facts = ("name", "revision", "family", "sample_rate", "languages", "licence", "random_weights")
     installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _PACKAGES}
     return {
         "manifest": manifest,
@@ -48,6 +53,7 @@ def record(settings: RunSettings, manifest: str, lineup: Lineup) -> dict[str, An
             {name: getattr(model, name) for name in facts} for model in lineup.members if model.revision
         ],
         "settings": {name: v for name, v in settings.kept("audio", "folder").items() if v is not None},
+        "prompts_clones_whole": prompts_clones_whole(info),
         "packages": {name: package.version for name, package in installed.items() if package},
     }
 

@@ -3,27 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import difflib
-import math
-import os
-import types
-import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine import Request, RequestError, Sampling
 from pipeline.errors import Refusal
-
-Memory = Literal["audio", "folder", "none"]
-
-
-def setting(help: str, default: Any = None, *, kept: Memory = "none", **more: Any) -> Any:
-    """`kept` settings are recorded, and a resumed run inherits them; the `audio` ones also shape the takes.
-
-    `more` may hold `metavar`, the limits `above`, `least` and `most`, and `path` (relative in a job file).
-    """
-    return dataclasses.field(default=default, metadata={"help": help, "kept": kept, **more})
+from pipeline.settings import REQUIRED, Settings, setting
 
 
 def _sampling(help: str) -> Any:
@@ -31,14 +17,19 @@ def _sampling(help: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings:
-    """None leaves a choice to the run folder's record, and then to the default."""
+class RunSettings(Settings):
+    """None leaves a choice to the run folder's record, and then to the default.
 
-    manifest: str = dataclasses.field(metadata={"kept": "none", "path": True})
+    Settings marked `kept` are recorded, and a resumed run inherits them. The `audio` ones shape the takes.
+    """
+
+    manifest: str = setting(None, REQUIRED, path=True)
     out: str | None = setting(
         "The run folder, on disk or s3://. [default: runs/NAME]", metavar="DIR", path=True
     )
-    columns: dict[str, str] | None = setting("Reads a manifest column from one of yours.", kept="folder")
+    columns: dict[str, str] | None = setting(
+        "Reads a manifest column from one of yours.", kept="folder", flag="--column", metavar="NAME=YOURS"
+    )
     model: str | None = setting("A hub name, an alias or a folder.", kept="audio", metavar="NAME|DIR")
     voice: str | None = setting("The voice of rows that name none.", kept="audio", metavar="NAME")
     voices: str | None = setting("A voices file (TOML).", kept="audio", metavar="FILE", path=True)
@@ -61,7 +52,12 @@ class RunSettings:
     seed: int | None = setting(
         "With a row's id, it fixes the row's seeds. [default: 0]", kept="audio", least=0
     )
-    non_streaming_mode: bool | None = setting("Qwen3-TTS: all the text in the prompt.", kept="audio")
+    non_streaming_mode: bool | None = setting(
+        "Qwen3-TTS: all the text in the prompt. [default: yes]", kept="audio"
+    )
+    precision: Literal["auto", "bf16", "fp16", "fp32"] | None = setting(
+        "The model's number format. [default: auto]", kept="audio"
+    )
 
     greedy: bool | None = _sampling("Always take the likeliest code.")
     temperature: float | None = _sampling("Sampling temperature.")
@@ -108,12 +104,7 @@ class RunSettings:
     stall_timeout: float = setting("Replace a worker that is stuck this long.", 300.0, metavar="S", above=0)
     outage_timeout: float = setting("Wait this long for an object store.", 900.0, metavar="S", least=0)
 
-    def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, os.PathLike):
-                object.__setattr__(self, field.name, value := os.fspath(value))
-            _check(field, value)
+    def check_together(self) -> None:
         try:
             Request(id="", text="text", sampling=self.sampling(), **self.lengths())
         except RequestError as error:
@@ -121,29 +112,11 @@ class RunSettings:
 
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any]) -> RunSettings:
-        """Takes `top-k` for `top_k`, as the flag is spelt."""
-        named = {name.replace("-", "_"): value for name, value in values.items()}
-        for name in sorted(named.keys() - KINDS.keys()):
-            close = difflib.get_close_matches(name, list(KINDS), n=1)
-            raise Refusal(
-                f"There is no setting {name!r}." + (f" Did you mean {close[0]!r}?" if close else "")
-            )
-        if "manifest" not in named:
-            raise Refusal("The setting `manifest` is missing.")
-        return cls(**named)
+        return cls.from_table(values)
 
-    def given(self) -> dict[str, Any]:
-        """The settings that differ from their defaults."""
-        values = {
-            field.name: (getattr(self, field.name), field.default) for field in dataclasses.fields(self)
-        }
-        return {name: value for name, (value, default) in values.items() if value != default}
-
-    def kept(self, *memories: Memory) -> dict[str, Any]:
+    def kept(self, *marks: str) -> dict[str, Any]:
         fields = dataclasses.fields(self)
-        return {
-            field.name: getattr(self, field.name) for field in fields if field.metadata["kept"] in memories
-        }
+        return {f.name: getattr(self, f.name) for f in fields if f.metadata.get("kept") in marks}
 
     def sampling(self) -> Sampling:
         return Sampling(**self._those_given(field.name for field in dataclasses.fields(Sampling)))
@@ -151,44 +124,9 @@ class RunSettings:
     def lengths(self) -> dict[str, Any]:
         return self._those_given(("min_seconds", "max_seconds", "speed"))
 
-    def _those_given(self, names: typing.Iterable[str]) -> dict[str, Any]:
+    def precision_option(self) -> dict[str, Any]:
+        """Empty for the default, which leaves no trace in a hash."""
+        return {} if self.precision == "auto" else self._those_given(["precision"])
+
+    def _those_given(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name, None)) is not None}
-
-
-def _kind(hint: Any) -> Any:
-    """The type without its `| None`."""
-    return typing.get_args(hint)[0] if typing.get_origin(hint) in (typing.Union, types.UnionType) else hint
-
-
-KINDS = {name: _kind(hint) for name, hint in typing.get_type_hints(RunSettings).items()}
-
-
-def choices(name: str) -> tuple[str, ...]:
-    return typing.get_args(KINDS[name]) if typing.get_origin(KINDS[name]) is Literal else ()
-
-
-def _check(field: dataclasses.Field[Any], value: Any) -> None:
-    if value is None and field.default is None:
-        return
-    if wanted := _unmet(field, value):
-        raise Refusal(f"{field.name} must be {wanted}, not {value!r}.")
-
-
-def _unmet(field: dataclasses.Field[Any], value: Any) -> str | None:
-    kind, limits = KINDS[field.name], field.metadata
-    if allowed := choices(field.name):
-        return None if value in allowed else f"one of {', '.join(allowed)}"
-    if kind is str:
-        return None if isinstance(value, str) and value.strip() else "some text"
-    if kind is bool:
-        return None if isinstance(value, bool) else "true or false"
-    if kind not in (int, float):
-        is_table = isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
-        return None if is_table else "a table of names"
-    if isinstance(value, bool) or not isinstance(value, int | kind) or not abs(value) < math.inf:
-        return "a whole number" if kind is int else "a number"
-    if value <= limits.get("above", -math.inf):
-        return f"above {limits['above']}"
-    if value < limits.get("least", -math.inf):
-        return f"at least {limits['least']}"
-    return f"at most {limits['most']}" if value > limits.get("most", math.inf) else None

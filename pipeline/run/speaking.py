@@ -28,6 +28,7 @@ from pipeline.run.progress import Progress
 from pipeline.run.recorder import Recorder
 from pipeline.run.settings import RunSettings
 from pipeline.run.summary import Summary
+from pipeline.run.tally import Tally
 from pipeline.store import RunWriter
 from pipeline.store.takes import take_folder
 
@@ -77,9 +78,11 @@ class Speaking:
                 stage = Stage(designs.model, len(tasks), sum(len(task.text) for task in tasks), languages)
                 stage.guesses.add(t.text for t in tasks if not language_code(t.style.voice.language))
                 assignment = dataclasses.replace(self._assignment(stage), audio_format="wav")
-                apart, progress = Summary(out="", started_at=0), Progress(stage.rows, stage.characters)
+                apart = Tally(
+                    Summary(out=self._summary.out, started_at=0), Progress(len(tasks), stage.characters)
+                )
                 backlog = Backlog(iter(tasks), len(tasks))
-                Driver(backlog, self._fleet(assignment), apart, progress, designs.keep, lambda _: None).run()
+                Driver(backlog, self._fleet(assignment), apart, designs.keep, lambda _: None).run()
 
     def speak(self, stages: list[Stage], tasks: Callable[[ModelInfo], Iterator[Task]], *, bar: bool) -> None:
         """Each checkpoint gets new processes: that frees the last one's memory for certain."""
@@ -91,9 +94,8 @@ class Speaking:
                 fleet = self._fleet(self._assignment(stage))
                 fleet.resize(stage.rows)
                 backlog = Backlog(tasks(stage.model), stage.rows)
-                Driver(
-                    backlog, fleet, self._summary, progress, recorder.record, recorder.record_interval
-                ).run()
+                tally = Tally(self._summary, progress)
+                Driver(backlog, fleet, tally, recorder.record, recorder.record_interval).run()
             recorder.close()
         finally:
             recorder.close(hurry=True)
@@ -114,6 +116,7 @@ class Speaking:
                 "gpu_memory": settings.gpu_memory,
                 "max_batch": settings.max_batch,
                 "threads": self._threads,
+                **settings.precision_option(),
             },
             rows=stage.rows,
             checks=CheckSettings(

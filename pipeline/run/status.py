@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 import pyarrow as pa
@@ -14,13 +13,10 @@ from pipeline.store import STATUSES, RunFolder
 
 def status(folder: RunFolder) -> dict[str, Any]:
     """What `pipeline status --json` prints."""
-    counts: Counter[str] = Counter()
+    counts, doubtful, unverified = folder.tally()
     failures: dict[str, dict[str, Any]] = {}
     audio_s = 0.0
     for table in folder.results(["id", "status", "duration_s", "error_kind", "error"]):
-        counts.update(
-            {item["values"]: item["counts"] for item in pc.value_counts(table["status"]).to_pylist()}
-        )
         audio_s += pc.sum(table.filter(pc.field("status") == "ok")["duration_s"]).as_py() or 0
         for row in table.filter(pc.field("status") == "failed").to_pylist():
             example = {"rows": 0, "example_id": row["id"], "example_error": row["error"]}
@@ -31,8 +27,10 @@ def status(folder: RunFolder) -> dict[str, Any]:
     models = folder.info.get("models", [])
     return {
         "running": folder.running(),
-        "rows": counts.total(),
-        **{name: counts[name] for name in STATUSES},
+        "rows": sum(counts.values()),
+        **counts,
+        "doubtful": doubtful,
+        "unverified": unverified,
         "audio_s": audio_s,
         "speaking_s": busy_s,
         "worker_s": worker_s,
@@ -54,6 +52,7 @@ def describe(state: dict[str, Any]) -> list[str]:
     lines = [
         f"{state['rows']:,} rows: {describe_counts(state)} ({phase}).",
         f"Audio: {clock(state['audio_s'])}, by {', '.join(state['models']) or 'no model'}.",
+        *describe_doubts(state["doubtful"], state["unverified"]),
     ]
     if state["audio_s_per_s"] is not None:
         lines.append(
@@ -69,6 +68,14 @@ def describe(state: dict[str, Any]) -> list[str]:
 
 def describe_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{counts[name]:,} {name}" for name in STATUSES if counts[name] or name == "ok")
+
+
+def describe_doubts(doubtful: int, unverified: int) -> list[str]:
+    lines = [
+        (doubtful, "doubtful: kept, but worth a listen. `pipeline report` plays them first."),
+        (unverified, "unverified: the recogniser is too weak in their language to check the words."),
+    ]
+    return [f"{count:,} take(s) are {what}" for count, what in lines if count]
 
 
 def _busy_seconds(intervals: pa.Table) -> float:

@@ -29,10 +29,16 @@ _CLIP_READERS = 16
 
 class Stylist:
     def __init__(
-        self, settings: RunSettings, lineup: Lineup, voices: Voices, designs: Designs, language: str | None
+        self,
+        settings: RunSettings,
+        lineup: Lineup,
+        voices: Voices,
+        designs: Designs,
+        language: str | None,
+        prompts_clones_whole: bool,
     ) -> None:
         self._settings, self._lineup, self._voices, self._designs = settings, lineup, voices, designs
-        self._language = language
+        self._language, self._prompts_clones_whole = language, prompts_clones_whole
         self._sampling = settings.sampling()
         self._options = settings.lengths()
         if settings.non_streaming_mode is not None:
@@ -72,13 +78,17 @@ class Stylist:
                 self._clip_digests.update(zip(unread, digests, strict=True))
 
     def _style(self, row: Row, voice: VoiceSpec) -> Style:
-        clip = voice.clip
+        clip, model, options = voice.clip, self._lineup.for_kind(voice.kind), self._options | row.lengths()
+        if self._prompts_clones_whole and clip is not None and model.family == "qwen3":
+            # Fed frame by frame, as its makers do, a clone speaks faster and faster.
+            options.setdefault("non_streaming_mode", True)
         return Style(
-            model=self._lineup.for_kind(voice.kind),
+            model=model,
             voice=voice,
             clip_digest=digest_of(clip) if isinstance(clip, bytes) else self._clip_digests.get(clip or ""),
             sampling=row.sampling(self._sampling),
-            options=self._options | row.lengths(),
+            options=options,
+            precision=self._settings.precision_option().get("precision"),
             forced_length=bool(self._settings.forced_length),
         )
 
@@ -112,6 +122,7 @@ def _style_digest(style: Style) -> str:
         "description": voice.description,
         "instruct": voice.instruct,
         "language": language,
+        "precision": style.precision,
         "forced_length": style.forced_length or None,
         **vars(style.sampling),
         "greedy": style.sampling.greedy or None,

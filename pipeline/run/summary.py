@@ -30,12 +30,15 @@ class WorkerSummary:
 
 @dataclass(kw_only=True)
 class Summary:
-    """Times are seconds since the epoch. All but `counts` is about this call alone."""
+    """Times are seconds since the epoch. All but the first three counts is about this call alone."""
 
     out: str
     started_at: float
     counts: dict[str, int] = field(default_factory=dict)
     """The whole manifest's rows, by status."""
+    doubtful: int = 0
+    unverified: int = 0
+    """These two are among the manifest's `ok` rows."""
     made: int = 0
     failed: int = 0
     """Rows of this run's shard that are failed now, whenever they failed."""

@@ -80,14 +80,14 @@ class Worker:
             except Exception as error:
                 self._fault = _fault(error)
                 self._finisher.drain()
-        entries = self._finisher.collect()
-        self._held -= len(entries)
+        reports = self._finisher.collect()
+        self._held -= len(reports)
         return Reply(
-            entries=entries,
+            reports=reports,
             stats=self._stats,
             capacity=self._engine.capacity,
             host_memory=peak_host_memory(),
-            awaits_storage=self._finisher.storage.is_down or self._voices.storage.is_down,
+            awaits_storage=self._finisher.saver.storage.is_down or self._voices.storage.is_down,
             fault=self._fault,
         )
 

@@ -44,9 +44,9 @@ class Settings:
             except Unmet as wanted:
                 raise Refusal(f"{field.name.replace('_', '-')} must be {wanted}, not {value!r}.") from None
             object.__setattr__(self, field.name, value)
-        self.check()
+        self.check_together()
 
-    def check(self) -> None:
+    def check_together(self) -> None:
         """Raises Refusal where values that are each valid do not go together."""
 
     @classmethod

@@ -1,6 +1,7 @@
 """The run folder, on disk or in an object store. See docs/run-folder.md."""
 
 from pipeline.store.draft import Draft
+from pipeline.store.entry import Entry
 from pipeline.store.folder import RunFolder
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, RESULT_FIELDS, STATUSES, THROUGHPUT
 from pipeline.store.shard import Shard
@@ -15,6 +16,7 @@ __all__ = [
     "THROUGHPUT",
     "AudioFormat",
     "Draft",
+    "Entry",
     "RunFolder",
     "RunWriter",
     "Shard",

@@ -6,7 +6,7 @@ import contextlib
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from pipeline.store.journal import DamagedPart, list_parts
-from pipeline.store.ledger import Ledger
+from pipeline.store.ledger import OK, Ledger
 from pipeline.store.lock import Lock, live_shards
 from pipeline.store.results import join, results_schema, row_batches, states_of
 from pipeline.store.schema import FORMAT_VERSION, STATUSES, THROUGHPUT
@@ -26,6 +26,14 @@ from pipeline.store.takes import decode_take
 from pipeline.store.writer import RunWriter
 
 _WHOLE = Shard()
+
+
+class RowCounts(NamedTuple):
+    counts: dict[str, int]
+    """By status."""
+    doubtful: int
+    unverified: int
+    """These two are among the `ok` rows."""
 
 
 class RunFolder:
@@ -72,6 +80,12 @@ class RunFolder:
         stored = (self.schema.metadata or {}).get(PARQUET_KEY)
         return Metadata.from_json(stored, source=self.root.url) if stored else Metadata()
 
+    @property
+    def is_noise(self) -> bool:
+        """Whether the takes are from random weights, so that their scores mean nothing."""
+        is_random = any(model.get("random_weights") for model in self.info.get("models", ()))
+        return is_random or bool(self.info.get("settings", {}).get("forced_length"))
+
     def rows(self) -> pq.ParquetFile:
         """The run's copy of its manifest, with `row_hash`. Close it after use."""
         return pq.ParquetFile((self.root / "rows.parquet").open())
@@ -91,13 +105,20 @@ class RunFolder:
 
     def counts(self, shard: Shard = _WHOLE) -> dict[str, int]:
         """Rows by status."""
-        ledger, counts = self.ledger(), np.zeros(len(STATUSES), int)
+        return self.tally(shard).counts
+
+    def tally(self, shard: Shard = _WHOLE) -> RowCounts:
+        ledger, counts, doubtful, unverified = self.ledger(), np.zeros(len(STATUSES), int), 0, 0
         with self.rows() as rows:
             for batch in row_batches(rows, ["row_hash", "skip", *["id"] * (shard.count > 1)]):
                 if shard.count > 1:
                     batch = batch.filter(shard.holds(batch["id"].to_pylist()))
-                counts += np.bincount(states_of(batch, ledger).status, minlength=len(STATUSES))
-        return dict(zip(STATUSES, counts.tolist(), strict=True))
+                states = states_of(batch, ledger)
+                counts += np.bincount(states.status, minlength=len(STATUSES))
+                doubtful += int(states.doubtful[states.status == OK].sum())
+                unverified += int(states.unverified[states.status == OK].sum())
+        by_status = dict(zip(STATUSES, counts.tolist(), strict=True))
+        return RowCounts(by_status, 0 if self.is_noise else doubtful, unverified)
 
     def throughput(self) -> pa.Table:
         """One row for each worker and interval."""

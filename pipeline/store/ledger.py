@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.checks.verdict import DOUBT, UNVERIFIED
 from pipeline.location import Location
 from pipeline.store.journal import DamagedPart, Part, list_parts
 from pipeline.store.schema import LEDGER, STATUSES
@@ -25,6 +26,8 @@ _ENTRY = np.dtype(
         ("row_hash", "i8"),
         ("sequence", "i8"),
         ("status", "i1"),
+        ("doubtful", "?"),
+        ("unverified", "?"),
         ("attempts", "i4"),
         ("duration_s", "f4"),
         ("rejected_score", "f4"),
@@ -39,7 +42,7 @@ def ledger_columns(names: Sequence[str]) -> pa.Schema:
 
 
 _INDEXED = ledger_columns(
-    ["row_hash", "sequence", "status", "attempts", "duration_s", "check_score", "rejected_path"]
+    "row_hash sequence event status attempts duration_s check check_score rejected_path".split()  # noqa: SIM905
 )
 
 
@@ -51,10 +54,13 @@ class States:
     attempts: NDArray[np.int32]
     duration_s: NDArray[np.float32]
     sequence: NDArray[np.int64]
+    doubtful: NDArray[np.bool_]
+    """Its audio has a doubtful score, and no person has accepted it."""
+    unverified: NDArray[np.bool_]
 
 
 class Ledger:
-    """All shards' entries as they were when it was made, at 45 bytes a row."""
+    """All shards' entries as they were when it was made, at 47 bytes a row."""
 
     def __init__(self, folder: Location) -> None:
         self._folder = folder
@@ -99,7 +105,7 @@ class Ledger:
         found = np.zeros(len(row_hashes), _ENTRY)
         found["status"] = PENDING
         found[known] = self._latest[places]
-        return States(found["status"], found["attempts"], found["duration_s"], found["sequence"])
+        return States(*(found[field.name] for field in fields(States)))
 
     def latest(self, row_hashes: NDArray[np.int64], columns: Sequence[str] = LEDGER.names) -> pa.Table:
         """Each row's deciding entry, in the order asked; nulls where there is none."""
@@ -155,7 +161,11 @@ def _entries(table: pa.Table, group: int) -> NDArray[np.void]:
         entries[name] = table[name].fill_null(0).to_numpy()
     entries["status"] = pc.index_in(table["status"], pa.array(STATUSES)).fill_null(PENDING).to_numpy()
     kept = table["rejected_path"].is_valid().to_numpy()
-    entries["rejected_score"] = np.where(kept, table["check_score"].fill_null(np.inf).to_numpy(), np.nan)
+    scores = table["check_score"].fill_null(np.inf).to_numpy()
+    entries["rejected_score"] = np.where(kept, scores, np.nan)
+    is_accepted = pc.equal(table["event"], "accept").fill_null(False).to_numpy()
+    entries["doubtful"] = (np.float32(DOUBT) <= scores) & (scores < 1) & ~is_accepted
+    entries["unverified"] = pc.equal(table["check"], UNVERIFIED).fill_null(False).to_numpy()
     entries["group"] = group
     entries["offset"] = np.arange(len(table))
     return entries

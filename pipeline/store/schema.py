@@ -43,11 +43,7 @@ LEDGER = pa.schema(
         *_TAKE_FIELDS,
     ]
 )
-"""A row's state is its entry with the highest `sequence`.
-
-`status` is that state: `ok`, `failed` (given up) or `pending` (to be made again, as attempt `attempts + 1`).
-`event` is what happened: `take`, `lost`, `check` or `accept`.
-"""
+"""Each line is an `Entry`. A row's state is its entry with the highest `sequence`."""
 
 THROUGHPUT = pa.schema(
     [

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.location import Location
+from pipeline.store.entry import from_table, to_table
 from pipeline.store.files import delete
 from pipeline.store.ledger import Ledger, find
 from pipeline.store.lock import live_shards
@@ -32,11 +33,7 @@ def sweep(writer: RunWriter, ledger: Ledger) -> bool:
     """
     root, shard = writer.folder.root, writer.shard
     alone = all(other == shard for other in live_shards(root))
-    named = [np.empty(0, np.int64)]
-    for table in ledger.history(["audio_path", "rejected_path"]):
-        named += [_keys(column.drop_null().to_pylist()) for column in table.columns]
-    found = _list_takes(root, shard, np.sort(np.concatenate(named)))
-    del named
+    found = _list_takes(root, shard, _needed(ledger))
     if alone:
         _delete_partial_files(root)
     for part in ledger.damaged:
@@ -51,6 +48,17 @@ def sweep(writer: RunWriter, ledger: Ledger) -> bool:
 
 def _keys(paths: list[str]) -> NDArray[np.int64]:
     return np.fromiter(map(hash, paths), np.int64, len(paths))
+
+
+def _needed(ledger: Ledger) -> NDArray[np.int64]:
+    """The sorted keys of the files that entries name, less the originals of takes that were set aside."""
+    named, set_aside, accepted = [np.empty(0, np.int64)], set(), set()
+    for table in ledger.history(["event", "audio_path", "rejected_path"]):
+        named += [_keys(table[name].drop_null().to_pylist()) for name in ("audio_path", "rejected_path")]
+        for paths, event in ((set_aside, "set_aside"), (accepted, "accept")):
+            paths.update(table["audio_path"].filter(pc.equal(table["event"], event)).to_pylist())
+    keys = np.sort(np.concatenate(named))
+    return keys[~find(np.sort(_keys(list(set_aside - accepted))), keys)[0]]
 
 
 def _list_takes(
@@ -110,8 +118,4 @@ def _lost(
         deciding = ledger.states(table["row_hash"].to_numpy()).sequence == table["sequence"].to_numpy()
         table = table.filter(deciding & shard.holds(table["id"].to_pylist()))
         if len(table):
-            # The same attempt again, so that the same seed gives the same take.
-            attempts = pc.max_element_wise(pc.subtract(table["attempts"], 1), 0)
-            columns = {"id": table["id"], "row_hash": table["row_hash"], "attempts": attempts}
-            words = {"event": "lost", "status": "pending"}
-            yield pa.table(columns | {name: pa.repeat(word, len(table)) for name, word in words.items()})
+            yield to_table([entry.lost() for entry in from_table(table)])

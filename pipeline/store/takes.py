@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import struct
 from typing import Literal
 
 import numpy as np
@@ -19,7 +20,9 @@ REJECTED = "rejected"
 ROWS_PER_FOLDER = 1000
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
-_TAKE_NAME = re.compile(r"-[0-9a-f]{12}-\d+\.(wav|flac)(\.\d+\.tmp)?$")
+_TAKE_NAME = re.compile(r"-[0-9a-f]{12}-(\d+)\.(wav|flac)(\.\d+\.tmp)?$")
+# A program that writes a WAV to a pipe declares about 2 or 4 GiB.
+_UNKNOWN_SIZE = 0x7FFF_0000
 
 
 def safe_name(text: str) -> str:
@@ -43,6 +46,16 @@ def is_take_name(name: str) -> bool:
     return _TAKE_NAME.search(name) is not None
 
 
+def attempt_of(path: str | None) -> int | None:
+    match = _TAKE_NAME.search(path or "")
+    return int(match[1]) if match else None
+
+
+def moved(path: str, top: str) -> str:
+    """A take's path under another top folder."""
+    return f"{top}/{path.partition('/')[2]}"
+
+
 def encode_take(pcm: NDArray[np.int16], sample_rate: int, format: AudioFormat) -> list[bytes | memoryview]:
     """The file in pieces. A WAV's samples are not copied, which would hold the GIL."""
     if format == "flac":
@@ -61,3 +74,24 @@ def decode_take(data: bytes) -> tuple[NDArray[np.int16], int]:
 
     pcm, sample_rate = soundfile.read(io.BytesIO(data), dtype="int16", always_2d=True)
     return (pcm[:, 0] if pcm.shape[1] == 1 else pcm.mean(axis=1).astype(np.int16)), sample_rate
+
+
+def is_cut(data: bytes) -> bool:
+    """Whether a WAV or FLAC file ends before its header says. One that an editor shortened does not."""
+    import soundfile
+
+    if b"RIFF".startswith(data[:4]):
+        start = 12
+        while start + 8 <= len(data):
+            name, size = struct.unpack_from("<4sI", data, start)
+            if name == b"data":
+                return len(data) < start + 8 + size and size < _UNKNOWN_SIZE
+            start += 8 + size + size % 2
+        return True
+    if not b"fLaC".startswith(data[:4]):
+        return False
+    try:
+        with soundfile.SoundFile(io.BytesIO(data)) as file:
+            return len(file.read(dtype="int16")) < file.frames
+    except soundfile.SoundFileError:
+        return True

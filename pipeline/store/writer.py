@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.store.draft import DIGEST_KEY, Draft, footer_value
+from pipeline.store.entry import Entry, to_table
 from pipeline.store.journal import Journal, list_parts
 from pipeline.store.lock import Lock, live_shards
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, THROUGHPUT
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _STATE_KEY = b"quire.state"
 
-Entries: TypeAlias = pa.Table | Sequence[Mapping[str, Any]]
+Entries: TypeAlias = pa.Table | Sequence[Entry] | Sequence[Mapping[str, Any]]
 
 
 class RunWriter:
@@ -39,8 +40,7 @@ class RunWriter:
         """
         self.lock.verify()
         if not isinstance(entries, pa.Table):
-            now = datetime.now(UTC)
-            entries = pa.Table.from_pylist([{"finished_at": now, **entry} for entry in entries], LEDGER)
+            entries = to_table([e if isinstance(e, Entry) else _entry(e) for e in entries])
         self._ledger.append(entries)
 
     def append_intervals(self, intervals: Sequence[Mapping[str, Any]]) -> None:
@@ -88,3 +88,7 @@ class RunWriter:
         parts = [(part.file.name, part.size) for part in list_parts(root / "ledger")[0]]
         sources = repr((footer_value(root / "rows.parquet", DIGEST_KEY), parts))
         return hashlib.sha256(sources.encode()).hexdigest().encode()
+
+
+def _entry(fields: Mapping[str, Any]) -> Entry:
+    return Entry._make(map({"finished_at": datetime.now(UTC), **fields}.get, Entry._fields))

@@ -87,6 +87,7 @@ class StandInEngine:
     def _line(self, request: Request) -> str:
         voice = request.voice
         facts = {"text": request.text, "seed": request.seed, "model": self.info.label, "at": time.time()}
+        facts["non_streaming_mode"] = request.non_streaming_mode
         return json.dumps(facts | {"kind": voice.kind, "clip": voice.clip and voice.clip.digest}) + "\n"
 
     def _speak(self, request: Request) -> Event:
@@ -130,15 +131,18 @@ def read_journal(folder: Path) -> list[dict[str, Any]]:
 def write_models(folder: Path) -> Path:
     """Qwen3-TTS's three variants as configs without weights: `--model FOLDER` takes them."""
     for variant in ("custom_voice", "base", "voice_design"):
-        presets = {"ryan": 0, "serena": 1} if variant == "custom_voice" else {}
-        config = {
-            "model_type": "qwen3_tts",
-            "tts_model_type": variant,
-            "tts_model_size": "1b7",
-            "tokenizer_type": "12hz",
-            "talker_config": {"spk_id": presets, "codec_language_id": {"english": 0, "german": 1}},
-        }
         (folder / variant).mkdir(parents=True, exist_ok=True)
-        (folder / variant / "config.json").write_text(json.dumps(config))
+        (folder / variant / "config.json").write_text(json.dumps(qwen_config(variant, ["english", "german"])))
         (folder / variant / MARKER).touch()
     return folder
+
+
+def qwen_config(variant: str, languages: list[str]) -> dict[str, Any]:
+    presets = {"ryan": 0, "serena": 1} if variant == "custom_voice" else {}
+    return {
+        "model_type": "qwen3_tts",
+        "tts_model_type": variant,
+        "tts_model_size": "1b7",
+        "tokenizer_type": "12hz",
+        "talker_config": {"spk_id": presets, "codec_language_id": {n: i for i, n in enumerate(languages)}},
+    }

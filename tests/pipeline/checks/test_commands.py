@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from engine import Speech
 from engine.loading import load
+from pipeline.checks.run_language import guesses_of
 from pipeline.cli import main
 from pipeline.run import cluster
 from pipeline.store import RunFolder
@@ -145,6 +146,7 @@ def test_an_english_voices_rows_are_all_heard_as_english(made, tmp_path):
         main, list(map(str, ["run", tmp_path / "rows.csv", "--out", tmp_path / "run", *flags]))
     )
     assert [row["asr_model"] for row in results(tmp_path / "run").values()] == ["facebook/wav2vec2-base-960h"]
+    assert guesses_of(RunFolder.open(tmp_path / "run"))[1].language_of("Um la di da.", None) == "en"
 
 
 def test_redo_makes_one_row_again_and_the_old_take_can_come_back(folder):
@@ -188,6 +190,36 @@ def test_check_judges_the_files_as_they_are_now(folder):
     quire("check", folder, "--check", "signal", code=1)
     assert statuses(folder) == expected | {"short": "ok"}
     assert (folder / results(folder)["short"]["audio_path"]).read_bytes() == whole
+
+
+@pytest.mark.parametrize("level", ["signal", "asr"])
+def test_check_leaves_a_cut_file_for_run_to_repair(folder, level):
+    before = results(folder)
+    cut, edited = (folder / before[id]["audio_path"] for id in ("good", "other"))
+    whole = cut.read_bytes()
+    cut.write_bytes(whole[: len(whole) // 2])
+    pcm, rate = soundfile.read(edited)
+    soundfile.write(edited, np.pad(pcm, (rate // 2, 0)), rate)
+    assert "good: cut_file" in quire("check", folder, "--check", level, "--check-fraction", 0, code=1)
+    assert (statuses(folder)["good"], statuses(folder)["other"]) == ("pending", "ok")
+    if level == "signal":
+        quire("run", RunFolder.open(folder).info["manifest"], "--out", folder, code=1)
+        assert cut.read_bytes() == whole
+        assert soundfile.info(edited).frames == len(pcm) + rate // 2
+
+
+def test_check_and_the_report_know_the_language_of_a_voice_that_has_only_one(folder):
+    run = RunFolder.open(folder)
+    [recorded] = run.info["models"]
+    assert guesses_of(run)[1].certain == "en"
+    del recorded["languages"]  # As earlier releases wrote it.
+    for name, language in [
+        ("de_DE-thorsten-low", "de"),
+        ("/gone/fr_FR-siwis-low.onnx", "fr"),
+        ("k2-fsa/OmniVoice", None),
+    ]:
+        recorded["name"] = name
+        assert guesses_of(run)[1].certain == language
 
 
 def test_check_hears_another_rows_audio_which_the_signal_does_not_show(folder):

@@ -74,8 +74,9 @@ def test_an_audition_is_one_wav_a_voice(piper, tmp_path):
 
 def test_doctor_tells_speech_from_noise(piper, tiny_checkpoint):
     assert "torch" in quire("doctor")
-    quire("doctor", "--model", piper)
-    quire("doctor", "--model", tiny_checkpoint("OmniVoice"), "--device", "cpu", code=1)
+    assert "checks reject 0 of 4 (0%) of these takes, and doubt" in quire("doctor", "--model", piper)
+    noise = quire("doctor", "--model", tiny_checkpoint("OmniVoice"), "--device", "cpu", code=1)
+    assert "checks reject 4 of 4 (100%)" in noise and "  rejected (" in noise
 
 
 def test_the_version_is_the_installed_one():

@@ -63,7 +63,10 @@ def test_the_figures_are_the_runs_and_the_worst_takes_play(open_report, tmp_path
     cells = page.locator("#voices tr", has_text="guest").locator("td").all_inner_texts()
     assert (cells[1], cells[3].split()[0]) == ("660", f"{np.median(guest['duration_s']):.1f}")
 
-    for section, rows in (("#accepted", ok), ("#failed", failed)):
+    doubts, rest = ok.filter(pc.field("check_score") >= 0.9), ok.filter(pc.field("check_score") < 0.9)
+    assert page.locator("h2").first.inner_text() == "Doubts, worst first"
+    assert f"{len(doubts)} doubtful" in page.inner_text("#totals")
+    for section, rows in (("#doubts", doubts), ("#accepted", rest), ("#failed", failed)):
         worst = rows.sort_by([("check_score", "descending")])[:3]
         assert page.locator(f"{section} header b").all_inner_texts() == worst["id"].to_pylist()
     first, text = page.locator("#failed article").first, worst["text"][0].as_py()

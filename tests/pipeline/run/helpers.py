@@ -65,3 +65,15 @@ class Job:
 
     def audit(self, failed=()):
         return audit(self.out, self.ids, failed=[self.ids[number] for number in failed])
+
+    def follow(self, script, *flags, code=0):
+        return quire(*self.arguments(*flags), code=code, engine=script)
+
+    def results(self):
+        return RunFolder.open(self.out).read_results().to_pylist()
+
+    def samples(self, path):
+        return RunFolder.open(self.out).read_take(path)[0]
+
+    def files(self, top):
+        return sorted(str(file.relative_to(self.out)) for file in (self.out / top).glob("*/*"))

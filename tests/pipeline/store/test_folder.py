@@ -13,6 +13,7 @@ from pipeline.location import locate
 from pipeline.store import Draft, RunFolder, Shard, encode_take, journal, take_path
 from pipeline.store.files import put
 from pipeline.store.sweep import sweep
+from pipeline.store.takes import is_cut
 
 PCM = np.arange(-500, 500, dtype=np.int16)
 
@@ -192,3 +193,18 @@ def test_other_folders_and_newer_formats_are_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(Refusal, match="format version 2"):
         RunFolder.open(tmp_path)
+
+
+@pytest.mark.parametrize("format", ["wav", "flac"])
+def test_a_file_that_is_cut_anywhere_is_told_from_a_shorter_one(format):
+    pcm = np.random.default_rng(0).integers(-8000, 8000, 9000, np.int16)
+    whole, shorter = (b"".join(encode_take(samples, 24_000, format)) for samples in (pcm, pcm[:500]))
+    assert not is_cut(whole) and not is_cut(shorter) and not is_cut(b"not audio")
+    frames = [place for place in range(len(whole)) if whole[place : place + 2] == b"\xff\xf8"]
+    sizes = [*range(100), *range(100, len(whole), 251), *frames, len(whole) - 1]
+    assert [size for size in sizes if not is_cut(whole[:size])] == []
+
+
+def test_a_wav_that_was_written_to_a_pipe_is_not_cut():
+    header, samples = encode_take(np.ones(99, np.int16), 24_000, "wav")
+    assert not is_cut(header[:-4] + b"\xff" * 4 + samples)

@@ -1,0 +1,64 @@
+"""What came of speaking a piece, and how a row's pieces are joined and parted again."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.checks import Verdict
+from pipeline.run.messages import Doubt
+
+GAP_SECONDS = 0.25
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Outcome:
+    pcm: NDArray[np.int16] | None = None
+    sample_rate: int | None = None
+    verdict: Verdict | None = None
+    error_kind: str | None = None
+    error: str | None = None
+    hopeless: bool = False
+    """No other seed would help."""
+
+    @property
+    def badness(self) -> tuple[bool, bool, float]:
+        return self.hopeless, self.pcm is None, self.verdict.worst.score if self.verdict else 0.0
+
+
+def joined(outcomes: Sequence[Outcome]) -> Outcome:
+    """One take, with the verdict of its worst piece."""
+    if len(outcomes) == 1:
+        return outcomes[0]
+    number, worst = max(enumerate(outcomes, 1), key=lambda pair: pair[1].badness)
+    error = worst.error and f"Piece {number} of {len(outcomes)}: {worst.error}"
+    if worst.pcm is None or worst.sample_rate is None or worst.verdict is None:
+        return Outcome(error_kind=worst.error_kind, error=error, hopeless=worst.hopeless)
+    gap = np.zeros(round(GAP_SECONDS * worst.sample_rate), np.int16)
+    pcm = np.concatenate([part for o in outcomes if o.pcm is not None for part in (gap, o.pcm)][1:])
+    verdicts = [outcome.verdict for outcome in outcomes if outcome.verdict]
+    verdict = dataclasses.replace(
+        worst.verdict,
+        transcript=" ".join(v.transcript for v in verdicts if v.transcript) or worst.verdict.transcript,
+        unverified=any(v.unverified for v in verdicts),
+    )
+    return dataclasses.replace(worst, pcm=pcm, verdict=verdict, error=error)
+
+
+def parted(doubt: Doubt, pcm: NDArray[np.int16], sample_rate: int) -> list[Outcome]:
+    """The pieces that a doubtful take was joined from."""
+    outcomes, start = [], 0
+    for length, verdict in zip(doubt.lengths, doubt.verdicts, strict=True):
+        outcomes.append(Outcome(pcm=pcm[start : start + length], sample_rate=sample_rate, verdict=verdict))
+        start += length + round(GAP_SECONDS * sample_rate)
+    return outcomes
+
+
+def retaken(first: Sequence[Outcome], again: Mapping[int, Outcome]) -> tuple[Outcome, bool]:
+    """The second take of a doubtful row, and whether it is better. If so, it has each piece's better try."""
+    better = {number: outcome for number, outcome in again.items() if outcome.badness < first[number].badness}
+    return joined([(better or again).get(number, old) for number, old in enumerate(first)]), bool(better)

@@ -1,0 +1,62 @@
+"""One line of the ledger."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+
+from pipeline.store.schema import LEDGER
+from pipeline.store.takes import attempt_of
+
+Event = Literal["take", "keep", "set_aside", "lost", "check", "accept"]
+
+
+class Entry(NamedTuple):
+    """Something that happened to a row, and all of the row's state after it. See docs/run-folder.md.
+
+    It is a tuple because the driver takes in ten thousand a second.
+    """
+
+    id: str
+    row_hash: int
+    event: Event
+    status: Literal["ok", "failed", "pending"]
+    """A pending row is to be made again, as attempt `attempts + 1`."""
+    attempts: int
+    audio_path: str | None = None
+    rejected_path: str | None = None
+    audio_bytes: int | None = None
+    sample_rate: int | None = None
+    duration_s: float | None = None
+    error_kind: str | None = None
+    error: str | None = None
+    seed: int | None = None
+    model: str | None = None
+    revision: str | None = None
+    accel: str | None = None
+    worker: str | None = None
+    finished_at: datetime | None = None
+    check: str | None = None
+    check_score: float | None = None
+    check_finding: str | None = None
+    transcript: str | None = None
+    error_rate: float | None = None
+    asr_model: str | None = None
+
+    def lost(self) -> Entry:
+        """The row once its file is gone or cut: the attempt is repeated, and its seed gives the same take."""
+        outlived_retake = self.event != "accept" and attempt_of(self.audio_path) == self.attempts - 1
+        return Entry(self.id, self.row_hash, "lost", "pending", max(self.attempts - 1 - outlived_retake, 0))
+
+
+def to_table(entries: Sequence[Entry]) -> pa.Table:
+    schema = pa.schema(map(LEDGER.field, Entry._fields))
+    return pa.table(list(zip(*entries, strict=True)), schema=schema) if entries else schema.empty_table()
+
+
+def from_table(table: pa.Table) -> list[Entry]:
+    """Fields that the table lacks are None, as are all of a row that the ledger does not know."""
+    return [Entry._make(map(row.get, Entry._fields)) for row in table.to_pylist()]

@@ -1,0 +1,96 @@
+"""The real driver, fleet and worker without Ray, and an engine and checker that follow a script."""
+
+import contextlib
+import dataclasses
+import sys
+from concurrent.futures import Future
+
+import numpy as np
+
+from engine import Speech
+from pipeline.checks import Verdict
+from pipeline.checks.verdict import Finding
+from pipeline.run import cluster
+from scripts.stand_in.engine import StandIn, StandInEngine
+
+
+class Cluster:
+    """Each call to a worker runs at once, in this process."""
+
+    def __init__(self, patch):
+        self.slots, self.actors, self.dead_nodes = 1, [], set()
+        patch.setattr(sys, "setswitchinterval", lambda _: None)
+        for name, value in {
+            "Actor": self._start,
+            "connect": lambda *_, **__: contextlib.nullcontext(),
+            "finished": lambda calls, timeout: calls,
+            "result": lambda call: call.result(),
+            "slots": lambda gpu: 0 if gpu else self.slots,
+            "this_node": lambda: "here",
+            "node_is_alive": lambda node: node not in self.dead_nodes,
+        }.items():
+            patch.setattr(cluster, name, value)
+
+    def _start(self, kind, gpu):
+        self.actors.append(Actor(kind()))
+        return self.actors[-1]
+
+
+@dataclasses.dataclass
+class Actor:
+    worker: object
+    killed: bool = False
+
+    def call(self, method, *arguments):
+        call = Future()
+        try:
+            call.set_result(getattr(self.worker, method)(*arguments))
+        except KeyboardInterrupt as error:
+            call.set_exception(error)
+        return call
+
+    def kill(self):
+        self.killed = True
+
+
+class Script:
+    """For each text, the scores of its takes in turn, or `runaway`, `crash` or `interrupt`. After them, 0.1.
+
+    A take's samples are all its score in hundredths, and it has `stretch` for each character.
+    """
+
+    def __init__(self, scores=(), stretch=1):
+        self.stretch = stretch
+        self.scores, self.requests = {text: list(each) for text, each in dict(scores).items()}, []
+
+    def __call__(self, model, **options):
+        self.options = options
+        engine = StandInEngine(StandIn(), model, 8)
+        engine._speak = lambda request: self._speak(request, model.sample_rate)
+        return engine
+
+    def _speak(self, request, rate):
+        self.requests.append(request)
+        score = self.scores[request.text].pop(0) if self.scores.get(request.text) else 0.1
+        if score in ("crash", "interrupt"):
+            raise RuntimeError("an illegal memory access") if score == "crash" else KeyboardInterrupt
+        ending, score = ("runaway", 0) if score == "runaway" else ("end", score)
+        pcm = np.full(self.stretch * len(request.text), round(100 * score), np.int16)
+        return Speech(id=request.id, pcm=pcm, sample_rate=rate, seed=request.seed, ending=ending)
+
+
+class ScoreReader:
+    """A checker for the takes of a `Script`. It cannot verify German."""
+
+    reserved_memory = 0.0
+
+    def __init__(self, *_, **__):
+        pass
+
+    def submit(self, take):
+        verdict, worst = Future(), Finding(int(take.pcm[0]) / 100, "cut_off", "It ends abruptly.")
+        verdict.set_result(Verdict(level="signal", worst=worst, unverified=take.language == "german"))
+        return verdict
+
+    def close(self):
+        pass
