@@ -58,7 +58,7 @@ class Mark(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """How to say a span of a text. None keeps it as written, safe from the English rules."""
+    """How to say a span of a text. None keeps it as written, safe from the rules of the book's language."""
 
     start: int
     end: int

@@ -10,13 +10,11 @@ from itertools import accumulate, takewhile
 from pipeline.books.book import Block, Book
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, speech_length
 from pipeline.books.outline import CHAPTER, PART, is_first_chapter
+from pipeline.languages import in_any
 
 _HOUR = 3600 * CHARACTERS_PER_SECOND
 _OPENING_PAGE = 120 * CHARACTERS_PER_SECOND
-_OPENING = re.compile(
-    r"(?i)(?:front )?cover(?: page)?|(?:half[- ]?)?title(?: ?page)?|start|copyright.*|dedication|epigraph|"
-    r"frontispiece|(?:also|books) by.*|praise(?: for.*)?|(?:table of )?contents|maps?"
-)
+_OPENING = re.compile(in_any("opening_pages"), re.IGNORECASE)
 
 
 @dataclass

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 
-_CLOSERS = {"“": "”", '"': '"', "‘": "’", "'": "'", "«": "»", "„": "“”", "»": "«", "「": "」", "『": "』"}
+from pipeline.languages import languages, rules_of
+
+_CLOSERS = {marks[0]: marks[1:] for language in languages().values() for marks in language.quotes}
+# These four also close a quotation or stand for an apostrophe, so they open one only before a word.
+_SURE = re.escape("".join(_CLOSERS.keys() - set("\"»‘'")))
 _OPENER = re.compile(
-    r"[“„«「『]|(?<![\w.,!?])[\"»](?=\S)|(?<![\w.,!?])[‘'](?![Tt](?:is|was|were|will)\b)(?=[^\Wa-z\d])"
+    rf"[{_SURE}]|(?<![\w.,!?])[\"»](?=\S)|(?<![\w.,!?])[‘'](?![Tt](?:is|was|were|will)\b)(?=[^\Wa-z\d])"
 )
 _DASH = re.compile(r"(?<=\S)([—―][.,;:]?)(?!\w)|(?<=[,.!?…] )[—–―]|(?<= )[—―](?=\w)")
 _APOSTROPHE = re.compile(r"(?<=\w)[’']|[’'](?=\w)")
@@ -15,7 +19,7 @@ _SPEECH_ENDING = re.compile(r"[.,!?…—;:。、！？，-][\W_]*$")
 
 def speech_spans(text: str, language: str) -> list[tuple[int, int]]:
     """Speech that is never closed runs to the paragraph's end. A quoted "term" is not speech."""
-    if language != "en" and text.startswith(("—", "–", "―")):
+    if rules_of(language).dash_opens_speech and text.startswith(("—", "–", "―")):
         return _between_dashes(text)
     spans = []
     position = 0

@@ -6,42 +6,25 @@ import re
 from itertools import pairwise
 
 from pipeline.books.book import DROP_CAPITAL, Block, Document, has_words
-from pipeline.books.roman import ROMAN, roman_value
+from pipeline.languages import HAN_NUMBER, in_any
+from pipeline.languages.roman import ROMAN, roman_value
 
-_COUNT = (
-    "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|"
-    "(?:twen|thir|for|fif|six|seven|eigh|nine)ty|first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|"
-    "tenth|eleventh|twelfth|last|premier|première|primero|primo|eins|uno"
-)
+_COUNT = in_any("number_words")
 _NUMBER = rf"(?:[0-9]{{1,4}}|{ROMAN}|[ivxl]{{1,7}}|(?i:(?:the )?(?:{_COUNT})(?:[- ](?:{_COUNT}))?))\b"
-_HAN_NUMBER = "[0-9０-９〇零一二三四五六七八九十百千]{1,6}"
-_CHAPTER_WORDS = (
-    "chapter|chap\\.|canto|stave|letter|chapitre|kapitel|cap[ií]tulo|capitolo|hoofdstuk|rozdział|глава"
-)
-_PART_WORDS = "part|book|volume|vol\\.|act|partie|livre|teil|buch|parte|libro|tome|часть|книга"
-_SECTION_WORDS = (
-    "preface|foreword|introduction|prologue|epilogue|afterword|conclusion|postscript|interlude|dedication|"
-    "acknowledge?ments|appendix(?: [A-Z]{1,3})?|notes|footnotes|endnotes|index|glossary|"
-    "(?:table of )?contents|(?:list of )?illustrations|"
-    "préface|épilogue|vorwort|nachwort|pr[oó]log[o]?|ep[ií]log[o]?"
-)
+_CHAPTER_WORDS = in_any("chapter_words")
 # What may follow a label on its line: nothing, or a title. "Chapter 3 was dull." is a sentence.
 _TITLE = r"(?:[.:]?$|\s*[.:—–-]+\s*\S.*|\n.*|\s+(?![a-zß-ÿ]).*[^.!?,\"”]$)"
-CHAPTER = re.compile(
-    rf"(?![a-z])(?i:{_CHAPTER_WORDS}) +{_NUMBER}{_TITLE}|(?:第{_HAN_NUMBER}[章回話话]|제 ?[0-9]+ ?장)[^。]*"
-    r"|\w+(?:tes|TES) (?:Kapitel|KAPITEL)\.?",
-    re.DOTALL,
+CHAPTER, PART = (
+    re.compile(rf"(?![a-z])(?i:{in_any(words)}) +{_NUMBER}{_TITLE}|{in_any(heading)}", re.DOTALL)
+    for words, heading in (("chapter_words", "chapter_heading"), ("part_words", "part_heading"))
 )
-PART = re.compile(
-    rf"(?![a-z])(?i:{_PART_WORDS}) +{_NUMBER}{_TITLE}|第{_HAN_NUMBER}[部卷巻編][^。]*", re.DOTALL
-)
-_SECTION = re.compile(rf"(?![a-z])(?i:{_SECTION_WORDS})(?:[.:]?|: .*[^.])")
+_SECTION = re.compile(rf"(?![a-z])(?i:{in_any('section_words')})(?:[.:]?|: .*[^.])")
 _NUMBERED = re.compile(
-    rf"(?P<number>{_NUMBER}|{_HAN_NUMBER})(?:[.:]?|(?:[.:]\s|\n| [-–—] )(?P<title>.+))", re.DOTALL
+    rf"(?P<number>{_NUMBER}|{HAN_NUMBER})(?:[.:]?|(?:[.:]\s|\n| [-–—] )(?P<title>.+))", re.DOTALL
 )
 _FIRST = re.compile(
-    rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?(?:0*1|I|one|first|premier)(?:$|[.:)]|\s*[-–—] ?|\n)"
-    rf"|(?:{_CHAPTER_WORDS}) +(?:0*1|I|one) |第?[一1１](?:$|[章回話话])"
+    rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?(?:0*1|I|{in_any('first_words')})(?:$|[.:)]|\s*[-–—] ?|\n)"
+    rf"|(?:{_CHAPTER_WORDS}) +(?:0*1|I|one) |{in_any('first_heading')}"
 )
 _ONLY_A_LABEL = re.compile(rf"(?:(?i:{_CHAPTER_WORDS}) +)?{_NUMBER}[.:]?")
 _MARKED = re.compile(r"={2,} ?[^=\n]+ ?={2,}")

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.languages import language_code
-from pipeline.books import coverage, language, mending, notes, outline, skipping
+from pipeline.books import coverage, mending, notes, outline, skipping
 from pipeline.books.book import Book
 from pipeline.books.chapters import divide, listed_blocks, same_words
 from pipeline.books.edits import SPOKEN_KEY, spoken_key
@@ -20,6 +20,7 @@ from pipeline.books.readers import read_book
 from pipeline.books.segments import Segment, Segmenter
 from pipeline.books.spoken import SpokenForm
 from pipeline.errors import Refusal
+from pipeline.languages import detection
 from pipeline.manifest import Metadata, with_ids
 from pipeline.manifest.encoding import Decoder
 
@@ -67,8 +68,8 @@ def plan_book(
         advice = " If its pages are pictures, it needs OCR first." if book.may_be_scanned else ""
         raise Refusal(f"{path} has no text to speak.{advice}")
     sample = " ".join(text[:200] for text in spoken[:: len(spoken) // 40 + 1])
-    code = language_code(options.language) or language.settle(book.language, sample)
-    if not options.language and language.primary(book.language) not in (code, None):
+    code = language_code(options.language) or detection.settle(book.language, sample)
+    if not options.language and detection.primary(book.language) not in (code, None):
         book.warnings.append(
             f"The book claims to be in English but reads as {code!r}; --language overrules this."
         )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.books.language import guess, primary
 from pipeline.books.lexicon import read_lexicon
 from pipeline.books.spoken import SpokenForm
+from pipeline.languages.detection import guess, primary
 from pipeline.manifest.encoding import Decoder
 from pipeline.manifest.schema import column
 

@@ -8,23 +8,16 @@ from itertools import pairwise
 import sentencex
 
 from pipeline.books.cutting import trim
+from pipeline.languages import Language, in_any, rules_of
 
-# The library never ends a sentence inside a quotation, and speeches run for pages, so it is not shown them.
+# Hidden from the library, which never ends a sentence inside a quotation, however long that is.
 _QUOTES = re.compile(r"[\"“”„«»‹›「」『』_*\n\t]|(?<!\w)['‘’]|['‘’](?!\w)")
 _OPENING = re.compile(r"(?:[«‹]\s?|[“„「『\"‘'_*»])+$")
-_SAID = (
-    "said|asked|answered|replied|cried|shouted|whispered|called|exclaimed|demanded|muttered|murmured|"
-    "inquired|added|repeated|continued|yelled|screamed|snapped|thought|wondered|returned|interrupted"
-)
-_SPEECH_TAG = re.compile(rf"(?:(?:Mrs?|Dr|St)\. )?(?:[A-Z][\w'’]* ){{1,3}}(?:{_SAID})\b(?! ?[,:] ?[\"“‘])")
 _QUOTED_QUESTION = re.compile(r"[!?][\"”’']\s*$")
 # The library misses these after a dash, and outside the language that they belong to.
-_TITLE = re.compile(
-    r"\b(?:Mrs?|Ms|MRS?|Messrs|Mmes?|Mlles?|Mgr|Prof|Capt|Lieut|Sgt|Mt)\.\s*$|[—–-](?:Dr|St)\.\s*$"
-)
-_BEFORE_A_NUMBER = re.compile(
-    r"\b(?:(?i:ch|chap|vols?|figs?|eq|op|pp?|ca?)|Cor|Gen|Matt|Rev|Rom|Ps|Art|[0-9]{1,2}s)\.\s*$"
-)
+_TITLE = re.compile(rf"\b{in_any('before_a_name')}\.\s*$")
+_BEFORE_A_NUMBER = re.compile(rf"\b{in_any('before_a_number')}\.\s*$")
+_AFTER_A_QUOTATION = re.compile(in_any("after_a_quotation"))
 _INITIAL = re.compile(r"(?<![\w'’.])(?:[A-ZÀ-Þ]|MM)\.\s*$")
 _LIST_ITEM = re.compile(r"(?<!\S)(?:[•⁃] ?)?(?:([0-9]{1,2})|([a-z]))(?:\.\)|[.)])(?= [A-Z])")
 _ENDING = re.compile(r"[^\w\s][\W_]*$")
@@ -44,7 +37,7 @@ def sentence_spans(text: str, language: str) -> list[tuple[int, int]]:
         position = found + len(sentence.strip())
         if found and found not in inside_items:
             border = _before_opening_quotes(text, found)
-            if _is_border(text, border, found, language):
+            if _is_border(text, border, found, rules_of(language)):
                 borders.add(border)
     spans = (trim(text, start, end) for start, end in pairwise(sorted({0, *borders, len(text)})))
     return [(start, end) for start, end in spans if start < end]
@@ -57,20 +50,20 @@ def _before_opening_quotes(text: str, start: int) -> int:
     return start
 
 
-def _is_border(text: str, border: int, first_letter: int, language: str) -> bool:
+def _is_border(text: str, border: int, first_letter: int, rules: Language) -> bool:
     before, after = text[max(0, border - 12) : border], text[first_letter : first_letter + 60]
-    has_stops = language not in ("th", "lo", "km", "my")
     if after.lstrip("—–- ")[:1].islower() or (after[:1] in ",;:)]）—" and not before[-1:].isspace()):
         return False
     if _TITLE.search(before) or (after[:1].isdecimal() and _BEFORE_A_NUMBER.search(before)):
         return False
-    if has_stops and not _ENDING.search(before):
+    if rules.has_full_stops and not _ENDING.search(before):
         return False
-    if before.rstrip()[-1:] in tuple("」』") and after.startswith(("と", "って")):
+    if before.rstrip()[-1:] in tuple("」』") and _AFTER_A_QUOTATION.match(after):
         return False
-    if language != "en":
-        return not _INITIAL.search(before)
-    return not (border == first_letter and _QUOTED_QUESTION.search(before) and _SPEECH_TAG.match(after))
+    if rules.joins_initials and _INITIAL.search(before):
+        return False
+    after_question = border == first_letter and _QUOTED_QUESTION.search(before)
+    return not (after_question and rules.speech_tag and re.match(rules.speech_tag, after))
 
 
 def _list_items(text: str) -> list[re.Match[str]]:

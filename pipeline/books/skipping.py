@@ -8,6 +8,7 @@ from itertools import groupby, takewhile
 
 from pipeline.books.book import Block, Skip, has_words
 from pipeline.books.outline import CHAPTER, is_label
+from pipeline.languages import in_any
 
 _START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG|\*END\*? ?THE SMALL PRINT", re.IGNORECASE)
 _END = re.compile(r"(?:\*\*\* ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.IGNORECASE)
@@ -31,14 +32,13 @@ _BRACKETED = {
 }
 _OPENS_BRACKET = re.compile(rf"\[({'|'.join(_BRACKETED)})", re.IGNORECASE)
 _SECTIONS = {
-    Skip.CONTENTS: "(?:brief |table of )?contents|(?:list of )?illustrations|inhalt(?:sverzeichnis)?|"
-    "sommaire|table des matières|[ií]ndice|目次|目录|目錄|содержание|оглавление",
-    Skip.NOTE: "(?:foot ?|end ?)?notes",
-    Skip.INDEX: "index",
-    Skip.CREDITS: "(?:original )?transcriber['’]?s?['’]? notes?",
-    Skip.LICENCE: "about project gutenberg|copyright(?: page| notice)?|uncopyright",
+    Skip.CONTENTS: "contents_titles",
+    Skip.NOTE: "notes_titles",
+    Skip.INDEX: "index_titles",
+    Skip.CREDITS: "credits_titles",
+    Skip.LICENCE: "licence_titles",
 }
-_SECTION = {reason: re.compile(rf"[\W_]*(?:{names})[\W_]*", re.I) for reason, names in _SECTIONS.items()}
+_SECTION = {reason: re.compile(rf"[\W_]*{in_any(names)}[\W_]*", re.I) for reason, names in _SECTIONS.items()}
 _PAGE_AT_LINE_END = re.compile(r"\S[ .\t]+(?:[0-9]{1,4}|[ivxl]{1,6})$", re.MULTILINE)
 _LONGEST_ENTRY = 160
 

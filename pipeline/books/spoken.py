@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.books.book import Reading, has_words
 from pipeline.books.lexicon import Lexicon
+from pipeline.languages import rules_of
 
 _PRIVATE_USE = range(0xF0000, 0x10FFFE)
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ſ": "s", "\u00ad": ""})
@@ -63,10 +64,8 @@ class SpokenForm:
         hidden, restore = _hide(text, self.readings(text) if readings is None else readings)
         if self._rules:
             hidden = _tidy(_HEADING_LABEL.sub(r"\1. ", hidden) if heading else hidden)
-            if language == "en":
-                from pipeline.books.english import spoken_english  # A lexicon alone needs no num2words.
-
-                hidden = spoken_english(hidden, heading=heading)
+            if spoken_form := rules_of(language).spoken_form:
+                hidden = spoken_form(hidden, heading=heading)
         spoken = " ".join((hidden.translate(restore) if restore else hidden).split())
         return spoken if has_words(spoken) else " ".join(text.split())
 

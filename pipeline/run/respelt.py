@@ -71,8 +71,8 @@ class RespeltManifest(Manifest):
         return self._respeller(planned_so if self._rules is None else self._rules)
 
     def _respeller(self, rules: bool) -> Respeller:
-        from pipeline.books.language import guess
         from pipeline.books.respelling import Respeller
+        from pipeline.languages.detection import guess
 
         none = pa.RecordBatch.from_pylist([], self._written.schema)
         first = next(self._written.batches(_SAMPLE_ROWS, report=lambda _: None), none)

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pipeline.books.book import DROP_CAPITAL, Block, Document, Mark, Reading, Skip
-from pipeline.books.language import primary
 from pipeline.books.readers import semantics
 from pipeline.books.readers.builder import BlockBuilder
 from pipeline.books.readers.markup import Element, attributes, body_of, plain_text, tag, text_nodes
+from pipeline.languages.detection import USUAL, primary
 
 _BLOCKS = re.compile(
     "address|article|aside|blockquote|body|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|"
@@ -112,7 +112,7 @@ class DocumentReader:
         if reason and (not outer.skip or reason is Skip.NOTE):
             inner = replace(inner, skip=reason)
         if "lang" in named:
-            inner = replace(inner, foreign=primary(named["lang"]) not in (self._language or "en", None))
+            inner = replace(inner, foreign=primary(named["lang"]) not in (self._language or USUAL, None))
         if name == "a" and "href" in named and ":" not in named["href"]:
             inner = replace(inner, in_link=True)
         if is_block:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from pipeline.books.english.numbers import cardinal, ordinal, year
-from pipeline.books.english.rules import Match, Rules, text_after, word_before
-from pipeline.books.roman import ROMAN, roman_value
+from pipeline.languages.english.numbers import cardinal, ordinal, year
+from pipeline.languages.english.rules import Match, Rules, text_after, word_before
+from pipeline.languages.roman import ROMAN, roman_value
 
 _LONG_SERIES = "chapter|chap\\.|canto|psalm|sonnet|bowl"
 _LABELS = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from pipeline.books.english.numbers import (
+from pipeline.languages.english.numbers import (
     NUMBER,
     cardinal,
     digits,
@@ -16,7 +16,7 @@ from pipeline.books.english.numbers import (
     plural,
     year,
 )
-from pipeline.books.english.rules import Match, Rules, any_of, full_stop, pairs, text_after, word_before
+from pipeline.languages.english.rules import Match, Rules, any_of, full_stop, pairs, text_after, word_before
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _MONTH_NAMES = {short: month for month in _MONTHS for short in (month, month[:3])} | {"Sept": "September"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from pipeline.books.english.rules import (
+from pipeline.languages.english.rules import (
     STAND_INS,
     Match,
     Rules,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from pipeline.books.english.rules import Match
+from pipeline.languages.english.rules import Match
 
 
 def _set(words: str) -> frozenset[str]:

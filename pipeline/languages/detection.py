@@ -7,6 +7,8 @@ import re
 from engine.errors import RequestError
 from engine.languages import language_code
 
+USUAL = "en"
+"""Assumed where nothing says otherwise."""
 _ENGLISH = frozenset(
     "the and of that with you this his her she they have had were it is are from which not but would".split()  # noqa: SIM905
 )

@@ -1,0 +1,3 @@
+from pipeline.languages import Language
+
+DUTCH = Language("nl", chapter_words="hoofdstuk")

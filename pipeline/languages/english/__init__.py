@@ -1,0 +1,48 @@
+"""English as a reader says it."""
+
+from __future__ import annotations
+
+from pipeline.languages import Language
+from pipeline.languages.english.abbreviations import say_abbreviations, say_addresses
+from pipeline.languages.english.capitals import soften_capitals
+from pipeline.languages.english.numerals import say_numerals
+from pipeline.languages.english.quantities import say_quantities
+
+_SAID = (
+    "said|asked|answered|replied|cried|shouted|whispered|called|exclaimed|demanded|muttered|murmured|"
+    "inquired|added|repeated|continued|yelled|screamed|snapped|thought|wondered|returned|interrupted"
+)
+
+
+def spoken_english(text: str, *, heading: bool = False) -> str:
+    """Writes out numbers, abbreviations and numerals. In a heading, a leading `I` is a number."""
+    text = say_numerals(say_addresses(text), heading=heading)
+    return soften_capitals(say_abbreviations(say_quantities(text)))
+
+
+ENGLISH = Language(
+    "en",
+    spoken_form=spoken_english,
+    dash_opens_speech=False,
+    joins_initials=False,
+    speech_tag=rf"(?:(?:Mrs?|Dr|St)\. )?(?:[A-Z][\w'’]* ){{1,3}}(?:{_SAID})\b(?! ?[,:] ?[\"“‘])",
+    chapter_words=r"chapter|chap\.|canto|stave|letter",
+    part_words=r"part|book|volume|vol\.|act",
+    section_words="preface|foreword|introduction|prologue|epilogue|afterword|conclusion|postscript|interlude|"
+    "dedication|acknowledge?ments|appendix(?: [A-Z]{1,3})?|notes|footnotes|endnotes|index|glossary|"
+    "(?:table of )?contents|(?:list of )?illustrations",
+    number_words="one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
+    "(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|"
+    "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth|last",
+    first_words="one|first",
+    opening_pages="(?:front )?cover(?: page)?|(?:half[- ]?)?title(?: ?page)?|start|copyright.*|dedication|"
+    "epigraph|frontispiece|(?:also|books) by.*|praise(?: for.*)?|(?:table of )?contents|maps?",
+    contents_titles="(?:brief |table of )?contents|(?:list of )?illustrations",
+    notes_titles="(?:foot ?|end ?)?notes",
+    index_titles="index",
+    credits_titles="(?:original )?transcriber['’]?s?['’]? notes?",
+    licence_titles="about project gutenberg|copyright(?: page| notice)?|uncopyright",
+    before_a_name="Mrs?|Ms|MRS?|Messrs|Prof|Capt|Lieut|Sgt|Mt|(?<=[—–-])(?:Dr|St)",
+    before_a_number="(?i:ch|chap|vols?|figs?|eq|op|pp?|ca?)|Cor|Gen|Matt|Rev|Rom|Ps|Art|[0-9]{1,2}s",
+    quotes=("“”", '""', "‘’", "''"),
+)

@@ -1,0 +1,3 @@
+from pipeline.languages import Language
+
+POLISH = Language("pl", chapter_words="rozdział")
