@@ -24,7 +24,6 @@ from engine.ops.transfer import Download
 from engine.protocol import Acceleration, EngineOptions, Stats
 from engine.request import Request, Sampling
 from engine.runtime.memory import MemoryBudget
-from engine.runtime.precision import in_precision
 from engine.runtime.stopwatch import Stopwatch
 from engine.speech import Event, Failure
 from engine.voice import Clip, Voice
@@ -61,8 +60,8 @@ class OmniVoiceEngine:
             torch.set_num_threads(options.threads)
         with self._on_device():
             self._budget = MemoryBudget(device, options)
-            ops, reasons = make_ops(options.mode, device)
-            self._model = load_model(folder, in_precision(ops, options))
+            ops, reasons = make_ops(options.mode, device, options.precision)
+            self._model = load_model(folder, ops)
             graphs = options.mode in ("graph", "torch-graph")
             self._most_tokens = self._share_memory(options, graphs)
             self._reset_stats()

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from engine.errors import DeviceError
 from engine.ops.kernels import convolution, decoding, linear, rows, sampling, sequences
-from engine.ops.kernels.common import FEW_ROWS, is_hopper
+from engine.ops.kernels.common import FEW_ROWS, capability, is_hopper
 from engine.ops.plain import Ops
 from engine.ops.transfer import upload
 from engine.ops.types import (
@@ -62,8 +62,8 @@ class FusedOps(Ops):
 
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(device, dtype)
-        if device.type == "cuda" and dtype != torch.bfloat16:
-            raise DeviceError("The fused kernels need a card of compute capability 8.0 or more.")
+        if device.type == "cuda" and (dtype == torch.float32 or capability(device) < (8, 0)):
+            raise DeviceError("The fused kernels need bf16 or fp16, and compute capability 8.0 or more.")
         self._multiprocessors = (
             torch.cuda.get_device_properties(device).multi_processor_count if device.type == "cuda" else 0
         )

@@ -27,7 +27,6 @@ from engine.qwen3.take import Take, plan_take
 from engine.qwen3.talker import Talker
 from engine.request import Request
 from engine.runtime.memory import GIB, MemoryBudget
-from engine.runtime.precision import in_precision
 from engine.runtime.stopwatch import Stopwatch
 from engine.speech import Event, Failure, Speech
 
@@ -47,8 +46,7 @@ class Qwen3Engine:
         elif options.threads:
             torch.set_num_threads(options.threads)
         self._budget = MemoryBudget(device, options)
-        ops, reasons = make_ops(options.mode, device)
-        self.ops = in_precision(ops, options)
+        self.ops, reasons = make_ops(options.mode, device, options.precision)
         name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
         self.acceleration = Acceleration(mode=options.mode, device_name=name, reasons=reasons)
 

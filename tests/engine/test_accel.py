@@ -119,10 +119,10 @@ def test_both_families_load_through_the_step_down(name, family, tiny_checkpoint,
 
     faults = {"graph": FAILED_COMPILE, "flashinfer": ImportError("libcudart"), "torch-graph": OUT_OF_MEMORY}
 
-    def failing(mode, device):
+    def failing(mode, device, precision):
         if mode in faults:
             raise faults[mode]
-        return make_ops(mode, device)
+        return make_ops(mode, device, precision)
 
     monkeypatch.setattr("engine.loading.inspect_host", lambda _: replace(CARD, device="cpu"))
     monkeypatch.setattr(f"engine.{family}.engine.make_ops", failing)

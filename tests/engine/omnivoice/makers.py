@@ -1,6 +1,5 @@
 """What the makers' package does with a request. It runs in a process of its own: see `helpers.py`."""
 
-import copy
 import functools
 import itertools
 import pickle
@@ -88,10 +87,8 @@ def follow(model, request, clip_codes, codes):
 
 
 def decode(model, codes):
-    """With the codec in the model's own precision."""
-    codec = copy.deepcopy(model.audio_tokenizer).to(model.dtype)
     codes = torch.as_tensor(codes, device=model.device).long().T[None]
-    return codec.decode(codes).audio_values[0, 0].float().cpu().numpy()
+    return model.audio_tokenizer.decode(codes).audio_values[0, 0].float().cpu().numpy()
 
 
 def call(model, name, cases):

@@ -1,4 +1,7 @@
-"""In bf16, we are no further from the makers' fp32 results than twice their own bf16 results are.
+"""Each of our precisions, held to the way that the makers run the model: in fp16, with an fp32 codec.
+
+Logits: our fp16 is no further from fp32 than twice their fp16 is. bf16, the default, has three bits fewer,
+and is allowed eight times that. Samples: their codec is the reference, so our error is a share of its level.
 
 On a card this runs at full size in every mode. QUIRE_CHECKPOINTS names a folder in which to keep the
 checkpoint.
@@ -12,12 +15,15 @@ import numpy as np
 import pytest
 import torch
 
-from engine import Request, Sampling, Speech, Voice, ops
+from engine import Request, Sampling, Speech, Voice, load
 from engine.omnivoice.batch import Batch
 from scripts import checkpoints
-from tests.engine.omnivoice.helpers import ask_makers, clone, drain, make_engine
+from tests.engine.omnivoice.helpers import ask_makers, clone, drain, make_engine, speak
 
-DTYPES = ("float32", "bfloat16")
+DTYPES = ("float32", "float16")
+LOGITS_FACTOR = {"fp16": 2, "bf16": 16}
+# The full-size codec measures 1.6% in bf16, and 0.2% with the 10 bits that a card's TF32 convolutions keep.
+SAMPLES_SHARE = {"fp16": 0.01, "bf16": 0.04}
 VOICE = clone(1, seconds=2)
 REQUESTS = [
     Request(
@@ -26,6 +32,10 @@ REQUESTS = [
     Request(id="design", text="Good morning.", voice=Voice(description="female"), duration=1.5),
     Request(id="automatic", text="Nobody knew the way home.", duration=3),
 ]
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
 
 
 class Comparison:
@@ -43,17 +53,10 @@ class Comparison:
             clip = self.clip.codes if request.voice.clip else None
             for dtype in DTYPES:
                 questions["logits", request.id, dtype] = (dtype, "follow", request, clip, masked)
-                questions["samples", request.id, dtype] = (dtype, "decode", codes)
+            questions["samples", request.id] = ("float16", "decode", codes)
         self.theirs = ask_makers(folder, scratch, questions, device)
 
-    def assert_close(self, kind, name, ours):
-        exact, rounded = (self.theirs[kind, name, dtype] for dtype in DTYPES)
-        distance, allowed = (np.sqrt(np.mean((x - exact) ** 2)) for x in (ours.cpu().numpy(), rounded))
-        print(f"{kind} of {name}: {distance:.2e} from fp32; the makers' bf16 is {allowed:.2e}")
-        assert allowed < 0.2 * exact.std()
-        assert distance <= 2 * allowed
-
-    def check_logits(self, engine, copies):
+    def check_logits(self, engine, precision, copies):
         engine._model.encoder._known[VOICE.clip.digest] = self.clip
         for request in REQUESTS * copies:
             engine.add(replace(request, id=f"{request.id} {engine.pending}"))
@@ -67,23 +70,38 @@ class Comparison:
         batch = Batch(engine._model.backbone, rows, dict(zip(rows, given, strict=True)))
         logits = batch.logits().log_softmax(-1).split([row.frames for row in rows])
         for name, ours in dict(zip(names, logits, strict=True)).items():
-            self.assert_close("logits", name, ours)
+            exact, rounded = (self.theirs["logits", name, dtype] for dtype in DTYPES)
+            distance, theirs = rms(ours.cpu().numpy() - exact), rms(rounded - exact)
+            print(f"{precision} logits of {name}: {distance:.2e} from fp32; the makers' fp16 is {theirs:.2e}")
+            assert distance <= LOGITS_FACTOR[precision] * theirs < 0.4 * exact.std()
         return batch._packing.in_graph
 
-    def check_samples(self, engine):
+    def check_samples(self, engine, precision):
         rows = [torch.tensor(codes, device=engine._device) for codes in self.codes.values()]
         samples, places = engine._model.decoder(rows)
         for name, place in zip(self.codes, places, strict=True):
-            self.assert_close("samples", name, samples[place])
+            theirs = self.theirs["samples", name]
+            share = rms(samples[place].cpu().numpy() - theirs) / theirs.std()
+            print(f"{precision} samples of {name}: the error is {share:.2e} of the makers' samples")
+            assert share <= SAMPLES_SHARE[precision]
 
 
-def test_tiny_on_the_cpu(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(ops, "choose_dtype", lambda device: torch.bfloat16)
-    engine = make_engine(folder)
-    comparison = Comparison(engine, folder, tmp_path, "cpu")
-    assert np.array_equal(comparison.clip.codes, comparison.theirs["clip"])
-    comparison.check_logits(engine, 2)
-    comparison.check_samples(engine)
+@pytest.fixture(scope="module")
+def on_cpu(folder, tmp_path_factory):
+    return Comparison(make_engine(folder), folder, tmp_path_factory.mktemp("makers"), "cpu")
+
+
+@pytest.mark.parametrize(
+    ("precision", "backbone", "codec"),
+    [("bf16", torch.bfloat16, torch.bfloat16), ("fp16", torch.float16, torch.float32)],
+)
+def test_tiny_on_the_cpu(precision, backbone, codec, folder, on_cpu):
+    engine = load(folder, device="cpu", precision=precision)
+    assert (engine._model.backbone.ops.dtype, engine._model.decoder._ops.dtype) == (backbone, codec)
+    assert np.array_equal(engine._model.encoder(VOICE.clip).codes, on_cpu.theirs["clip"])
+    on_cpu.check_logits(engine, precision, 2)
+    on_cpu.check_samples(engine, precision)
+    assert isinstance(speak(engine, replace(REQUESTS[1], sampling=Sampling(steps=4))), Speech)
 
 
 @pytest.fixture(scope="module")
@@ -108,15 +126,16 @@ def test_a_clips_codes(on_card):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("mode", ["graph", "flashinfer", "torch-graph", "torch"])
-def test_full_size(mode, full_size, on_card):
+@pytest.mark.parametrize("precision", LOGITS_FACTOR)
+def test_full_size(precision, mode, full_size, on_card):
     if mode in ("graph", "flashinfer"):
         pytest.importorskip("flashinfer")
-    engine = make_engine(full_size, device="cuda", mode=mode)
+    engine = make_engine(full_size, device="cuda", mode=mode, precision=precision)
     try:
         assert engine.acceleration.reasons == ()
-        assert on_card.check_logits(engine, 1) == ("graph" in mode)
-        assert not on_card.check_logits(engine, 14)
-        on_card.check_samples(engine)
+        assert on_card.check_logits(engine, precision, 1) == ("graph" in mode)
+        assert not on_card.check_logits(engine, precision, 14)
+        on_card.check_samples(engine, precision)
 
         for seed, request in enumerate(REQUESTS):
             engine.add(replace(request, sampling=Sampling(temperature=seed / 2)))
