@@ -42,7 +42,7 @@ class Host:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ModeChoice:
     """The modes to try, best first, and why the better ones are left out."""
 
     host: Host
@@ -52,13 +52,13 @@ class Plan:
 
 def acceleration(*, accel: str = "auto", device: str | None = None) -> Acceleration:
     """The mode that `load` would try first here, and why no better one. Loads no model."""
-    plan = make_plan(accel, inspect_host(device))
-    return Acceleration(mode=plan.modes[0], device_name=plan.host.device_name, reasons=plan.reasons)
+    choice = choose_modes(accel, inspect_host(device))
+    return Acceleration(mode=choice.modes[0], device_name=choice.host.device_name, reasons=choice.reasons)
 
 
 def inspect_host(device: str | None = None) -> Host:
     """Looks at `device`; by default at the first card, or the CPU where there is none."""
-    device = device or ("cuda" if count_cards() else "cpu")
+    device = str("" if device is None else device) or ("cuda" if count_cards() else "cpu")
     if device == "cpu":
         return Host(device=device)
     kind, _, index = device.partition(":")
@@ -82,46 +82,46 @@ def inspect_host(device: str | None = None) -> Host:
     )
 
 
-def make_plan(accel: str, host: Host) -> Plan:
+def choose_modes(accel: str, host: Host) -> ModeChoice:
     if accel != "auto":
         if accel not in MODES:
             raise DeviceError(f"Unknown mode {accel!r}. Use auto, {', '.join(MODES)}.")
         mode = MODES[MODES.index(accel)]
         if obstacle := _obstacle(mode, host):
             raise DeviceError(f"The mode {mode} cannot run: {obstacle}")
-        return Plan(host=host, modes=(mode,))
+        return ModeChoice(host=host, modes=(mode,))
     best, reasons = _preference()
     obstacles = {mode: _obstacle(mode, host) for mode in MODES[MODES.index(best) :]}
     for obstacle in dict.fromkeys(filter(None, obstacles.values())):
         barred = [mode for mode in obstacles if obstacles[mode] == obstacle]
         reasons.append(f"Not {', '.join(barred)}: {obstacle}")
     modes = tuple(mode for mode, obstacle in obstacles.items() if not obstacle)
-    return Plan(host=host, modes=modes, reasons=tuple(reasons))
+    return ModeChoice(host=host, modes=modes, reasons=tuple(reasons))
 
 
-def start(plan: Plan, build: Callable[[Mode], Engine]) -> Engine:
-    """The engine in the first mode of the plan that works."""
-    reasons = list(plan.reasons)
+def start(choice: ModeChoice, build: Callable[[Mode], Engine]) -> Engine:
+    """The engine in the first mode of the choice that works."""
+    reasons = list(choice.reasons)
     for reason in reasons:
-        log.log(logging.WARNING if plan.host.capability else logging.DEBUG, reason)
-    for mode in plan.modes:
+        log.log(logging.WARNING if choice.host.capability else logging.DEBUG, reason)
+    for mode in choice.modes:
         try:
             engine = build(mode)
             break
         except ModelError:
-            raise  # No mode mends a checkpoint.
+            raise  # A bad checkpoint fails in every mode.
         except Exception as error:
-            if mode == plan.modes[-1]:
+            if mode == choice.modes[-1]:
                 if isinstance(error, EngineError):
                     raise
                 kind = MemoryBudgetError if _is_out_of_memory(error) else DeviceError
                 raise kind(f"The mode {mode} failed: {_cause(error)}") from error
             reasons.append(f"Not {mode}: {_cause(error)}")
             log.warning(reasons[-1])
-        # Only here, past the handler, has the traceback let go of the failed attempt's tensors.
+        # Not inside `except`, where the traceback still holds the failed attempt's tensors.
         _free_memory()
     engine.acceleration = replace(engine.acceleration, reasons=(*reasons, *engine.acceleration.reasons))
-    log.info("%s runs in mode %s on %s.", engine.info.label, mode, plan.host.device_name)
+    log.info("%s runs in mode %s on %s.", engine.info.label, mode, choice.host.device_name)
     return engine
 
 

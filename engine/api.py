@@ -6,11 +6,11 @@ import itertools
 import operator
 import os
 import weakref
-from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from queue import SimpleQueue
-from typing import Self, SupportsIndex, TypedDict, Unpack, cast, overload
+from typing import Any, Self, SupportsIndex, TypedDict, TypeGuard, Unpack, cast, overload
 
+from engine.arguments import require_range, require_type
 from engine.catalog import ModelInfo
 from engine.errors import EngineError, RequestError, SpeechError
 from engine.loading import load
@@ -18,7 +18,7 @@ from engine.protocol import Acceleration
 from engine.request import Request, Sampling
 from engine.speech import Chunk, Event, Speech
 from engine.stepper import Stepper
-from engine.takes import ATTEMPTS, fault, reseeded
+from engine.takes import ATTEMPTS, fault
 from engine.voice import Voice
 
 
@@ -45,6 +45,9 @@ def clone_voice(
     """A voice from a recording (a path, a URL or a file's bytes); `ClipError` if that is unfit."""
     from engine.clips import check_clip, read_clip
 
+    if not isinstance(clip, str | os.PathLike | bytes):
+        raise RequestError(f"A clip is a path, a URL or a file's bytes, not {type(clip).__name__}.")
+    require_type(str, transcript=transcript)
     name = "the clip" if isinstance(clip, bytes) else os.fspath(clip)
     recording = read_clip(clip, name=name)
     check_clip(recording, transcript, name=name)
@@ -64,16 +67,8 @@ class Model:
         revision: str | None = None,
         precision: str | None = None,
     ) -> None:
-        self._stepper = Stepper(
-            lambda: load(
-                model,
-                accel=accel,
-                device=device,
-                gpu_memory=gpu_memory,
-                revision=revision,
-                precision=precision,
-            )
-        )
+        options: dict[str, Any] = {"gpu_memory": gpu_memory, "revision": revision, "precision": precision}
+        self._stepper = Stepper(lambda: load(model, accel=accel, device=device, **options))
         self._close = weakref.finalize(self, self._stepper.close)
         self._ids = map(str, itertools.count())
         self.info: ModelInfo = self._stepper.info
@@ -90,19 +85,10 @@ class Model:
         self._close()
 
     @overload
-    def generate(  # type: ignore[overload-overlap]
-        self, text: str, *, voice: Voice | str = ..., attempts: int = ..., **settings: Unpack[Settings]
-    ) -> Speech: ...
+    def generate(self, text: str, **settings: Any) -> Speech: ...  # type: ignore[overload-overlap]
 
     @overload
-    def generate(
-        self,
-        text: Iterable[str],
-        *,
-        voice: Voice | str | Sequence[Voice | str] = ...,
-        attempts: int = ...,
-        **settings: Unpack[Settings],
-    ) -> list[Speech]: ...
+    def generate(self, text: Iterable[str], **settings: Any) -> list[Speech]: ...
 
     def generate(
         self,
@@ -110,29 +96,31 @@ class Model:
         *,
         voice: Voice | str | Sequence[Voice | str] = "default",
         attempts: int = ATTEMPTS,
-        **settings: Unpack[Settings],
+        **settings: Any,
     ) -> Speech | list[Speech]:
-        """Speaks one text, or many as a batch, in one voice or one each.
+        """Speaks one text, or many as a batch. The voice and each of the `Settings` is one value, or one a text.
 
         A take that runs away is made again with another seed. If a text fails `attempts` times, the
         `SpeechError` holds the other texts' speech in `results`.
         """
-        texts = [text] if isinstance(text, str) else list(text)
-        voices = (
-            [voice] * len(texts) if isinstance(voice, str) or not isinstance(voice, Iterable) else list(voice)
-        )
-        if len(voices) != len(texts):
-            raise RequestError(f"There are {len(texts)} texts but {len(voices)} voices.")
-        if attempts < 1:
-            raise RequestError(f"attempts must be at least 1, not {attempts}.")
+        many = _is_many(text)
+        texts = list(text) if many else [text]
+        columns: dict[str, Any] = {"voice": voice, **settings}
+        for name, value in columns.items():
+            columns[name] = values = list(value) if _is_many(value) else [value] * len(texts)
+            if len(values) != len(texts):
+                raise RequestError(f"There are {len(texts)} texts but {len(values)} {name.rstrip('s')}s.")
+        require_range("attempts", _whole("attempts", attempts), 1)
         requests = []
-        for index, (words, speaker) in enumerate(zip(texts, voices, strict=True)):
+        for index, words in enumerate(texts):
             try:
-                requests.append(self._request(words, speaker, None, settings))
+                requests.append(
+                    self._request(words, None, **{name: columns[name][index] for name in columns})
+                )
             except RequestError as error:
-                raise error if isinstance(text, str) else RequestError(f"Text {index}: {error}") from None
+                raise RequestError(f"Text {index}: {error}") if many else error from None
         results = _gathered(self._speak(requests, attempts))
-        return results[0] if isinstance(text, str) else results
+        return results if many else results[0]
 
     def stream(
         self, text: str, *, voice: Voice | str = "default", chunk_size: int = 4, **settings: Unpack[Settings]
@@ -140,23 +128,25 @@ class Model:
         """Yields audio every `chunk_size` frames of 80 ms; from OmniVoice and Piper, every sentence.
 
         The model runs ahead of a slow reader. Closing or dropping the generator frees its place in the batch.
-        What was heard cannot be made again, so a take that runs away ends in `SpeechError`.
+        Audio that was sent cannot be taken back, so a take that runs away ends in `SpeechError`.
         """
-        return self._chunks(self._request(text, voice, _whole("chunk_size", chunk_size), settings))
+        return self._chunks(self._request(text, _whole("chunk_size", chunk_size), voice, **settings))
 
-    def _request(self, text: str, voice: Voice | str, chunk_size: int | None, settings: Settings) -> Request:
+    def _request(self, text: object, chunk_size: int | None, /, voice: object, **settings: Any) -> Request:
         if not isinstance(text, str):
             raise RequestError(f"A text must be a string, not {type(text).__name__}.")
         voice = Voice(preset=voice.lower()) if isinstance(voice, str) else voice
         if not isinstance(voice, Voice):
             raise RequestError(f"A voice is a preset's name or a Voice, as from clone_voice; not {voice!r}.")
-        # A value of the wrong type would fail in mid-step, and take the other callers' batch with it.
-        if not isinstance(sampling := settings.get("sampling", Sampling()), Sampling):
+        get = settings.get
+        if not isinstance(sampling := get("sampling", Sampling()), Sampling):
             raise RequestError(f"sampling must be a Sampling, not {sampling!r}.")
-        for name in ("top_k", "predictor_top_k", "steps"):
-            if (value := getattr(sampling, name)) is not None:
-                _whole(name, value)
-        settings = settings | {"seed": _whole("seed", settings.get("seed", 0))}
+        require_type(str, language=get("language"), instruct=get("instruct"))
+        require_type(bool, non_streaming_mode=get("non_streaming_mode"), greedy=sampling.greedy)
+        require_type(
+            int, top_k=sampling.top_k, predictor_top_k=sampling.predictor_top_k, steps=sampling.steps
+        )
+        settings["seed"] = _whole("seed", get("seed", 0))
         request = Request(id=next(self._ids), text=text, voice=voice, chunk_size=chunk_size, **settings)
         self.info.check_settings(request)
         return request
@@ -173,29 +163,21 @@ class Model:
             raise error
 
     def _speak(self, requests: list[Request], attempts: int) -> list[Speech | EngineError]:
-        events: SimpleQueue[Event] = SimpleQueue()
-        unfinished = {request.id: request for request in requests}
-        outcomes: dict[str, Speech | EngineError] = {}
-        takes: Counter[str] = Counter()
+        events: SimpleQueue[Any] = SimpleQueue()
         try:
             # Long texts first, so that the batch does not end on a few of them.
             for request in sorted(requests, key=lambda request: -len(request.text)):
-                self._stepper.submit(request, events.put)
-            while unfinished:
-                event = events.get()
-                assert not isinstance(event, Chunk)
-                takes[event.id] += 1
-                error = fault(event)
-                if isinstance(error, SpeechError) and takes[event.id] < attempts:
-                    unfinished[event.id] = reseeded(unfinished[event.id])
-                    self._stepper.submit(unfinished[event.id], events.put)
-                else:
-                    outcomes[event.id] = error or cast(Speech, event)
-                    del unfinished[event.id]
-        finally:
-            for id in unfinished:
-                self._stepper.cancel(id)
-        return [outcomes[request.id] for request in requests]
+                self._stepper.submit(request, events.put, attempts)
+            ends = {event.id: event for event in (events.get() for _ in requests)}
+        except BaseException:
+            for request in requests:
+                self._stepper.cancel(request.id)
+            raise
+        return [fault(ends[request.id]) or ends[request.id] for request in requests]
+
+
+def _is_many(value: object) -> TypeGuard[Iterable[Any]]:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
 def _whole(name: str, value: SupportsIndex) -> int:

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from engine.accel import how_to_install_torch, inspect_host, is_installed, make_plan, start
+from engine.accel import choose_modes, how_to_install_torch, inspect_host, is_installed, start
+from engine.arguments import require_type
 from engine.catalog import ModelInfo, default_model, describe, download, family_named, pin
 from engine.errors import DeviceError, ModelError
 from engine.protocol import Engine, EngineOptions
@@ -32,30 +33,26 @@ def load(
     threads: int | None = None,
 ) -> Engine:
     """Loads one checkpoint, in the best mode that works. `EngineOptions` explains the limits."""
-    limits = {
-        "gpu_memory": gpu_memory,
-        "max_batch": max_batch,
-        "cache_tokens": cache_tokens,
-        "threads": threads,
-    }
-    for name, value in limits.items():
+    counts = {"max_batch": max_batch, "cache_tokens": cache_tokens, "threads": threads}
+    require_type(int, DeviceError, **counts)
+    require_type(float, DeviceError, gpu_memory=gpu_memory, reserved_memory=reserved_memory)
+    require_type(str, ModelError, revision=revision)
+    for name, value in (counts | {"gpu_memory": gpu_memory}).items():
         if value is not None and not 0 < value < math.inf:
             raise DeviceError(f"{name} must be above 0, not {value}.")
     info = _chosen(model)
     info.check_precision(precision)
     family = family_named(info.family)
-    if cpu_only := "cuda" not in family.devices:
-        if device not in (None, "cpu"):
-            raise DeviceError(f"{info.label} runs on the CPU only.")
-        device = "cpu"
+    if (cpu_only := "cuda" not in family.devices) and device not in (None, "cpu"):
+        raise DeviceError(f"{info.label} runs on the CPU only.")
     if missing := [module for module in family.packages if not is_installed(module)]:
         remedy = family.install or how_to_install_torch()
         raise ModelError(f"{info.label} needs {' and '.join(missing)}: {remedy}")
-    plan = make_plan(accel, inspect_host(device))
+    choice = choose_modes(accel, inspect_host("cpu" if cpu_only else device))
     info = pin(info, revision)
     files = download(info)
     options = EngineOptions(
-        device=plan.host.device,
+        device=choice.host.device,
         precision=None if precision == "auto" else precision,
         gpu_memory=gpu_memory,
         reserved_memory=reserved_memory,
@@ -66,13 +63,14 @@ def load(
     construct: Callable[[Path, ModelInfo, EngineOptions], Engine] = pkgutil.resolve_name(family.engine)
     if cpu_only:
         return construct(files, info, options)
-    return start(plan, lambda mode: construct(files, info, replace(options, mode=mode)))
+    return start(choice, lambda mode: construct(files, info, replace(options, mode=mode)))
 
 
 def _chosen(model: str | os.PathLike[str] | ModelInfo | None) -> ModelInfo:
     """Whoever passes a `ModelInfo` has described the model, and shown its notice."""
     if isinstance(model, ModelInfo):
         return model
+    require_type(os.PathLike, ModelError, model=model)
     model, why = default_model() if model is None else (model, None)
     info = describe(model)
     for line in filter(None, (why, info.notice)):

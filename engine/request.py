@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
+from engine.arguments import require_range
 from engine.errors import RequestError
 from engine.voice import Voice
-
-
-def _require(name: str, value: float | None, low: float, high: float = math.inf) -> None:
-    if value is not None and not (low <= value <= high and math.isfinite(value)):
-        allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise RequestError(f"{name} must be {allowed}, not {value}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +30,13 @@ class Sampling:
 
     def __post_init__(self) -> None:
         for name in ("temperature", "predictor_temperature", "guidance"):
-            _require(name, getattr(self, name), 0, 100)
+            require_range(name, getattr(self, name), 0, 100)
         for name in ("top_k", "predictor_top_k"):
-            _require(name, getattr(self, name), 0, 1_000_000)
+            require_range(name, getattr(self, name), 0, 1_000_000)
         for name in ("top_p", "predictor_top_p"):
-            _require(name, getattr(self, name), 0, 1)
-        _require("repetition_penalty", self.repetition_penalty, 0.01, 100)
-        _require("steps", self.steps, 1, 1024)
+            require_range(name, getattr(self, name), 0, 1)
+        require_range("repetition_penalty", self.repetition_penalty, 0.01, 100)
+        require_range("steps", self.steps, 1, 1024)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +69,10 @@ class Request:
     def __post_init__(self) -> None:
         if not self.text.strip():
             raise RequestError("The text is empty.")
-        _require("min_seconds", self.min_seconds, 0)
+        require_range("min_seconds", self.min_seconds, 0)
         for name in ("max_seconds", "duration", "forced_seconds"):
-            _require(name, getattr(self, name), 0.01)
+            require_range(name, getattr(self, name), 0.01)
         if self.min_seconds and self.max_seconds and self.min_seconds > self.max_seconds:
             raise RequestError(f"min_seconds ({self.min_seconds}) is above max_seconds ({self.max_seconds}).")
-        _require("speed", self.speed, 0.1, 10)
-        _require("chunk_size", self.chunk_size, 1)
+        require_range("speed", self.speed, 0.1, 10)
+        require_range("chunk_size", self.chunk_size, 1)

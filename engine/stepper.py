@@ -7,18 +7,24 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
+from typing import NamedTuple
 
-from engine.errors import EngineError
+from engine.errors import EngineError, SpeechError
 from engine.protocol import Engine
 from engine.request import Request
 from engine.speech import Chunk, Event, Failure
+from engine.takes import REFUSED, STOPPED, fault, next_seed
 
 log = logging.getLogger(__name__)
 
 Listener = Callable[[Event], object]
 
-REFUSED, STOPPED = "refused", "stopped"
-"""Kinds of `Failure`: the engine would not take the request; it was closed, or it broke."""
+
+class _Call(NamedTuple):
+    request: Request
+    listener: Listener
+    attempts: int
 
 
 class Stepper:
@@ -27,9 +33,9 @@ class Stepper:
     def __init__(self, load: Callable[[], Engine]) -> None:
         # Reentrant, because the garbage collector may cancel a dropped stream on any thread.
         self._wake = threading.Condition(threading.RLock())
-        self._waiting: OrderedDict[str, tuple[Request, Listener]] = OrderedDict()
+        self._waiting: OrderedDict[str, _Call] = OrderedDict()
         self._cancelled: list[str] = []
-        self._listeners: dict[str, Listener] = {}
+        self._running: dict[str, _Call] = {}
         self.stopped: str | None = None
         """Why it takes no more requests."""
         loaded: Future[Engine] = Future()
@@ -46,25 +52,25 @@ class Stepper:
     @property
     def running(self) -> int:
         """Requests that the engine holds."""
-        return len(self._listeners)
+        return len(self._running)
 
     @property
     def waiting(self) -> int:
         """Requests that the engine has no room for yet."""
         return len(self._waiting)
 
-    def submit(self, request: Request, listener: Listener) -> None:
-        """Unless it is cancelled, the listener hears exactly one `Speech` or `Failure`."""
+    def submit(self, request: Request, listener: Listener, attempts: int = 1) -> None:
+        """Unless it is cancelled, the listener gets one `Speech` or `Failure`: the last attempt's."""
         with self._wake:
             if self.stopped:
                 raise EngineError(self.stopped)
-            self._waiting[request.id] = request, listener
+            self._waiting[request.id] = _Call(request, listener, attempts)
             self._wake.notify()
 
     def cancel(self, id: str) -> None:
         with self._wake:
             # A request that has ended is left alone: its id may come again, for another attempt.
-            if self._waiting.pop(id, None) is None and id in self._listeners:
+            if self._waiting.pop(id, None) is None and id in self._running:
                 self._cancelled.append(id)
                 self._wake.notify()
 
@@ -85,7 +91,7 @@ class Stepper:
         try:
             while self._await_work():
                 self._admit(engine)
-                if self._listeners:
+                if self._running:
                     for event in engine.step():
                         self._deliver(event)
         except Exception as error:
@@ -97,32 +103,39 @@ class Stepper:
 
     def _await_work(self) -> bool:
         with self._wake:
-            self._wake.wait_for(lambda: self.stopped or self._waiting or self._listeners)
+            self._wake.wait_for(lambda: self.stopped or self._waiting or self._running)
             return not self.stopped
 
     def _admit(self, engine: Engine) -> None:
         while self._cancelled:
-            if self._listeners.pop(id := self._cancelled.pop(), None):
+            if self._running.pop(id := self._cancelled.pop(), None):
                 engine.cancel(id)
         # No more than were waiting, so that steady arrivals cannot hold up the step.
         for _ in range(min(len(self._waiting), engine.capacity - engine.pending)):
             with self._wake:
                 if not self._waiting:
                     return
-                id, (request, listener) = self._waiting.popitem(last=False)
-                self._listeners[id] = listener
+                id, call = self._waiting.popitem(last=False)
+                self._running[id] = call
             try:
-                engine.add(request)
+                engine.add(call.request)
             except (ValueError, TypeError) as error:  # `RequestError`, or a text that the tokenizer rejects.
                 self._deliver(Failure(id=id, kind=REFUSED, message=str(error)))
 
     def _deliver(self, event: Event) -> None:
-        listener = self._listeners[event.id] if isinstance(event, Chunk) else self._listeners.pop(event.id)
+        request, listener, attempts = self._running[event.id]
+        if not isinstance(event, Chunk):
+            with self._wake:
+                del self._running[event.id]
+                if attempts > 1 and isinstance(fault(event), SpeechError) and event.id not in self._cancelled:
+                    retake = replace(request, seed=next_seed(request.seed))
+                    self._waiting[event.id] = _Call(retake, listener, attempts - 1)
+                    return
         listener(event)
 
     def _fail_all(self) -> None:
         with self._wake:
-            self._listeners |= {id: listener for id, (_, listener) in self._waiting.items()}
+            self._running |= self._waiting
             self._waiting.clear()
-        for id in list(self._listeners):
+        for id in list(self._running):
             self._deliver(Failure(id=id, kind=STOPPED, message=str(self.stopped)))

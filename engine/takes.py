@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import hashlib
 
 from engine.errors import EngineError, RequestError, SpeechError
-from engine.request import Request
 from engine.speech import Failure, Speech
-from engine.stepper import REFUSED, STOPPED
 
 ATTEMPTS = 3
-
-_SEED_STRIDE = 0x9E3779B97F4A7C15
+REFUSED, STOPPED = "refused", "stopped"
+"""Kinds of `Failure`: the engine would not take the request; it was closed, or it broke."""
 
 
 def fault(event: Speech | Failure) -> EngineError | None:
@@ -24,6 +22,11 @@ def fault(event: Speech | Failure) -> EngineError | None:
     return None
 
 
-def reseeded(request: Request) -> Request:
-    """The next attempt. Its seed is far from those that a user would try next, and exact in JSON."""
-    return replace(request, seed=(request.seed + _SEED_STRIDE) % 2**53)
+def derive_seed(*parts: object) -> int:
+    """31 bits, which survive a spreadsheet and JSON. Stored runs depend on every value."""
+    return int.from_bytes(hashlib.blake2b("\x1f".join(map(str, parts)).encode(), digest_size=4).digest()) >> 1
+
+
+def next_seed(seed: int) -> int:
+    """For the retake of a take that failed with this seed."""
+    return derive_seed(seed, "again")

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arguments import require_range, require_type
 from engine.errors import RequestError
 
 VoiceKind = Literal["default", "preset", "clone", "design"]
@@ -47,12 +48,13 @@ class Voice:
     description: str | None = None
 
     def __post_init__(self) -> None:
+        require_type(str, preset=self.preset, transcript=self.transcript, description=self.description)
+        require_type(Clip, clip=self.clip)
+        require_range("silence_after", self.silence_after, 0, 10)
         if sum(part is not None for part in (self.preset, self.clip, self.description)) > 1:
             raise RequestError("A voice is a preset, a clip or a description, not several of them.")
         if self.transcript is not None and self.clip is None:
             raise RequestError("A transcript needs the clip that it transcribes.")
-        if not 0 <= self.silence_after <= 10:
-            raise RequestError(f"silence_after must be 0 to 10 seconds, not {self.silence_after}.")
 
     @property
     def kind(self) -> VoiceKind:

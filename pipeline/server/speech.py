@@ -15,9 +15,9 @@ import numpy as np
 from aiohttp import web
 from numpy.typing import NDArray
 
-from engine import Chunk, EngineError, Event, Request, RequestError, Speech, SpeechError
+from engine import Chunk, EngineError, Event, Request, RequestError, Speech
 from engine.stepper import Stepper
-from engine.takes import ATTEMPTS, fault, reseeded
+from engine.takes import ATTEMPTS, fault
 from pipeline.server.audio_formats import Encoder
 from pipeline.server.metrics import Metrics
 from pipeline.server.orders import Order, read_order
@@ -29,24 +29,24 @@ log = logging.getLogger(__name__)
 _MOST_CHUNKS_A_WRITE = 16
 
 
-class _Post:
+class _Relay:
     """Carries events from the engine's thread, waking the loop once for all of a step's events."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._letters: deque[tuple[asyncio.Queue[Event], Event]] = deque()
+        self._events: deque[tuple[asyncio.Queue[Event], Event]] = deque()
         self._due = False
 
     def send(self, inbox: asyncio.Queue[Event], event: Event) -> None:
-        self._letters.append((inbox, event))
+        self._events.append((inbox, event))
         if not self._due and not self._loop.is_closed():
             self._due = True
             self._loop.call_soon_threadsafe(self._deliver)
 
     def _deliver(self) -> None:
         self._due = False
-        while self._letters:
-            inbox, event = self._letters.popleft()
+        while self._events:
+            inbox, event = self._events.popleft()
             inbox.put_nowait(event)
 
 
@@ -56,7 +56,7 @@ class SpeechRoute:
     ) -> None:
         self._stepper, self._names, self._shelf = stepper, names, shelf
         self._limits, self._metrics = limits, metrics
-        self._post = _Post()
+        self._relay = _Relay()
         self._open = 0
 
     async def handle(self, http: web.Request) -> web.StreamResponse:
@@ -127,7 +127,7 @@ class SpeechRoute:
         return response, True
 
     async def _send_whole(self, http: web.Request, order: Order, started: float) -> web.StreamResponse:
-        speech = await self._usable_take(order.request)
+        (speech,) = [speech async for _, speech in self._pieces(order.request, ATTEMPTS) if speech]
         self._metrics.first_audio.observe(time.perf_counter() - started)
         encoder = Encoder(order.format, speech.sample_rate, whole=True)
         data = await self._encode(encoder, speech.pcm, last=True)
@@ -137,21 +137,12 @@ class SpeechRoute:
         await self._write(response, data)
         return response
 
-    async def _usable_take(self, request: Request, attempts: int = ATTEMPTS) -> Speech:
-        try:
-            (speech,) = [speech async for _, speech in self._pieces(request) if speech]
-        except SpeechError:
-            if attempts == 1:
-                raise
-            return await self._usable_take(reseeded(request), attempts - 1)
-        return speech
-
     async def _pieces(
-        self, request: Request
+        self, request: Request, attempts: int = 1
     ) -> AsyncGenerator[tuple[NDArray[np.int16], Speech | None], None]:
         """The audio that came since the last piece; with the last piece, the whole take."""
         inbox: asyncio.Queue[Event] = asyncio.Queue()
-        self._stepper.submit(request, lambda event: self._post.send(inbox, event))
+        self._stepper.submit(request, lambda event: self._relay.send(inbox, event), attempts)
         try:
             speech = None
             while speech is None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from engine import DeviceError, MemoryBudgetError, ModelError, accel, acceleration, cards, load
-from engine.accel import Host, make_plan, start
+from engine.accel import Host, choose_modes, start
 from tests.scripted import ScriptedEngine
 
 CARD = Host(device="cuda", device_name="Card", capability=(9, 0), cuda="13.0", flashinfer=True, kernels=True)
@@ -31,7 +31,7 @@ def started(host, faults=None, accel="auto"):
         engine.acceleration = replace(engine.acceleration, mode=mode)
         return engine
 
-    return start(make_plan(accel, host), build).acceleration
+    return start(choose_modes(accel, host), build).acceleration
 
 
 def test_a_well_equipped_card_runs_graphs_and_says_so(caplog):
@@ -108,7 +108,7 @@ def test_a_failed_attempts_memory_is_free_before_the_next():
             raise RuntimeError("CUDA out of memory.")
         return engine
 
-    assert len(start(make_plan("auto", CARD), build).acceleration.reasons) == 1
+    assert len(start(choose_modes("auto", CARD), build).acceleration.reasons) == 1
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,24 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 
-from engine import EngineError, Model, Request, RequestError, Sampling, Speech, SpeechError, Voice
+from engine import (
+    EngineError,
+    Model,
+    Request,
+    RequestError,
+    Sampling,
+    Speech,
+    SpeechError,
+    Voice,
+    clone_voice,
+)
 from engine.stepper import Stepper
 from scripts.benchmark import workload
 from tests.scripted import ScriptedEngine, eventually
 
 CLIP, TRANSCRIPT = workload.clip(0, seconds=1)
 FRAME = 1920
+SEED_AFTER_0 = 670058416
 MODES = {
     "CustomVoice": [
         {"voice": "Ryan"},
@@ -75,9 +86,34 @@ def test_many_texts_come_back_in_their_order_each_in_its_voice(model, engine):
     assert model.generate([]) == []
 
 
+def test_each_text_may_have_its_own_settings(model, engine):
+    model.generate(["aaa", "bb", "c"], language=["en", "de", None], seed=np.arange(3), max_seconds=2)
+    asked = [(request.language, request.seed, request.max_seconds) for request in engine.added]
+    assert asked == [("en", 0, 2), ("de", 1, 2), (None, 2, 2)]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Model(3), "model must be a string or a path"),
+        (lambda: Model("qwen3", gpu_memory="8"), "gpu_memory must be a number"),
+        (lambda: Model("qwen3", device=0), "Unknown device '0'"),
+        (lambda: Model("qwen3", revision=1), "revision must be a string"),
+        (lambda: Sampling(temperature="hot"), "temperature must be a number"),
+        (lambda: Voice(clip="me.wav"), "clip must be a Clip"),
+        (lambda: Voice(description=["old"]), "description must be a string"),
+        (lambda: clone_voice(None), "A clip is a path"),
+        (lambda: clone_voice("me.wav", transcript=1), "transcript must be a string"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, message):
+    with pytest.raises(EngineError, match=message):
+        call()
+
+
 def test_a_runaway_is_made_again_with_another_seed(model):
     speech = model.generate("runaway")
-    assert speech.ending == "end" and speech.seed != 0
+    assert speech.ending == "end" and speech.seed == SEED_AFTER_0
     with pytest.raises(SpeechError, match="did not stop"):
         model.generate("runaway", attempts=1)
     with pytest.raises(SpeechError, match="did not stop"):
@@ -101,6 +137,14 @@ def test_one_failed_text_loses_none_of_the_others(model):
         ("fine", {"seed": None}, "seed must be a whole number"),
         ("fine", {"sampling": Sampling(top_k=0.5)}, "top_k must be a whole number"),
         ("fine", {"sampling": {"top_k": 5}}, "must be a Sampling"),
+        (["one", "two"], {"language": ["en"]}, "2 texts but 1 languages"),
+        (["one", "two"], {"language": ["en", 7]}, "Text 1: language must be a string"),
+        ("fine", {"instruct": b"Sadly."}, "instruct must be a string"),
+        ("fine", {"max_seconds": "3"}, "max_seconds must be a number"),
+        ("fine", {"non_streaming_mode": "no"}, "non_streaming_mode must be True or False"),
+        ("fine", {"attempts": "3"}, "attempts must be a whole number"),
+        ("fine", {"attempts": 0}, "attempts must be at least 1"),
+        (None, {}, "A text must be a string"),
         ("fine", {"speed": 1.5}, "no `speed`"),
     ],
     ids=lambda value: str(value)[:20],
@@ -160,4 +204,13 @@ def test_cancelling_a_request_that_has_ended_spares_its_next_attempt():
     stepper.cancel("same")
     stepper.submit(replace(request, seed=1), events.put)
     assert events.get(timeout=60).seed == 1
+    stepper.close()
+
+
+def test_a_request_that_is_cancelled_as_it_fails_is_not_retaken():
+    engine, events = ScriptedEngine(), SimpleQueue()
+    stepper, step = Stepper(lambda: engine), engine.step
+    engine.step = lambda: (stepper.cancel("a"), step())[1]
+    stepper.submit(Request(id="a", text="fail"), events.put, attempts=3)
+    assert events.get(timeout=60).kind == "not_finite" and len(engine.added) == 1
     stepper.close()
