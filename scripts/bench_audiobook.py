@@ -31,7 +31,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from pipeline.audiobook import ffmpeg, presets
 from pipeline.audiobook.book import read_chapters
-from pipeline.audiobook.tracks import Joiner, default_jobs
+from pipeline.audiobook.tracks import Joiner, default_parallel
 from pipeline.manifest import Metadata
 from scripts.stitched_run import stitch_run
 
@@ -122,7 +122,7 @@ def last_mark_error_ms(book: Path, pcm: Path, preset: presets.Preset) -> float:
 @click.command(help=__doc__)
 @click.option("--hours", default=30.0, show_default=True)
 @click.option("--chapters", default=300, show_default=True)
-@click.option("--jobs", default=default_jobs(), show_default=True)
+@click.option("--jobs", default=default_parallel(), show_default=True)
 @click.option("--peer-chapters", type=int, help="ffmpeg encodes only so many, and its time is scaled up.")
 @click.option("--scratch", type=click.Path(exists=True, file_okay=False), help="Where to put the files.")
 def main(hours: float, chapters: int, jobs: int, peer_chapters: int | None, scratch: str | None) -> None:

@@ -32,7 +32,7 @@ class Place:
 
 
 @dataclass(slots=True, kw_only=True)
-class Segment:
+class BookRow:
     """One row of the manifest."""
 
     position: int
@@ -57,11 +57,11 @@ class Segment:
 @dataclass(frozen=True, kw_only=True)
 class Chapter:
     title: str
-    rows: Sequence[Segment]
+    rows: Sequence[BookRow]
     """With those that were skipped or have no audio."""
 
     @property
-    def spoken(self) -> list[Segment]:
+    def spoken(self) -> list[BookRow]:
         return [row for row in self.rows if row.status == "ok"]
 
     @property
@@ -81,7 +81,7 @@ def one_line(text: str) -> str:
 
 def read_chapters(run: RunFolder, *, book_title: str) -> list[Chapter]:
     """In manifest order. A chapter ends where `chapter` changes, or without numbers, `chapter_title`."""
-    groups: list[tuple[int | None, str, list[Segment]]] = []
+    groups: list[tuple[int | None, str, list[BookRow]]] = []
     rows = (
         row
         for table in run.results([*_COLUMNS, *["take"] * ("cast" in run.metadata.extra)])
@@ -107,14 +107,14 @@ def read_chapters(run: RunFolder, *, book_title: str) -> list[Chapter]:
     return chapters
 
 
-def _segment(position: int, row: dict[str, Any]) -> Segment:
+def _segment(position: int, row: dict[str, Any]) -> BookRow:
     pause = row.get("pause_after")
     if pause is None:
         pause = DEFAULT_PAUSE_S if row["status"] == "ok" else 0.0
     if not 0 <= pause <= MAX_PAUSE_S:
         raise Refusal(f"Row {row['id']}: pause_after must be 0 to {MAX_PAUSE_S} seconds, not {pause:g}.")
     voice = row.get("voice")
-    return Segment(
+    return BookRow(
         position=position,
         id=row["id"],
         text=printable(row["text"] or ""),
@@ -139,7 +139,7 @@ def _place(row: dict[str, Any]) -> Place | None:
         return None
 
 
-def _carry_pauses(segments: Sequence[Segment]) -> None:
+def _carry_pauses(segments: Sequence[BookRow]) -> None:
     """A row without audio, such as `* * *`, lends its pause to the take before it."""
     previous = None
     for segment in segments:
@@ -149,7 +149,7 @@ def _carry_pauses(segments: Sequence[Segment]) -> None:
             previous.pause = max(previous.pause, segment.pause)
 
 
-def describe_gaps(gaps: Sequence[Segment]) -> str:
+def describe_gaps(gaps: Sequence[BookRow]) -> str:
     lines = []
     for gap in gaps[:_LISTED_GAPS]:
         reason = f" ({one_line(gap.error)[:100]})" if gap.error else ""

@@ -16,7 +16,7 @@ from typing import get_args
 import filelock
 
 from pipeline.audiobook import ffmpeg, presets
-from pipeline.audiobook.book import Chapter, Segment, describe_gaps, printable, read_chapters, split_long
+from pipeline.audiobook.book import BookRow, Chapter, describe_gaps, printable, read_chapters, split_long
 from pipeline.audiobook.epub import is_read_along, write_epub
 from pipeline.audiobook.epub.source import find_source
 from pipeline.audiobook.m4b import write_m4b
@@ -25,7 +25,7 @@ from pipeline.audiobook.settings import AudiobookSettings, SubtitleFormat
 from pipeline.audiobook.subtitles import write_subtitles
 from pipeline.audiobook.tags import Tags, choose_cover, language_tag, synthetic_narrator
 from pipeline.audiobook.timeline import Placed, files_in, is_of_another_book, write_timeline
-from pipeline.audiobook.tracks import Studio, Track, default_jobs
+from pipeline.audiobook.tracks import Track, TrackMaker, default_parallel
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.manifest import Metadata
@@ -42,7 +42,7 @@ class Audiobook:
     out: Location
     timeline: Location
     placed: Sequence[Placed]
-    gaps: Sequence[Segment]
+    gaps: Sequence[BookRow]
 
     @property
     def passed(self) -> bool:
@@ -50,7 +50,7 @@ class Audiobook:
 
 
 def preflight(settings: AudiobookSettings) -> None:
-    """What can be refused before there is any audio, so that a job does not find out hours later."""
+    """What can be refused before there is any audio, not hours later."""
     ffmpeg.require()
     language_tag(settings.language)
     choose_cover(settings.cover, Metadata())
@@ -119,7 +119,10 @@ def build(
     try:
         with _cache(run, settings, preset.name) as cache:
             tracks = _make_tracks(
-                Studio(run, preset, cache), chapters, settings.jobs or default_jobs(), progress
+                TrackMaker(run, preset, cache),
+                chapters,
+                settings.parallel or settings.jobs or default_parallel(),
+                progress,
             )
             if settings.kind == "m4b":
                 placed = write_m4b(out, tracks, tags)
@@ -136,7 +139,7 @@ def build(
     return Audiobook(out=out, timeline=timeline, placed=placed, gaps=gaps)
 
 
-def _gaps(chapters: Sequence[Chapter], *, allowed: bool) -> list[Segment]:
+def _gaps(chapters: Sequence[Chapter], *, allowed: bool) -> list[BookRow]:
     gaps = [row for chapter in chapters for row in chapter.rows if row.is_gap]
     count = "1 row has" if len(gaps) == 1 else f"{len(gaps):,} rows have"
     if gaps and not allowed:
@@ -171,7 +174,9 @@ def _cache(run: RunFolder, settings: AudiobookSettings, preset_name: str) -> Ite
         lock.release()
 
 
-def _make_tracks(studio: Studio, chapters: Sequence[Chapter], jobs: int, progress: Progress) -> list[Track]:
+def _make_tracks(
+    maker: TrackMaker, chapters: Sequence[Chapter], parallel: int, progress: Progress
+) -> list[Track]:
     heard = [chapter for chapter in chapters if chapter.spoken]
     total, finished = sum(chapter.seconds for chapter in heard), 0.0
 
@@ -181,7 +186,7 @@ def _make_tracks(studio: Studio, chapters: Sequence[Chapter], jobs: int, progres
         progress(min(finished / total, 1))
 
     progress(0)
-    return studio.make_all(heard, jobs, done)
+    return maker.make_all(heard, parallel, done)
 
 
 def _subtitle_file(

@@ -1,4 +1,4 @@
-"""Builds an audiobook for a person at a terminal: progress on stderr, findings on stdout."""
+"""Builds an audiobook for a person at a terminal: progress on stderr, results on stdout."""
 
 from __future__ import annotations
 
@@ -51,9 +51,9 @@ def _progress() -> Iterator[Progress]:
 def report(book: Audiobook) -> Iterator[str]:
     for place in book.placed:
         title = one_line(place.track.chapter.title)[:40]
-        for finding in place.track.findings:
-            verdict, limit = "pass" if finding.passed else "FAIL", finding.limit
-            measured = f"{finding.value:7.1f} {limit.unit:<6}"
+        for check in place.track.checks:
+            verdict, limit = "pass" if check.passed else "FAIL", check.limit
+            measured = f"{check.value:7.1f} {limit.unit:<6}"
             yield f"{verdict} {place.number:3d}  {limit.name:<17}{measured} {f'({limit})':<14} {title}"
     tracks = [place.track for place in book.placed]
     seconds = sum(place.end - place.start for place in book.placed)

@@ -49,22 +49,9 @@ def _arguments(placed: Sequence[Placed], tags: Tags, scratch: Path) -> list[str 
     inputs += [*_NO_THREAD, "-f", "ffmetadata", "-i", marks]
     outputs = ["-map", "0:a", "-map_chapters", "1", "-c", "copy"]
     if tags.cover:
-        cover = scratch / f"cover.{tags.cover.extension}"
-        cover.write_bytes(tags.cover.data)
-        inputs += [*_NO_THREAD, "-f", "image2", "-pattern_type", "none", "-i", cover]
+        inputs += [*_NO_THREAD, *tags.cover.as_input(scratch)]
         outputs += ["-map", "2:v", "-disposition:v", "attached_pic"]
-    fields = {
-        "title": tags.title,
-        "album": tags.title,
-        "artist": tags.author,
-        "album_artist": tags.author,
-        "composer": tags.narrator,  # Where audiobook players look for the narrator.
-        "genre": "Audiobook",
-        "media_type": _AUDIOBOOK,
-    }
-    for name, value in fields.items():
-        if value:
-            outputs += ["-metadata", f"{name}={value}"]
+    outputs += tags.arguments(media_type=_AUDIOBOOK)
     for index, place in enumerate(placed):
         if (title := place.track.chapter.title).endswith("\\"):
             outputs += [f"-metadata:c:{index}", f"title={title}"]

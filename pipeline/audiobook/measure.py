@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from mutagen.mp3 import MP3, BitrateMode
 
 from pipeline.audiobook import ffmpeg
 from pipeline.audiobook.ffmpeg import Samples
@@ -36,11 +35,11 @@ class Measurement:
     minutes: float
     rate_khz: float
     constant_kbps: float
-    """0 where the bit rate is not constant."""
+    """0 where the bit rate is not constant, or no limit asks for it."""
 
 
 @dataclass(frozen=True)
-class Finding:
+class LimitCheck:
     limit: Limit
     value: float
 
@@ -49,9 +48,9 @@ class Finding:
         return self.limit.low <= self.value <= self.limit.high
 
 
-def judge(measurement: Measurement, limits: Sequence[Limit]) -> Iterator[Finding]:
+def judge(measurement: Measurement, limits: Sequence[Limit]) -> Iterator[LimitCheck]:
     for limit in limits:
-        yield Finding(limit, getattr(measurement, limit.quantity))
+        yield LimitCheck(limit, getattr(measurement, limit.quantity))
 
 
 def _inside(powers: Samples, spans: Sequence[Span], size: int) -> Samples:
@@ -76,11 +75,11 @@ def _noise_db(powers: Samples, speech: Samples) -> float:
 
 def measure(path: Path, preset: Preset, *, spans: Sequence[Span], expected_samples: int) -> Measurement:
     rate, kbps = preset.rate, 0.0
-    if preset.codec == "mp3":
-        header = MP3(path).info
-        assert header
-        rate = header.sample_rate
-        kbps = round(header.bitrate / 1000) if header.bitrate_mode == BitrateMode.CBR else 0
+    if any(limit.quantity == "constant_kbps" for limit in preset.limits):
+        [stream] = ffmpeg.probe(path)["streams"]
+        with path.open("rb") as file:
+            is_constant = b"Info" in file.read(64)  # The first frame says `Xing` where the rate varies.
+        rate, kbps = int(stream["sample_rate"]), round(int(stream["bit_rate"]) / 1000) * is_constant
 
     size = rate // _FRAMES_A_SECOND
     samples, peak, parts = 0, 0.0, []

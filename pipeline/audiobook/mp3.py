@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from mutagen import id3
-
+from pipeline.audiobook import ffmpeg
 from pipeline.audiobook.book import one_line
-from pipeline.audiobook.staging import staged
 from pipeline.audiobook.tags import Tags
 from pipeline.audiobook.timeline import Placed
 from pipeline.audiobook.tracks import Track
@@ -17,6 +17,8 @@ from pipeline.location import Location
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*\s]+')
 _TITLE_BYTES = 120
+_TAGS_A_PROCESS = 32
+_TAG_CHARACTERS = 2000
 
 
 def file_name(number: int, count: int, title: str) -> str:
@@ -27,31 +29,31 @@ def file_name(number: int, count: int, title: str) -> str:
 
 def write_mp3s(folder: Location, tracks: Sequence[Track], tags: Tags) -> list[Placed]:
     placed = []
-    for number, track in enumerate(tracks, 1):
+    for number, (track, tag) in enumerate(zip(tracks, _id3_tags(tracks, tags), strict=True), 1):
         name = file_name(number, len(tracks), track.chapter.title)
-        with staged(folder / name) as path:
-            shutil.copyfile(track.path, path)
-            # Version 2.3, because Windows and many car players read no later one.
-            _tag(track.chapter.title, f"{number}/{len(tracks)}", tags).save(path, v2_version=3)
+        with (folder / name).writing() as file, track.path.open("rb") as audio:
+            file.write(tag)
+            shutil.copyfileobj(audio, file, 1 << 20)
         placed.append(Placed(track=track, number=number, file=name))
     return placed
 
 
-def _tag(title: str, track: str, tags: Tags) -> id3.ID3:
-    tag = id3.ID3()
-    texts = {
-        id3.TIT2: title,
-        id3.TRCK: track,
-        id3.TALB: tags.title,
-        id3.TPE1: tags.author,
-        id3.TPE2: tags.author,
-        id3.TCOM: tags.narrator,
-        id3.TCON: "Audiobook",
-    }
-    for frame, text in texts.items():
-        if text:
-            tag.add(frame(encoding=id3.Encoding.UTF16, text=text))
-    if cover := tags.cover:
-        front = id3.PictureType.COVER_FRONT
-        tag.add(id3.APIC(encoding=id3.Encoding.LATIN1, mime=cover.media_type, type=front, data=cover.data))
-    return tag
+def _id3_tags(tracks: Sequence[Track], tags: Tags) -> Iterator[bytes]:
+    """Only the tags: to copy the audio through ffmpeg would rewrite the header that keeps its timing."""
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs: list[str | Path] = ["-f", "mp3", "-i", tracks[0].path]
+        # Version 2.3, because Windows and many car players read no later one.
+        output = ["-map", "0:a", "-c", "copy", "-t", "0.1", "-id3v2_version", "3", "-fflags", "+bitexact"]
+        if tags.cover:
+            inputs += tags.cover.as_input(Path(scratch))
+            output += ["-map", "1:v", "-metadata:s:v", "comment=Cover (front)"]
+        for start in range(0, len(tracks), _TAGS_A_PROCESS):
+            arguments, files = list(inputs), []
+            for number, track in enumerate(tracks[start : start + _TAGS_A_PROCESS], start + 1):
+                files.append(Path(scratch, f"{number - start}.mp3"))
+                own = {"title": track.chapter.title[:_TAG_CHARACTERS], "track": f"{number}/{len(tracks)}"}
+                arguments += [*output, *tags.arguments(**own), files[-1]]
+            ffmpeg.feed(arguments, [])
+            for data in map(Path.read_bytes, files):
+                # The tag's header has ten bytes. The last four give the length of the rest, seven bits each.
+                yield data[: 10 + sum(byte << 7 * place for place, byte in enumerate(data[9:5:-1]))]

@@ -33,7 +33,10 @@ class AudiobookSettings(Settings):
     source: str | None = setting("The book that was planned, if it has moved.", metavar="EPUB", path=True)
     plain_markup: bool = setting("Set an EPUB's text anew, without the publisher's markup.", False)
     allow_gaps: bool = setting("Leave out failed and pending rows instead of refusing.", False)
-    jobs: int | None = setting("Chapters at a time. By default one a core, up to 16.", metavar="N", least=1)
+    parallel: int | None = setting(
+        "Chapters at a time. By default one a core, up to 16.", metavar="N", least=1
+    )
+    jobs: int | None = setting("The earlier name of --parallel.", metavar="N", least=1)
     cache: str | None = setting(
         "Where encoded chapters are kept. By default DIR/mastered.", metavar="DIR", path=True
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from engine.languages import language_code
 from pipeline.audiobook import ffmpeg
-from pipeline.audiobook.book import Segment
+from pipeline.audiobook.book import BookRow
 from pipeline.errors import Refusal
 from pipeline.location import locate
 from pipeline.manifest import Metadata
@@ -36,6 +36,12 @@ class Cover:
     def media_type(self) -> str:
         return "image/png" if self.extension == "png" else "image/jpeg"
 
+    def as_input(self, scratch: Path) -> list[str | Path]:
+        """For ffmpeg."""
+        file = scratch / f"cover.{self.extension}"
+        file.write_bytes(self.data)
+        return ["-f", "image2", "-pattern_type", "none", "-i", file]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Tags:
@@ -45,6 +51,18 @@ class Tags:
     language: str | None
     cover: Cover | None
 
+    def arguments(self, **more: str) -> list[str]:
+        """For one output of ffmpeg."""
+        fields = {
+            "title": self.title,
+            "album": self.title,
+            "artist": self.author,
+            "album_artist": self.author,
+            "composer": self.narrator,  # Where audiobook players look for the narrator.
+            "genre": "Audiobook",
+        } | more
+        return [word for name, value in fields.items() if value for word in ("-metadata", f"{name}={value}")]
+
 
 def language_tag(language: str | None) -> str | None:
     """A code keeps its region, and a name becomes a code."""
@@ -53,7 +71,7 @@ def language_tag(language: str | None) -> str | None:
     return code and code + (region[1].replace("_", "-") if region else "")
 
 
-def synthetic_narrator(spoken: Iterable[Segment]) -> str:
+def synthetic_narrator(spoken: Iterable[BookRow]) -> str:
     speakers = Counter(segment.speaker for segment in spoken if segment.speaker)
     names = ", ".join(name for name, _ in speakers.most_common(3))
     return f"{names} (synthetic voice)" if names else "Synthetic voice"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.audiobook.book import Chapter, Segment
+from pipeline.audiobook.book import BookRow, Chapter
 from pipeline.audiobook.tracks import Track
 from pipeline.location import Location
 
@@ -33,7 +33,7 @@ _GROUP_ROWS = 4096
 
 @dataclass(frozen=True)
 class Cue:
-    segment: Segment
+    segment: BookRow
     start: float
     end: float
 
@@ -97,7 +97,7 @@ def files_in(timeline: Location) -> set[str]:
     return _values(timeline, "file")
 
 
-def is_of_another_book(timeline: Location, spoken: Sequence[Segment]) -> bool:
+def is_of_another_book(timeline: Location, spoken: Sequence[BookRow]) -> bool:
     """By its texts, since a run can be moved, corrected or continued."""
     earlier, now = _values(timeline, "text"), {segment.text for segment in spoken}
     return 2 * len(earlier & now) < min(len(earlier), len(now))

@@ -17,10 +17,10 @@ import numpy as np
 import soxr
 
 from pipeline.audiobook import ffmpeg
-from pipeline.audiobook.book import Chapter, Segment
+from pipeline.audiobook.book import BookRow, Chapter
 from pipeline.audiobook.ffmpeg import Samples
 from pipeline.audiobook.mastering import amplitude, master
-from pipeline.audiobook.measure import Finding, Measurement, Span, judge, measure
+from pipeline.audiobook.measure import LimitCheck, Measurement, Span, judge, measure
 from pipeline.audiobook.presets import AAC_FRAME, Preset
 from pipeline.errors import Refusal
 from pipeline.store import RunFolder
@@ -50,12 +50,12 @@ class Track:
         return self.measurement.samples
 
     @property
-    def findings(self) -> list[Finding]:
+    def checks(self) -> list[LimitCheck]:
         return list(judge(self.measurement, self.preset.limits))
 
     @property
     def passed(self) -> bool:
-        return all(finding.passed for finding in self.findings)
+        return all(check.passed for check in self.checks)
 
 
 @cache
@@ -100,7 +100,7 @@ class Joiner:
         for start in range(0, samples, len(room)):
             yield room[: samples - start]
 
-    def _read(self, segment: Segment) -> Samples:
+    def _read(self, segment: BookRow) -> Samples:
         assert segment.audio_path
         try:
             pcm, rate = self._run.read_take(segment.audio_path)
@@ -112,7 +112,7 @@ class Joiner:
         return samples if rate == self._preset.rate else soxr.resample(samples, rate, self._preset.rate)
 
 
-def _damaged(segment: Segment, problem: str) -> Refusal:
+def _damaged(segment: BookRow, problem: str) -> Refusal:
     return Refusal(
         f"The take of row {segment.position + 1} ({segment.id}), {segment.audio_path}, {problem}. "
         "Run the manifest again to make it anew."
@@ -122,27 +122,29 @@ def _damaged(segment: Segment, problem: str) -> Refusal:
 def _corrected(preset: Preset, measurement: Measurement, original: Preset) -> Preset:
     """Settings that should bring the level and the peak within their limits."""
     loudness, ceiling_db = preset.loudness, preset.ceiling_db
-    for finding in judge(measurement, preset.limits):
-        if finding.passed:
+    for check in judge(measurement, preset.limits):
+        if check.passed:
             continue
-        limit = finding.limit
+        limit = check.limit
         if limit.quantity == "peak_db":
-            ceiling_db -= finding.value - limit.high + 0.3
+            ceiling_db -= check.value - limit.high + 0.3
         elif limit.quantity in ("rms_db", "speech_db"):
-            loudness += min(max(finding.value, limit.low + 0.7), limit.high - 0.7) - finding.value
+            loudness += min(max(check.value, limit.low + 0.7), limit.high - 0.7) - check.value
     loudness = min(loudness, original.loudness + _MAX_CORRECTION_DB)
     return dataclasses.replace(preset, loudness=loudness, ceiling_db=ceiling_db)
 
 
-class Studio:
+class TrackMaker:
     """Makes tracks in a cache folder that no one else is using."""
 
     def __init__(self, run: RunFolder, preset: Preset, folder: Path) -> None:
         self._run, self._preset, self._folder = run, preset, folder
         self._stopped = threading.Event()
 
-    def make_all(self, chapters: Sequence[Chapter], jobs: int, done: Callable[[Track], None]) -> list[Track]:
-        with ThreadPoolExecutor(jobs, thread_name_prefix="chapter") as pool:
+    def make_all(
+        self, chapters: Sequence[Chapter], parallel: int, done: Callable[[Track], None]
+    ) -> list[Track]:
+        with ThreadPoolExecutor(parallel, thread_name_prefix="chapter") as pool:
             # The longest first, so that none is left to run alone at the end.
             order = sorted(range(len(chapters)), key=lambda index: -chapters[index].seconds)
             try:
@@ -221,7 +223,7 @@ class Studio:
                     file.unlink()
 
 
-def default_jobs() -> int:
+def default_parallel() -> int:
     """One chapter a core, up to the number that one Python process can feed."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, 16)

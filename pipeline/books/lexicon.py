@@ -13,7 +13,7 @@ from pipeline.books.book import Reading
 from pipeline.books.cutting import UNSPACED
 from pipeline.books.readers import read_file
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import USUAL, Decoder
+from pipeline.manifest.encoding import USUAL, TextDecoder
 
 _SEPARATORS = ("\t", "=", ";", ",", "|")
 _WRITTEN_HEADERS = {"word", "written", "text", "term", "grapheme", "from"}
@@ -58,9 +58,9 @@ def _key(written: str) -> str:
     return _plain(" ".join(unicodedata.normalize("NFC", written).split()))
 
 
-def read_lexicon(path: Path, decoder: Decoder | None = None) -> dict[str, str]:
+def read_lexicon(path: Path, decoder: TextDecoder | None = None) -> dict[str, str]:
     """Reads two columns (written, spoken), `written = spoken` lines, a JSON object or a PLS file."""
-    data, decoder = read_file(path), decoder or Decoder()
+    data, decoder = read_file(path), decoder or TextDecoder()
     text = decoder.text(data, str(path), among=None if data.lstrip()[:1] == b"<" else USUAL)
     if text.lstrip().startswith("<"):
         from pipeline.books.readers.markup import parse  # Only PLS needs lxml.

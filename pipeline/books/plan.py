@@ -22,7 +22,7 @@ from pipeline.books.spoken import SpokenForm
 from pipeline.errors import Refusal
 from pipeline.languages import detection
 from pipeline.manifest import Metadata, with_ids
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 
 _SOURCE_VERSION = 1
 """Of the rule by which `source_start` and `source_end` count."""
@@ -45,7 +45,7 @@ _SCHEMA = pa.schema(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class BookPlan:
     table: pa.Table
     metadata: Metadata
     covered: int
@@ -54,12 +54,15 @@ class Plan:
     warnings: list[str]
 
 
+Plan = BookPlan  # Its earlier name.
+
+
 def plan_book(
-    path: str | Path, options: PlanOptions | None = None, *, decoder: Decoder | None = None
-) -> Plan:
+    path: str | Path, options: PlanOptions | None = None, *, decoder: TextDecoder | None = None
+) -> BookPlan:
     path, options = Path(path), options or PlanOptions()
     warnings: list[str] = []
-    decoder = decoder or Decoder(options.encoding, warnings.append)
+    decoder = decoder or TextDecoder(options.encoding, warnings.append)
     lexicon = read_lexicon(options.lexicon, decoder) if options.lexicon else None
     book = read_book(path, decoder)
     _find_structure(book, read_notes=options.notes == "read")
@@ -106,7 +109,7 @@ def plan_book(
     if options.chapters:
         chosen = choose_chapters(options.chapters, {number for number, _, _ in rows})
         table = table.filter(pc.is_in(table["chapter"], pa.array(chosen, pa.int32())))
-    return Plan(
+    return BookPlan(
         table=table,
         metadata=metadata,
         covered=covered,

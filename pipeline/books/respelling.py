@@ -9,7 +9,7 @@ import pyarrow as pa
 from pipeline.books.lexicon import read_lexicon
 from pipeline.books.spoken import SpokenForm
 from pipeline.languages.detection import guess, primary
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.schema import column
 
 _ENOUGH_TO_DETECT = 60
@@ -25,7 +25,7 @@ class Respeller:
         lexicon: Path | None = None,
         language: str | None = None,
         usual: str | None = None,
-        decoder: Decoder | None = None,
+        decoder: TextDecoder | None = None,
     ) -> None:
         entries = read_lexicon(lexicon, decoder) if lexicon else None
         self._language, self._usual, self._rules = primary(language), usual, rules

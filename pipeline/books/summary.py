@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from rich.cells import set_cell_size
 
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, UNSPACED, speech_length
-from pipeline.books.plan import Plan
+from pipeline.books.plan import BookPlan
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _TITLE_WIDTH = 48
@@ -23,7 +23,7 @@ class _Totals:
     skipped: Counter[str] = field(default_factory=Counter)
 
 
-def summarise(plan: Plan) -> str:
+def summarise(plan: BookPlan) -> str:
     chapters: dict[int, _Totals] = {}
     whole, segments = _Totals("Total"), 0
     names = ("chapter", "chapter_title", "text", "spoken", "skip", "pause_after")

@@ -13,11 +13,11 @@ from pipeline.casting.clips import read_clips
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
 from pipeline.manifest import Voices, VoiceSpec
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.problems import quote
-from pipeline.manifest.schema import suggestion
 from pipeline.manifest.voices import speaker_of
 from pipeline.manifest.voices_file import read_toml
+from pipeline.settings import suggestion
 
 MAX_TAKES = 1000
 _KEYS = ("voices", "clips", "descriptions", "weights", "takes", "assign")
@@ -34,7 +34,7 @@ class Cast:
     assign: str
 
 
-def read_cast(source: Location, voices: Voices, decoder: Decoder) -> Cast:
+def read_cast(source: Location, voices: Voices, decoder: TextDecoder) -> Cast:
     """`source` is a TOML file with a `[cast]` table, or just the clips."""
     table: Any = {"clips": source.url}
     if source.name.lower().endswith(".toml"):
@@ -47,7 +47,7 @@ def read_cast(source: Location, voices: Voices, decoder: Decoder) -> Cast:
         raise Refusal(f"The cast in {source} cannot be used: {error}") from error
 
 
-def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices, decoder: Decoder) -> Cast:
+def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices, decoder: TextDecoder) -> Cast:
     for key in sorted(table.keys() - set(_KEYS)):
         raise ValueError(f"{quote(key)} is not one of {', '.join(_KEYS)}.{suggestion(key, _KEYS)}")
     takes, assign = table.get("takes", 1), table.get("assign", _WAYS[0])

@@ -14,7 +14,7 @@ import pyarrow.fs as pafs
 from pipeline.errors import Refusal
 from pipeline.location import Location
 from pipeline.manifest import VoiceSpec, cells
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.files import files_under
 from pipeline.manifest.formats import open_source
 from pipeline.manifest.ids import hash_values
@@ -42,7 +42,7 @@ class _NoClipColumn(ValueError):
     pass
 
 
-def read_clips(source: Location, decoder: Decoder) -> list[tuple[VoiceSpec, float]]:
+def read_clips(source: Location, decoder: TextDecoder) -> list[tuple[VoiceSpec, float]]:
     """Each clip's voice and weight."""
     try:
         kind = source.info().type
@@ -59,7 +59,7 @@ def read_clips(source: Location, decoder: Decoder) -> list[tuple[VoiceSpec, floa
     ]
 
 
-def _in_folder(folder: Location, decoder: Decoder) -> Iterator[dict[str, Any]]:
+def _in_folder(folder: Location, decoder: TextDecoder) -> Iterator[dict[str, Any]]:
     """Transcripts are in a text file beside each clip, or in a table at the top of the folder."""
     names = files_under(folder)
     listed: dict[str, dict[str, Any]] = {}
@@ -81,7 +81,7 @@ def _in_folder(folder: Location, decoder: Decoder) -> Iterator[dict[str, Any]]:
         yield clip | listed.get(clip["clip"], {})
 
 
-def _in_table(file: Location, decoder: Decoder) -> Iterator[dict[str, Any]]:
+def _in_table(file: Location, decoder: TextDecoder) -> Iterator[dict[str, Any]]:
     headers = {name: name for names in _HEADERS.values() for name in names}
     source = open_source(file, file.name, headers, decoder)
     places = {header_key(name): place for place, name in enumerate(source.schema.names)}

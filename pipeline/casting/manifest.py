@@ -17,7 +17,7 @@ from pipeline.casting.dealers import Balanced, ById, Dealer
 from pipeline.casting.earlier import EarlierVoices
 from pipeline.location import Location, locate
 from pipeline.manifest import Manifest, Voices, column
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.problems import Report, refuse
 from pipeline.manifest.reader import BATCH_ROWS
 from pipeline.store import RunFolder
@@ -33,10 +33,10 @@ def apply_cast(
     *,
     seed: int = 0,
     earlier: RunFolder | None = None,
-    decoder: Decoder | None = None,
+    decoder: TextDecoder | None = None,
 ) -> tuple[Manifest, Voices]:
     """The manifest with a row for each take, and the voices that it names. Rows in `earlier` keep theirs."""
-    cast = read_cast(locate(source), voices, decoder or Decoder())
+    cast = read_cast(locate(source), voices, decoder or TextDecoder())
     return CastManifest(manifest, cast, seed, earlier), cast.voices
 
 

@@ -16,12 +16,12 @@ from itertools import groupby
 from pipeline.errors import Refusal
 from pipeline.export.card import Totals, card, record
 from pipeline.export.formats import FORMATS
-from pipeline.export.formats.base import Entry, Layout
+from pipeline.export.formats.base import SPLIT, Listed, SetLayout
 from pipeline.export.parallel import write_shards
 from pipeline.export.scratch import Scratch
 from pipeline.export.selection import Chosen, Counts, Selection
 from pipeline.export.settings import ExportSettings
-from pipeline.export.shard import RECEIPTS, Shard, read_receipt
+from pipeline.export.shard import RECEIPTS, SetShard, read_receipt
 from pipeline.location import Location, locate
 from pipeline.run.storage import explain
 from pipeline.store import RunFolder
@@ -29,12 +29,7 @@ from pipeline.store.files import delete, put
 
 log = logging.getLogger(__name__)
 
-_SPLIT = "(train|validation|test)"
-# Only files with such names are ever deleted: the user may keep others beside them.
-_OWN_FILE = re.compile(
-    rf"(audio/{_SPLIT}-\d+|wavs)/[\w-]+-[0-9a-f]{{16}}\.(wav|flac)|(data|\{RECEIPTS})/{_SPLIT}-\d+\.(parquet|tar|json)"
-    rf"|{_SPLIT}/(cuts|recording)\.\d+\.(jsonl\.gz|tar)|(.*/)?\.([0-9a-f]{{16}}|.+\.\d+)\.tmp"
-)
+_RECEIPT_OR_PARTIAL = rf"\{RECEIPTS}/{SPLIT}-\d+\.json|(.*/)?\.([0-9a-f]{{16}}|.+\.\d+)\.tmp"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +88,7 @@ class _Export:
                 "%d take(s) had no clip or preset, so one `speaker` may be many voices.", selection.unnamed
             )
         self._settings = dataclasses.replace(settings, sample_rate=selection.sample_rate)
-        self._layout = Layout(
+        self._layout = SetLayout(
             self._root,
             selection.describer.schema,
             selection.sample_rate,
@@ -108,7 +103,9 @@ class _Export:
         put(root / f"{RECEIPTS}/format", settings.format.encode())
         delete(root / "export.json")
         written = 0
-        for shard, is_new in write_shards(self._shards(), settings.jobs, settings.address):
+        for shard, is_new in write_shards(
+            self._shards(), settings.parallel or settings.jobs, settings.address
+        ):
             written += is_new
             self._receipts.append(shard.receipt)
             receipt = read_receipt(shard.receipt)
@@ -118,8 +115,9 @@ class _Export:
                 totals.add(shard.split, item)
             progress(totals.items["split"].total(), self._selection.candidates)
         self._write_lists()
+        own = re.compile(f"{self._format.own_files}|{_RECEIPT_OR_PARTIAL}")
         for name in _files(root):
-            if _OWN_FILE.fullmatch(name) and self._scratch.recall("file", name) is None:
+            if own.fullmatch(name) and self._scratch.recall("file", name) is None:
                 delete(root / name)
         counts = self._selection.counts
         facts = record(self._runs, settings, counts, totals)
@@ -138,13 +136,15 @@ class _Export:
             log.warning("README.md has been edited, so the new card is %s.", file)
         put(ours, text)
 
-    def _shards(self) -> Iterator[Shard]:
+    def _shards(self) -> Iterator[SetShard]:
         filling: dict[str, list[Chosen]] = defaultdict(list)
         numbers: Counter[str] = Counter()
 
-        def close(split: str) -> Shard:
+        def close(split: str) -> SetShard:
             numbers[split] += 1
-            return Shard(self._settings.format, self._layout, split, numbers[split] - 1, filling.pop(split))
+            return SetShard(
+                self._settings.format, self._layout, split, numbers[split] - 1, filling.pop(split)
+            )
 
         for split, chosen in self._selection:
             filling[split].append(chosen)
@@ -152,10 +152,10 @@ class _Export:
                 yield close(split)
         yield from map(close, sorted(filling))
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[Listed]:
         for receipt in map(read_receipt, self._receipts):
             for item, path in zip(receipt["items"], receipt["files"], strict=True):
-                yield Entry(receipt["split"], item, path)
+                yield Listed(receipt["split"], item, path)
 
     def _write_lists(self) -> None:
         known, names = self._root / f"{RECEIPTS}/lists.json", []

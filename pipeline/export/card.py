@@ -16,7 +16,7 @@ from pipeline.export.settings import ExportSettings
 from pipeline.store import RunFolder
 
 _LONGEST_TABLE = 100
-_OF_THE_MACHINE = ("out", "jobs", "address", "path_prefix")
+_OF_THE_MACHINE = ("out", "parallel", "jobs", "address", "path_prefix")
 
 
 class Totals:

@@ -9,27 +9,27 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from pipeline.errors import Refusal
-from pipeline.export.shard import Shard, write_shard
+from pipeline.export.shard import SetShard, write_shard
 from pipeline.run import cluster
 
 _MOST_THREADS = 8
 
 
 def write_shards(
-    shards: Iterable[Shard], jobs: int | None, address: str | None
-) -> Iterator[tuple[Shard, bool]]:
+    shards: Iterable[SetShard], parallel: int | None, address: str | None
+) -> Iterator[tuple[SetShard, bool]]:
     """Each shard in order, and whether it had to be written."""
     if address:
         with cluster.connect(address, cpus=0, gpus=0):
             try:
-                width = jobs or max(1, 2 * cluster.slots(gpu=False))
+                width = parallel or max(1, 2 * cluster.slots(gpu=False))
                 yield from _in_order(
                     shards, width, lambda shard: cluster.task(write_shard, shard), cluster.result
                 )
             except cluster.WorkerDied as error:
                 raise Refusal(f"A worker could not write its shard: {error}") from error
         return
-    width = jobs or min(os.cpu_count() or 1, _MOST_THREADS)
+    width = parallel or min(os.cpu_count() or 1, _MOST_THREADS)
     with ThreadPoolExecutor(width, "shards") as pool:
         yield from _in_order(
             shards, width, lambda shard: pool.submit(write_shard, shard), lambda call: call.result()
@@ -37,14 +37,14 @@ def write_shards(
 
 
 def _in_order(
-    shards: Iterable[Shard],
+    shards: Iterable[SetShard],
     width: int,
-    start: Callable[[Shard], Any],
+    start: Callable[[SetShard], Any],
     result: Callable[[Any], bool | Refusal],
-) -> Iterator[tuple[Shard, bool]]:
-    running: deque[tuple[Shard, Any]] = deque()
+) -> Iterator[tuple[SetShard, bool]]:
+    running: deque[tuple[SetShard, Any]] = deque()
 
-    def oldest() -> tuple[Shard, bool]:
+    def oldest() -> tuple[SetShard, bool]:
         shard, call = running.popleft()
         if isinstance(written := result(call), Refusal):
             raise written

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from engine.catalog import families
+from pipeline.export.formats import FORMATS
 from pipeline.export.items import SPEAKER_COLUMNS, Describer, Item, result_rows, speaker
 from pipeline.export.scratch import Scratch
-from pipeline.export.settings import QWEN_RATE, ExportSettings
+from pipeline.export.settings import ExportSettings
 from pipeline.export.splits import Splitter, text_key
 from pipeline.location import Location
 from pipeline.store import RunFolder
@@ -52,10 +54,8 @@ class Selection:
         self.unnamed = 0
         """Takes for which the model made up a voice."""
         for run in runs:
-            models = run.info.get("models", ())
-            drifting = {
-                m["name"] for m in models if m.get("family") == "omnivoice" or "VoiceDesign" in m["name"]
-            }
+            known = (model for model in run.info.get("models", ()) if model.get("family") in families())
+            drifting = {m["name"] for m in known if families()[m["family"]].invents_voices(m["name"])}
             for row in result_rows(run, _SURVEYED):
                 if row["status"] == "ok" and not self._unfit(row):
                     self.candidates += 1
@@ -66,7 +66,7 @@ class Selection:
                     highest_rate = max(highest_rate, row["sample_rate"])
                     if settings.split_speakers:
                         seconds[speaker(row).casefold()] += row["duration_s"]
-        self.sample_rate = QWEN_RATE if settings.format == "qwen" else settings.sample_rate or highest_rate
+        self.sample_rate = FORMATS[settings.format].sample_rate or settings.sample_rate or highest_rate
         self._splitter = Splitter(settings, scratch, seconds)
 
     def __iter__(self) -> Iterator[tuple[str, Chosen]]:

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pipeline.errors import Refusal
+from pipeline.export.formats import FORMATS
 from pipeline.settings import REQUIRED, Settings, setting
 
-FormatName = Literal["hf", "nemo", "lhotse", "webdataset", "ljspeech", "qwen"]
-
-QWEN_RATE = 24_000
+FormatName = Literal[tuple(FORMATS)]  # type: ignore[valid-type]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +38,10 @@ class ExportSettings(Settings):
     split_speakers: bool = setting("Splits share no speaker either.", False)
     seed: int = setting("Of the splits.", 0)
     path_prefix: str | None = setting("nemo and qwen: goes before each listed path.", metavar="DIR")
-    jobs: int | None = setting(
+    parallel: int | None = setting(
         "Shards at a time. By default one a core, up to 8.", metavar="N", least=1, most=1024
     )
+    jobs: int | None = setting("The earlier name of --parallel.", metavar="N", least=1, most=1024)
     address: str | None = setting("Write the shards on this Ray cluster.", metavar="RAY")
 
     def check_together(self) -> None:
@@ -49,12 +49,14 @@ class ExportSettings(Settings):
             raise Refusal("validation and test are shares of the set, and must add up to less than 1.")
         if self.split_speakers and not self.validation + self.test:
             raise Refusal("split-speakers needs a share for validation or test, such as --test 0.1.")
-        if self.format == "ljspeech" and self.audio_format != "wav":
-            raise Refusal("LJSpeech's loaders read only WAV files.")
-        if self.format == "qwen" and self.sample_rate not in (None, QWEN_RATE):
-            raise Refusal(f"Qwen3-TTS's fine-tuning script reads only {QWEN_RATE} Hz.")
-        if self.path_prefix and self.format not in ("nemo", "qwen"):
-            raise Refusal(f"path-prefix is for nemo and qwen; {self.format} lists no paths.")
+        format = FORMATS[self.format]
+        if self.audio_format not in format.audio_formats:
+            raise Refusal(f"The loaders of {self.format} do not read {self.audio_format.upper()} files.")
+        if format.sample_rate and self.sample_rate not in (None, format.sample_rate):
+            raise Refusal(f"The loaders of {self.format} read only {format.sample_rate} Hz.")
+        if self.path_prefix and not format.lists_paths:
+            listing = " and ".join(name for name, other in FORMATS.items() if other.lists_paths)
+            raise Refusal(f"path-prefix is for {listing}; {self.format} lists no paths.")
 
     @property
     def shares(self) -> dict[str, float]:

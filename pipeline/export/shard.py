@@ -15,7 +15,7 @@ import soxr
 from engine.speech import PCM_SCALE, to_pcm
 from pipeline.errors import Refusal
 from pipeline.export.formats import FORMATS
-from pipeline.export.formats.base import Layout, Sample
+from pipeline.export.formats.base import Sample, SetLayout
 from pipeline.export.items import json_line, plain
 from pipeline.export.selection import Chosen
 from pipeline.location import Location
@@ -27,9 +27,9 @@ RECEIPTS = ".export"
 
 
 @dataclass(frozen=True)
-class Shard:
+class SetShard:
     format: str
-    layout: Layout
+    layout: SetLayout
     split: str
     number: int
     chosen: list[Chosen]
@@ -52,7 +52,7 @@ def read_receipt(file: Location) -> dict[str, Any]:
     return receipt
 
 
-def write_shard(shard: Shard) -> bool | Refusal:
+def write_shard(shard: SetShard) -> bool | Refusal:
     """Whether it had to be written. A refusal is returned, so that it crosses Ray as it is."""
     root, digest = shard.layout.root, shard.digest()
     try:
@@ -84,7 +84,7 @@ def _infos(root: Location, names: list[str]) -> list[pa.fs.FileInfo]:
     return list(root.fs.get_file_info([(root / name).path for name in names]))
 
 
-def _is_whole(shard: Shard, digest: str) -> bool:
+def _is_whole(shard: SetShard, digest: str) -> bool:
     try:
         receipt = read_receipt(shard.receipt)
     except (FileNotFoundError, ValueError):
@@ -95,7 +95,7 @@ def _is_whole(shard: Shard, digest: str) -> bool:
     )
 
 
-def _sample(chosen: Chosen, layout: Layout) -> Sample:
+def _sample(chosen: Chosen, layout: SetLayout) -> Sample:
     item, take = chosen
     try:
         pcm, rate = decode_take(take.read_bytes())

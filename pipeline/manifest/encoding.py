@@ -23,7 +23,7 @@ _NOTES_AN_ENCODING = 3
 
 
 @dataclass(frozen=True)
-class Decoder:
+class TextDecoder:
     """Reads the files of one command, and tells `note` of those that are not Unicode."""
 
     encoding: str | None = None
@@ -71,7 +71,7 @@ class Decoder:
 
 
 def decode(data: bytes, name: str = "The text") -> str:
-    return Decoder().text(data, name)
+    return TextDecoder().text(data, name)
 
 
 def misfit(name: str, codec: str, error: UnicodeError, lines_before: int = 0) -> Refusal:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipeline.errors import Refusal
 from pipeline.location import Location, locate
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.files import find_files
 from pipeline.manifest.formats import open_source
 from pipeline.manifest.ids import IdMaker
@@ -67,12 +67,12 @@ def open_manifest(
     source: str | os.PathLike[str] | Location,
     *,
     columns: Mapping[str, str] | None = None,
-    encoding: str | Decoder | None = None,
+    encoding: str | TextDecoder | None = None,
 ) -> Manifest:
     """Opens a file, folder or glob. `columns` gives the user's own names: `{"text": "sentence"}`."""
     location, mapping = locate(source), columns or {}
     notes: list[str] = []
-    decoder = encoding if isinstance(encoding, Decoder) else Decoder(encoding, notes.append)
+    decoder = encoding if isinstance(encoding, TextDecoder) else TextDecoder(encoding, notes.append)
     try:
         root, files = find_files(location)
         normalisers = [

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
 from pipeline.errors import Refusal
+from pipeline.settings import suggestion
 
 MAX_TEXT_CHARACTERS = 1_000_000
 
@@ -105,11 +105,6 @@ def map_columns(names: Sequence[str], mapping: Mapping[str, str], file: str) -> 
                 name = f"input_{name}"
             positions[name] = position
     return positions
-
-
-def suggestion(name: str, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name.casefold(), list(choices), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
 
 
 def _find(names: Sequence[str], wanted: str, file: str) -> int | None:

@@ -16,8 +16,8 @@ from engine import Clip, Request, RequestError, Voice
 from engine.clips import check_clip
 from pipeline.manifest.findings import Findings
 from pipeline.manifest.row import rows
-from pipeline.manifest.schema import suggestion
 from pipeline.manifest.voices import Voices, VoiceSpec
+from pipeline.settings import suggestion
 
 VOICE_COLUMNS = ("voice", "ref_audio", "ref_audio_bytes", "ref_text", "language", "instruct")
 _ANY_CLIP = Clip(np.zeros(1, np.float32), 24_000)

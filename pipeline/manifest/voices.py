@@ -11,7 +11,7 @@ from engine import ClipError, RequestError, Voice
 from engine.voice import VoiceKind
 from pipeline.errors import Refusal
 from pipeline.location import Location, is_url, locate
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.row import Row
 from pipeline.manifest.voices_file import read_voices
 
@@ -93,7 +93,7 @@ class Voices:
         source: str | os.PathLike[str] | Location | None,
         *,
         default: str | None = None,
-        decoder: Decoder | None = None,
+        decoder: TextDecoder | None = None,
     ) -> Voices:
         tables = read_voices(locate(source), decoder) if source else {}
         return cls(

@@ -8,10 +8,11 @@ from typing import Any
 
 from pipeline.errors import Refusal
 from pipeline.location import Location
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.normalise import resolve_clip_path
 from pipeline.manifest.problems import quote
-from pipeline.manifest.schema import header_key, suggestion
+from pipeline.manifest.schema import header_key
+from pipeline.settings import suggestion
 
 VERSION = 1
 _KINDS = ("preset", "clip", "description")
@@ -20,7 +21,7 @@ _KEYS = (*_KINDS, *_NEEDS, "language", "instruct")
 _ALIASES = {"ref_audio": "clip", "ref_text": "transcript"}
 
 
-def read_voices(file: Location, decoder: Decoder | None = None) -> dict[str, dict[str, Any]]:
+def read_voices(file: Location, decoder: TextDecoder | None = None) -> dict[str, dict[str, Any]]:
     """The fields of each `VoiceSpec`, by its name in lower case, or a refusal that lists every fault."""
     document = read_toml(file, "voices file", decoder)
     if document.get("version", VERSION) != VERSION:
@@ -80,9 +81,9 @@ def _faults(fields: dict[str, Any]) -> Iterator[str]:
         yield f"needs exactly one of {', '.join(_KINDS)}."
 
 
-def read_toml(file: Location, kind: str, decoder: Decoder | None = None) -> dict[str, Any]:
+def read_toml(file: Location, kind: str, decoder: TextDecoder | None = None) -> dict[str, Any]:
     try:
-        return tomllib.loads((decoder or Decoder()).text(file.read_bytes(), file.name))
+        return tomllib.loads((decoder or TextDecoder()).text(file.read_bytes(), file.name))
     except FileNotFoundError:
         raise Refusal(f"There is no {kind} at {file}.") from None
     except (OSError, ValueError, RecursionError) as error:

@@ -7,6 +7,7 @@ import functools
 import math
 import numbers
 import os
+import sys
 import types
 from collections.abc import Mapping
 from pathlib import Path
@@ -69,7 +70,7 @@ def _number(value: Any, kind: type) -> float:
 def _within(value: float, limits: Mapping[str, Any]) -> float:
     least, most = limits.get("least", -math.inf), limits.get("most", math.inf)
     # Infinity passes only where `most=math.inf` says so.
-    _require(abs(value) < math.inf or value == limits.get("most"), "a number")
+    _require(abs(value) <= sys.float_info.max or value == limits.get("most"), "a number")
     if "above" in limits:
         _require(value > limits["above"], f"above {limits['above']:,}")
     lower, upper = f"at least {least:,}", f"at most {most:,}"

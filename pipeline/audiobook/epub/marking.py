@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from pipeline.audiobook.book import Segment
+from pipeline.audiobook.book import BookRow
 from pipeline.audiobook.epub.html5 import BLOCKS
 from pipeline.audiobook.epub.publication import fresh_names, ids_in
 from pipeline.books.readers.markup import Element, body_of, plain_text, tag, text_nodes
@@ -40,7 +40,7 @@ class _Run:
     parts: list[str | Element] = field(default_factory=list)
 
 
-def mark(root: Element, page: str, segments: Iterable[Segment]) -> Anchors:
+def mark(root: Element, page: str, segments: Iterable[BookRow]) -> Anchors:
     """Only spans and ids are added. A segment that crosses an element's border gets several anchors."""
     marker = _Marker(root, page, segments)
     marker.visit(body_of(root))
@@ -48,7 +48,7 @@ def mark(root: Element, page: str, segments: Iterable[Segment]) -> Anchors:
 
 
 class _Marker:
-    def __init__(self, root: Element, page: str, segments: Iterable[Segment]) -> None:
+    def __init__(self, root: Element, page: str, segments: Iterable[BookRow]) -> None:
         self.anchors: Anchors = {}
         self._page, self._ids = page, fresh_names("quire-", ids_in(root))
         self._offset = 0

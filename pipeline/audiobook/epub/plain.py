@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Sequence
 
-from pipeline.audiobook.book import Chapter, Segment, one_line
+from pipeline.audiobook.book import BookRow, Chapter, one_line
 from pipeline.audiobook.epub.marking import Anchor, Anchors
 from pipeline.audiobook.epub.publication import Publication, append, new_package, new_page
 from pipeline.audiobook.tags import Tags
@@ -65,10 +65,10 @@ def _fill(body: Element, chapter: Chapter, link: Link) -> Anchors:
     return anchors
 
 
-def _ends_paragraph(row: Segment, following: Segment) -> bool:
+def _ends_paragraph(row: BookRow, following: BookRow) -> bool:
     return row.pause >= _PARAGRAPH_PAUSE_S or row.kind == "heading" or bool(row.skip or following.skip)
 
 
-def _touch(row: Segment, following: Segment) -> bool:
+def _touch(row: BookRow, following: BookRow) -> bool:
     """As sentences do in Chinese and Japanese."""
     return bool(row.place and following.place and row.place.end == following.place.start)

@@ -9,7 +9,7 @@ from functools import partial
 
 from lxml import etree
 
-from pipeline.audiobook.book import Chapter, Segment, one_line
+from pipeline.audiobook.book import BookRow, Chapter, one_line
 from pipeline.audiobook.epub import html5
 from pipeline.audiobook.epub.links import Links
 from pipeline.audiobook.epub.marking import Anchors, mark
@@ -35,7 +35,7 @@ def adopt(epub: Epub, chapters: Sequence[Chapter], tags: Tags) -> tuple[Publicat
     for name in filter(epub.find, _KEPT_IN_META_INF):
         publication.files[name] = epub.read(name)
 
-    segments: dict[str, list[Segment]] = defaultdict(list)
+    segments: dict[str, list[BookRow]] = defaultdict(list)
     for segment in (segment for chapter in chapters for segment in chapter.spoken):
         if segment.place:
             segments[segment.place.file].append(segment)

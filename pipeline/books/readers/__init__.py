@@ -1,4 +1,4 @@
-"""A book format is one function from a path and a `Decoder` to a `Book`, and its line in READERS."""
+"""A book format is one function from a path and a `TextDecoder` to a `Book`, and its line in READERS."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from pipeline.books import limits
 from pipeline.books.book import Book
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 
 # A reader is imported when it is used. A file with another ending is read as plain text.
 READERS = {
@@ -21,7 +21,7 @@ READERS = {
 _NOT_PLAIN_TEXT = re.compile(r"\.(pdf|mobi|azw3?|kfx|docx?|odt|rtf|fb2|x?html?|djvu|parquet|csv|jsonl?)")
 
 
-def read_book(path: Path, decoder: Decoder) -> Book:
+def read_book(path: Path, decoder: TextDecoder) -> Book:
     suffix = path.suffix.lower()
     if path.is_dir():
         raise Refusal(f"{path} is a folder. If it is an unpacked EPUB, zip its contents first.")

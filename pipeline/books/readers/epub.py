@@ -17,7 +17,7 @@ from pipeline.books import limits
 from pipeline.books.book import Link
 from pipeline.books.readers.markup import Element, attributes, find_all, parse_bytes, plain_text, tag
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _FONTS = (".otf", ".ttf", ".woff", ".woff2")
@@ -42,8 +42,8 @@ def resolve(base: str, href: str) -> str:
 class Epub:
     """Files are only ever read from the archive into memory, so no name can lead outside it."""
 
-    def __init__(self, path: str | Path, decoder: Decoder | None = None) -> None:
-        self.path, self._decoder = Path(path), decoder or Decoder()
+    def __init__(self, path: str | Path, decoder: TextDecoder | None = None) -> None:
+        self.path, self._decoder = Path(path), decoder or TextDecoder()
         self._archive = _open_archive(self.path)
         try:
             self.names = [name for name in self._archive.namelist() if not name.endswith("/")]

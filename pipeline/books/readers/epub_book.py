@@ -13,10 +13,10 @@ from pipeline.books.readers.builder import too_many_blocks
 from pipeline.books.readers.epub import Epub, Item
 from pipeline.books.readers.pls import read_pls
 from pipeline.books.readers.xhtml import DocumentReader
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 
 
-def read_epub(path: Path, decoder: Decoder) -> Book:
+def read_epub(path: Path, decoder: TextDecoder) -> Book:
     # Its files declare their encodings, and a read-along must read them as the plan did.
     with Epub(path, replace(decoder, encoding=None, instead={})) as epub:
         book = Book(

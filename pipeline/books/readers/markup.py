@@ -13,7 +13,7 @@ from lxml import etree
 
 from pipeline.books import limits
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 
 Element: TypeAlias = Any
 """An lxml element; lxml has no type annotations."""
@@ -37,7 +37,7 @@ class TextNode:
     text: str
 
 
-def parse_bytes(data: bytes, name: str, decoder: Decoder) -> Element:
+def parse_bytes(data: bytes, name: str, decoder: TextDecoder) -> Element:
     # Markup may declare any encoding, and the detector heeds that.
     return parse(decoder.text(data, name, among=None), name)
 

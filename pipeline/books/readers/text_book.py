@@ -15,7 +15,7 @@ from pipeline.books.readers.builder import BlockBuilder
 from pipeline.books.readers.markup import parse
 from pipeline.books.readers.xhtml import DocumentReader
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 
 _LINE = re.compile(r"([^\r\n\f\u2028\u2029]*)(?:\r*\n|[\r\f\u2028\u2029]|$)")
 _ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’»」』)_]*$")
@@ -29,7 +29,7 @@ _WIDEST_WRAP = 135
 _NARROWEST_WRAP = 30
 
 
-def read_text(path: Path, decoder: Decoder) -> Book:
+def read_text(path: Path, decoder: TextDecoder) -> Book:
     document = Document(path.name, _read(path, decoder))
     if len(_MARKDOWN_HEADING.findall(document.text)) > 1:
         return read_markdown(path, decoder)
@@ -71,7 +71,7 @@ def _gap_after(line: str, following: str, width: int | None, *, opens: bool) -> 
     return None if width is None and not next_text[0].islower() and speech_length(text) > 60 else "\n"
 
 
-def read_markdown(path: Path, decoder: Decoder) -> Book:
+def read_markdown(path: Path, decoder: TextDecoder) -> Book:
     """Markdown becomes HTML first, so a row's place counts in the text without its markup."""
     from markdown_it import MarkdownIt
 
@@ -100,7 +100,7 @@ def read_markdown(path: Path, decoder: Decoder) -> Book:
     return book
 
 
-def _read(path: Path, decoder: Decoder) -> str:
+def _read(path: Path, decoder: TextDecoder) -> str:
     text = decoder.text(read_file(path), str(path))
     if len(re.findall("[\x00-\x08\x0e-\x19\ufffd]", text[:4000])) > max(2, len(text[:4000]) // 50):
         raise Refusal(f"{path} is not text. A book is an EPUB, plain text or Markdown file.")

@@ -1,18 +1,11 @@
-"""One file a dataset format."""
+"""To add a dataset format, put a subclass of `Format` in a file here, whose name `--format` then takes."""
+
+import importlib
+import pkgutil
 
 from pipeline.export.formats.base import Format
-from pipeline.export.formats.hf import HuggingFace
-from pipeline.export.formats.lhotse import Lhotse
-from pipeline.export.formats.ljspeech import LJSpeech
-from pipeline.export.formats.nemo import NeMo
-from pipeline.export.formats.qwen import Qwen
-from pipeline.export.formats.webdataset import WebDataset
 
-FORMATS: dict[str, type[Format]] = {
-    "hf": HuggingFace,
-    "lhotse": Lhotse,
-    "ljspeech": LJSpeech,
-    "nemo": NeMo,
-    "qwen": Qwen,
-    "webdataset": WebDataset,
-}
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+FORMATS = {format.__module__.rpartition(".")[2]: format for format in Format.__subclasses__()}

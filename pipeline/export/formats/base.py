@@ -16,9 +16,12 @@ from pipeline.location import Location
 from pipeline.store import AudioFormat
 from pipeline.store.files import put
 
+SPLIT = "(train|validation|test)"
+AUDIO_NAME = r"[\w-]+-[0-9a-f]{16}\.(wav|flac)"
+
 
 @dataclass(frozen=True)
-class Layout:
+class SetLayout:
     root: Location
     schema: pa.Schema
     """Of the items."""
@@ -33,13 +36,13 @@ class Sample(NamedTuple):
     length: int
 
 
-class Entry(NamedTuple):
+class Listed(NamedTuple):
     split: str
     item: Item
     path: str
 
 
-Entries = Callable[[], Iterator[Entry]]
+Entries = Callable[[], Iterator[Listed]]
 
 
 class Format:
@@ -47,8 +50,14 @@ class Format:
 
     loading: str
     """For the card, in Markdown."""
+    own_files = rf"audio/{SPLIT}-\d+/{AUDIO_NAME}"
+    """Matches the paths that `write_shard` returns. No others are deleted: the user may keep files there."""
+    audio_formats: tuple[AudioFormat, ...] = ("wav", "flac")
+    sample_rate: int | None = None
+    """Set where its loaders read only one."""
+    lists_paths = False
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: SetLayout) -> None:
         self.layout = layout
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.export.formats.base import Format, Sample, hub_configs
+from pipeline.export.formats.base import SPLIT, Format, Sample, hub_configs
 
 _AUDIO = pa.field("audio", pa.struct([("bytes", pa.binary()), ("path", pa.string())]))
 # What `datasets` itself writes for audio, and the hub's viewer expects.
@@ -19,6 +19,7 @@ _ROWS_A_GROUP = 100
 
 class HuggingFace(Format):
     loading = '```python\ndatasets.load_dataset("path/to/this/folder")\n```'
+    own_files = rf"data/{SPLIT}-\d+\.parquet"
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
         features = {"audio": {"sampling_rate": self.layout.sample_rate, "_type": "Audio"}}

@@ -6,13 +6,14 @@ import gzip
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline.export.formats.base import Format, Sample, writing_tar
+from pipeline.export.formats.base import SPLIT, Format, Sample, writing_tar
 from pipeline.export.items import json_line
 from pipeline.store.files import put
 
 
 class Lhotse(Format):
     loading = '```python\nlhotse.CutSet.from_shar(in_dir="train")\n```'
+    own_files = rf"{SPLIT}/(cuts|recording)\.\d+\.(jsonl\.gz|tar)"
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
         paths = [f"{split}/recording.{number:06d}.tar", f"{split}/cuts.{number:06d}.jsonl.gz"]

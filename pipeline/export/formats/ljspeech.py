@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pipeline.export.formats.base import Entries, Format
+from pipeline.export.formats.base import AUDIO_NAME, Entries, Format
 from pipeline.export.items import json_line
 
 
@@ -13,6 +13,8 @@ class LJSpeech(Format):
         "`metadata.csv` is the training split: file, text, spoken form. In it, `|` and line breaks have "
         "become spaces. `train.jsonl` has the exact texts and all other columns."
     )
+    own_files = f"wavs/{AUDIO_NAME}"
+    audio_formats = ("wav",)
 
     def audio_folder(self, split: str, number: int) -> str:
         return "wavs"

@@ -10,6 +10,7 @@ from pipeline.export.items import json_line
 
 class NeMo(Format):
     loading = "Give NeMo `manifest_filepath=train.jsonl`."
+    lists_paths = True
 
     def lists(self, entries: Entries) -> Iterator[tuple[str, bytes]]:
         for split, item, path in entries():

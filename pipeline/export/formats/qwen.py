@@ -21,6 +21,8 @@ class Qwen(Format):
         "From this folder, give a speaker's list to Qwen3-TTS's `finetuning/prepare_data.py --input_jsonl`. "
         "`text` is the spoken form there, and `written` the text as written."
     )
+    sample_rate = 24_000
+    lists_paths = True
 
     def lists(self, entries: Entries) -> Iterator[tuple[str, bytes]]:
         # From the training split where the speaker has one, so that no held-out take is trained on.

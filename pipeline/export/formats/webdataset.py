@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pipeline.export.formats.base import Format, Sample, hub_configs, writing_tar
+from pipeline.export.formats.base import SPLIT, Format, Sample, hub_configs, writing_tar
 from pipeline.export.items import json_line
 
 
@@ -13,6 +13,7 @@ class WebDataset(Format):
     loading = (
         '```python\nwebdataset.WebDataset(sorted(glob.glob("data/train-*.tar")), shardshuffle=False)\n```'
     )
+    own_files = rf"data/{SPLIT}-\d+\.tar"
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
         path = f"data/{split}-{number:05d}.tar"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from pipeline.errors import Refusal
 from pipeline.location import Location
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.formats.delimited import DelimitedSource
 from pipeline.manifest.formats.jsonl import COMMENT_MARKS, JsonSource
 from pipeline.manifest.formats.parquet import ParquetSource
@@ -19,7 +19,7 @@ _OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def open_source(
-    location: Location, name: str, columns: Mapping[str, str], decoder: Decoder | None = None
+    location: Location, name: str, columns: Mapping[str, str], decoder: TextDecoder | None = None
 ) -> Source:
     """Goes by the contents, since names such as `list.txt` say little."""
     with location.open() as stream:
@@ -30,7 +30,7 @@ def open_source(
         raise Refusal(
             f"{name} is not a manifest. Save a spreadsheet as CSV UTF-8; give a book to `pipeline plan`."
         )
-    file = TextFile(location, name, decoder or Decoder())
+    file = TextFile(location, name, decoder or TextDecoder())
     lines = (line.strip() for line in file.lines())
     first = next((line for line in lines if line and not line.startswith(COMMENT_MARKS)), "")
     if first.startswith("{") or re.match(r"\[\s*($|\{|\])", first):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pipeline.errors import Refusal
 from pipeline.location import Location
-from pipeline.manifest.encoding import Decoder, misfit
+from pipeline.manifest.encoding import TextDecoder, misfit
 from pipeline.manifest.formats.source import BATCH_BYTES
 from pipeline.manifest.metadata import Metadata, sidecar
 
@@ -23,7 +23,7 @@ Record = TypeVar("Record")
 
 
 class TextFile:
-    def __init__(self, location: Location, name: str, decoder: Decoder) -> None:
+    def __init__(self, location: Location, name: str, decoder: TextDecoder) -> None:
         self.location = location
         self.name = name
         with self._open() as stream:

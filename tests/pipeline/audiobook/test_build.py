@@ -80,6 +80,20 @@ def test_titles_and_tags_stay_text(build, take, tmp_path):
     files = sorted((tmp_path / "chapters").glob("*.mp3"))
     assert [str(mutagen.File(file)["TIT2"]) for file in files] == titles
     assert mutagen.File(files[0]).tags.getall("APIC")[0].data == cover.read_bytes()
+    tag = mutagen.File(files[2]).tags
+    assert (tag.version, tag.getall("APIC")[0].type) == ((2, 3, 0), mutagen.id3.PictureType.COVER_FRONT)
+    assert [str(tag[frame]) for frame in ("TRCK", "TALB", "TCOM")] == ["3/3", titles[0], titles[2]]
+    mastered = [file.read_bytes() for file in tmp_path.glob("**/mastered/mp3/*.mp3")]
+    assert files[2].read_bytes()[tag.size :] in mastered
+
+
+def test_each_of_many_mp3s_has_its_own_tag(build, take, tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.audiobook.mp3._TAGS_A_PROCESS", 2)
+    build(
+        [{"take": take(seconds=0.8), "chapter": number + 1} for number in range(5)], "mp3s", "--format", "mp3"
+    )
+    tags = [mutagen.File(file) for file in sorted((tmp_path / "mp3s").glob("*.mp3"))]
+    assert [f"{tag['TIT2']} {tag['TRCK']}" for tag in tags] == [f"Chapter {n} {n}/5" for n in range(1, 6)]
 
 
 def test_more_than_255_chapters_keep_their_marks(build, take, tmp_path):
@@ -115,6 +129,7 @@ def test_a_correction_masters_only_its_chapter(take, tmp_path):
 def test_a_file_that_misses_a_limit_fails(build, take):
     output = build([{"take": take(), "pause_after": 60.0}, {"take": take()}], "shop", "--retail", code=1)
     assert re.search(r"FAIL +1 +RMS", output) and re.search(r"pass +1 +peak", output)
+    assert re.search(r"pass +1 +sample rate +44.1", output) and re.search(r"pass .*bit rate +192.0", output)
 
 
 def test_without_ffmpeg_it_says_how_to_get_it(build, take, monkeypatch):

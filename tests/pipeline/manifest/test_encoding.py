@@ -7,7 +7,7 @@ from pipeline.books.options import PlanOptions
 from pipeline.books.plan import plan_book
 from pipeline.errors import Refusal
 from pipeline.manifest import Voices, open_manifest
-from pipeline.manifest.encoding import Decoder
+from pipeline.manifest.encoding import TextDecoder
 
 RUSSIAN = "Привет, как дела?"
 READERS = {
@@ -41,7 +41,7 @@ READERS = {
 def test_every_reader_heeds_the_encoding_and_names_it(tmp_path, name, saved, named):
     (form, read), notes = READERS[name], []
     (tmp_path / name).write_bytes(form.format(RUSSIAN).encode(saved))
-    assert read(tmp_path / name, Decoder(named, notes.append)) == RUSSIAN
+    assert read(tmp_path / name, TextDecoder(named, notes.append)) == RUSSIAN
     assert [name in note and f"read as {saved}" in note for note in notes] == [True] * (saved[:3] != "utf")
 
 
@@ -49,12 +49,12 @@ def test_every_reader_heeds_the_encoding_and_names_it(tmp_path, name, saved, nam
     "text", ["OTTO said so.", "ID3,text", '<meta charset="koi8-r"> é', "a" * 999 + "\0", ""]
 )
 def test_utf8_is_never_taken_for_something_else(text):
-    assert Decoder().text(text.encode(), "f") == text
+    assert TextDecoder().text(text.encode(), "f") == text
 
 
 def test_markup_may_declare_a_rare_encoding():
     text = f'<?xml version="1.0" encoding="ISO-8859-5"?><p>{"Filler. " * 500}Да</p>'
-    assert Decoder().text(text.encode("iso8859-5"), "f", among=None) == text
+    assert TextDecoder().text(text.encode("iso8859-5"), "f", among=None) == text
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -67,6 +67,6 @@ def test_a_damaged_line_far_down_is_named(tmp_path, end):
 def test_an_encoding_that_is_unknown_or_does_not_fit_is_refused():
     for name in ("klingon", "base64", "a\0"):
         with pytest.raises(Refusal, match="There is no encoding"):
-            Decoder(name)
+            TextDecoder(name)
     with pytest.raises(Refusal, match="it is UTF-8, but line 2 is not"):
-        Decoder("utf8").text(b"a\ncaf\xe9.", "f")
+        TextDecoder("utf8").text(b"a\ncaf\xe9.", "f")
