@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import soundfile
 
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from pipeline.manifest.schema import COLUMNS
 from pipeline.store import Draft, RunFolder, take_path

@@ -27,7 +27,7 @@ from pipeline.audiobook.tags import Tags, choose_cover, language_tag, synthetic_
 from pipeline.audiobook.timeline import Placed, files_in, is_of_another_book, write_timeline
 from pipeline.audiobook.tracks import Track, TrackMaker, default_parallel
 from pipeline.errors import Refusal
-from pipeline.location import Location, locate
+from pipeline.files import Location, locate
 from pipeline.manifest import Metadata
 from pipeline.store import RunFolder
 

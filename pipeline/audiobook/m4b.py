@@ -10,11 +10,11 @@ from pathlib import Path
 
 from pipeline.audiobook import ffmpeg
 from pipeline.audiobook.presets import AAC_FRAME
-from pipeline.audiobook.staging import COPY_BYTES, staged
 from pipeline.audiobook.tags import Tags
 from pipeline.audiobook.timeline import Placed
 from pipeline.audiobook.tracks import Track
-from pipeline.location import Location
+from pipeline.files import Location
+from pipeline.files.location import COPY_BYTES
 
 _MAX_NERO_CHAPTERS = 255
 _MARK_TOLERANCE_S = 0.002
@@ -29,7 +29,7 @@ def write_m4b(target: Location, tracks: Sequence[Track], tags: Tags) -> list[Pla
         Placed(track=track, number=number, file=target.name, offset=offset)
         for number, (track, offset) in enumerate(zip(tracks, offsets, strict=False), 1)
     ]
-    with staged(target) as path, tempfile.TemporaryDirectory() as scratch:
+    with target.staged() as path, tempfile.TemporaryDirectory() as scratch:
         ffmpeg.feed([*_arguments(placed, tags, Path(scratch)), path], _packets(tracks))
         verify(path, placed)
     return placed

@@ -13,7 +13,7 @@ from pipeline.audiobook.book import one_line
 from pipeline.audiobook.tags import Tags
 from pipeline.audiobook.timeline import Placed
 from pipeline.audiobook.tracks import Track
-from pipeline.location import Location
+from pipeline.files import Location
 
 _UNSAFE = re.compile(r'[<>:"/\\|?*\s]+')
 _TITLE_BYTES = 120

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pipeline.audiobook.book import one_line
 from pipeline.audiobook.settings import SubtitleFormat
 from pipeline.audiobook.timeline import Cue, clock
-from pipeline.location import Location
+from pipeline.files import Location
 
 _LINE_WIDTH = 60
 # SRT has no escapes. An invisible word joiner keeps `<i>`, `{\an8}`, `\N` and `-->` from being commands.

@@ -14,7 +14,7 @@ from engine.languages import language_code
 from pipeline.audiobook import ffmpeg
 from pipeline.audiobook.book import BookRow
 from pipeline.errors import Refusal
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.manifest import Metadata
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from pipeline.audiobook.book import BookRow, Chapter
 from pipeline.audiobook.tracks import Track
-from pipeline.location import Location
+from pipeline.files import Location
 
 SCHEMA = pa.schema(
     {

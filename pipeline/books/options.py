@@ -10,7 +10,7 @@ from typing import Literal
 
 from pipeline.books.readers import READERS
 from pipeline.errors import Refusal
-from pipeline.location import Location, locate
+from pipeline.files import Location, locate
 from pipeline.settings import Settings, setting
 
 DEFAULT_MAX_CHARS = 240

@@ -11,7 +11,7 @@ from typing import Any
 
 from pipeline.casting.clips import read_clips
 from pipeline.errors import Refusal
-from pipeline.location import Location, locate
+from pipeline.files import Location, locate
 from pipeline.manifest import Voices, VoiceSpec
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.problems import quote

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.manifest import VoiceSpec, cells
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.files import files_under

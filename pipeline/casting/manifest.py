@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pipeline.casting.cast import Cast, read_cast
 from pipeline.casting.dealers import Balanced, ById, Dealer
 from pipeline.casting.earlier import EarlierVoices
-from pipeline.location import Location, locate
+from pipeline.files import Location, locate
 from pipeline.manifest import Manifest, Voices, column
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.problems import Report, refuse

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any
 
 from engine import EngineError
 from engine.catalog import describe
-from engine.catalog.published import PIPER_NAME
 from engine.languages import language_code
 from pipeline.checks.asr.choice import Guesses
 from pipeline.manifest import rows
 from pipeline.store import RunFolder
 from pipeline.store.results import row_batches
+
+_LOCALE = re.compile(r"([a-z]{2,3})_[A-Z]{2}-")
 
 
 def guesses_of(folder: RunFolder, *, sample: int | None = None) -> tuple[set[str | None], Guesses]:
@@ -42,5 +44,5 @@ def _languages(model: dict[str, Any]) -> list[str]:
     if name.startswith("/"):
         with contextlib.suppress(EngineError):
             return list(describe(name).languages)
-    voice = PIPER_NAME.fullmatch(name.rpartition("/")[2].removesuffix(".onnx"))
-    return [language_code(voice["code"]) or voice["code"]] if voice else []
+    locale = _LOCALE.match(name.rpartition("/")[2])  # As in de_DE-thorsten-low.
+    return [language_code(locale[1]) or locale[1]] if locale else []

@@ -5,18 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
 from pipeline.checks.settings import Level
-
-VERDICT_FIELDS = [
-    pa.field("check", pa.string()),
-    pa.field("check_score", pa.float32()),
-    pa.field("check_finding", pa.string()),
-    pa.field("transcript", pa.string()),
-    pa.field("error_rate", pa.float32()),
-    pa.field("asr_model", pa.string()),
-]
+from pipeline.store.schema import DOUBT as DOUBT
+from pipeline.store.schema import UNVERIFIED as UNVERIFIED
+from pipeline.store.schema import VERDICT_FIELDS as VERDICT_FIELDS
 
 
 class Finding(NamedTuple):
@@ -29,10 +21,6 @@ class Finding(NamedTuple):
 
 FLAWLESS = Finding(0.0, "", "")
 WORST_SCORE = 100.0
-DOUBT = 0.9
-"""A score from here up to 1 is a doubt: worth one retake and a listen, but no reason to fail a row."""
-UNVERIFIED = "unverified"
-"""The `check` of a take that was to be transcribed, in a language that the recogniser cannot judge."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,7 +48,7 @@ def check(
 
     from engine.accel import inspect_host
     from pipeline.checks import CheckSettings
-    from pipeline.checks.recheck import recheck
+    from pipeline.review.recheck import recheck
     from pipeline.run.status import describe_doubts
     from pipeline.store import RunFolder
 
@@ -99,10 +99,10 @@ def redo(
     context: click.Context, /, folder: str, ids: tuple[str, ...], manifest: str | None, **given: Any
 ) -> None:
     """Make these rows again with new seeds, as the manifest has them now. Their old takes are kept."""
-    from pipeline.checks.review import latest_entries
-    from pipeline.location import locate
+    from pipeline.files import locate
+    from pipeline.jobs.job_file import is_job_file, read_job
+    from pipeline.review.accept import latest_entries
     from pipeline.run import RunSettings, run
-    from pipeline.run.job_file import is_job_file, read_job
     from pipeline.store import RunFolder
 
     store = RunFolder.open(folder)
@@ -131,7 +131,7 @@ def redo(
 @click.option("--attempt", type=click.IntRange(1), metavar="N", help="[default: the best rejected take]")
 def accept(folder: str, ids: tuple[str, ...], attempt: int | None) -> None:
     """Make a rejected take, or an earlier one, the audio of its row."""
-    from pipeline.checks import review
+    from pipeline.review import accept as review
     from pipeline.store import RunFolder
 
     for id, path in review.accept(RunFolder.open(folder), ids, attempt=attempt).items():
@@ -150,7 +150,7 @@ def accept(folder: str, ids: tuple[str, ...], attempt: int | None) -> None:
 )
 def report(folder: str, out: str | None, worst: int) -> None:
     """Write one HTML page about a run, which needs no network. It works during a run."""
-    from pipeline.location import locate
+    from pipeline.files import locate
     from pipeline.report import render
     from pipeline.store import RunFolder
 

@@ -57,7 +57,7 @@ def doctor(model: str | None, asr_model: str | None, **options: Any) -> None:
 
 
 def _try_out(model: str, asr_model: str | None, options: dict[str, Any]) -> bool:
-    from pipeline.trial import run_trials, verdict
+    from pipeline.review.trial import run_trials, verdict
 
     info = lineup(model).members[0]
     announce(info)

@@ -40,11 +40,11 @@ def run(context: click.Context, /, job_folder: str | None, **values: Any) -> Non
     MANIFEST is a file, a folder or a glob, on disk or at s3://. A resumed run keeps the model, voices, seed,
     sampling and checks of the last one, where you give none.
     """
-    from pipeline import job_steps
-    from pipeline.run.job import run as run_job
-    from pipeline.run.job_file import is_job_file, read_job
-    from pipeline.run.progress import clock
+    from pipeline.jobs import steps as job_steps
+    from pipeline.jobs.job_file import is_job_file, read_job
     from pipeline.run.status import describe_counts, describe_doubts
+    from pipeline.run.steps import run as run_job
+    from pipeline.run.summary import clock
 
     given = typed(values)
     if is_job_file(given["manifest"]):

@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from pipeline.cli import EXIT_INTERRUPTED, EXIT_REFUSED
-from pipeline.run.submission import JobServer
+from pipeline.jobs.submission import JobServer
 
 _address = click.option(
     "--address",

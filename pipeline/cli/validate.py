@@ -24,12 +24,12 @@ from pipeline.errors import Refusal
 @click.option("--spoken-form/--no-spoken-form", default=None, help="Write out numbers and abbreviations.")
 def validate(manifest: str, columns: tuple[str, ...], **flags: Any) -> None:
     """List every problem of a manifest, a book or a job file, with row numbers. Needs no GPU or weights."""
-    from pipeline import job_steps
     from pipeline import manifest as manifests
     from pipeline.books.options import choose_chapters
-    from pipeline.run.job_file import Job, is_job_file, read_job
+    from pipeline.jobs import steps as job_steps
+    from pipeline.jobs.job_file import Job, is_job_file, read_job
+    from pipeline.run.planning.sources import open_rows, refuse_book_settings
     from pipeline.run.settings import RunSettings
-    from pipeline.run.sources import open_rows, refuse_book_settings
     from pipeline.store import Shard
 
     job = read_job(manifest) if is_job_file(manifest) else Job(RunSettings(manifest=manifest), {})

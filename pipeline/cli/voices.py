@@ -83,7 +83,7 @@ def audition(
 ) -> None:
     """Write one sample WAV for each voice: those named, or those of the voices file, or the model's."""
     from pipeline.manifest.requests import request_for
-    from pipeline.run.designs import SAMPLE_TEXTS
+    from pipeline.run.planning.designs import SAMPLE_TEXTS
 
     models, specs = _select(model, voices_file, names)
     work: dict[ModelInfo, list[Request]] = defaultdict(list)

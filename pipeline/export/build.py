@@ -22,10 +22,8 @@ from pipeline.export.scratch import Scratch
 from pipeline.export.selection import Chosen, Counts, Selection
 from pipeline.export.settings import ExportSettings
 from pipeline.export.shard import RECEIPTS, SetShard, read_receipt
-from pipeline.location import Location, locate
-from pipeline.run.storage import explain
+from pipeline.files import Location, explain, locate
 from pipeline.store import RunFolder
-from pipeline.store.files import delete, put
 
 log = logging.getLogger(__name__)
 
@@ -100,8 +98,8 @@ class _Export:
 
     def run(self, progress: Callable[[int, int], None]) -> Exported:
         root, settings, totals = self._root, self._settings, Totals()
-        put(root / f"{RECEIPTS}/format", settings.format.encode())
-        delete(root / "export.json")
+        (root / f"{RECEIPTS}/format").write_bytes(settings.format.encode())
+        (root / "export.json").delete()
         written = 0
         for shard, is_new in write_shards(
             self._shards(), settings.parallel or settings.jobs, settings.address
@@ -118,11 +116,11 @@ class _Export:
         own = re.compile(f"{self._format.own_files}|{_RECEIPT_OR_PARTIAL}")
         for name in _files(root):
             if own.fullmatch(name) and self._scratch.recall("file", name) is None:
-                delete(root / name)
+                (root / name).delete()
         counts = self._selection.counts
         facts = record(self._runs, settings, counts, totals)
         self._write_card(card(facts, counts, totals, self._format).encode())
-        put(root / "export.json", json.dumps(facts, indent=2).encode(), b"\n")
+        (root / "export.json").write_bytes(json.dumps(facts, indent=2).encode(), b"\n")
         return Exported(counts=counts, totals=totals, shards=len(self._receipts), written=written)
 
     def _write_card(self, text: bytes) -> None:
@@ -130,11 +128,11 @@ class _Export:
         file, ours = self._root / "README.md", self._root / f"{RECEIPTS}/card"
         last = ours.read_bytes() if ours.exists() else text
         if not file.exists() or file.read_bytes() in (last, text):
-            put(file, text)
+            file.write_bytes(text)
         elif text != last:
-            put(file := self._root / "README.new.md", text)
+            (file := self._root / "README.new.md").write_bytes(text)
             log.warning("README.md has been edited, so the new card is %s.", file)
-        put(ours, text)
+        ours.write_bytes(text)
 
     def _shards(self) -> Iterator[SetShard]:
         filling: dict[str, list[Chosen]] = defaultdict(list)
@@ -169,8 +167,8 @@ class _Export:
         # Such as the list of a split that is no longer asked for.
         earlier = json.loads(known.read_bytes()) if known.exists() else []
         for name in set(earlier).intersection(info.base_name for info in self._root.list()).difference(names):
-            delete(self._root / name)
-        put(known, json.dumps(names).encode())
+            (self._root / name).delete()
+        known.write_bytes(json.dumps(names).encode())
 
 
 def _files(root: Location, below: str = "") -> Iterator[str]:

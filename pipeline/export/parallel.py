@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from pipeline import cluster
 from pipeline.errors import Refusal
 from pipeline.export.shard import SetShard, write_shard
-from pipeline.run import cluster
 
 _MOST_THREADS = 8
 

@@ -13,7 +13,7 @@ from pipeline.export.items import SPEAKER_COLUMNS, Describer, Item, result_rows,
 from pipeline.export.scratch import Scratch
 from pipeline.export.settings import ExportSettings
 from pipeline.export.splits import Splitter, text_key
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.store import RunFolder
 
 _SURVEYED = ("status", "duration_s", "sample_rate", "check_score", "error_rate", *SPEAKER_COLUMNS)

@@ -18,10 +18,8 @@ from pipeline.export.formats import FORMATS
 from pipeline.export.formats.base import Sample, SetLayout
 from pipeline.export.items import json_line, plain
 from pipeline.export.selection import Chosen
-from pipeline.location import Location
-from pipeline.run.storage import explain
+from pipeline.files import Location, explain
 from pipeline.store import decode_take, encode_take
-from pipeline.store.files import delete, put
 
 RECEIPTS = ".export"
 
@@ -60,7 +58,7 @@ def write_shard(shard: SetShard) -> bool | Refusal:
             return Refusal(f"This node cannot see {root}. Export to a shared disk, or to s3://.")
         if _is_whole(shard, digest):
             return False
-        delete(shard.receipt)
+        shard.receipt.delete()
         writer, items = FORMATS[shard.format](shard.layout), []
 
         def samples() -> Iterator[Sample]:
@@ -72,7 +70,7 @@ def write_shard(shard: SetShard) -> bool | Refusal:
         files = writer.write_shard(shard.split, shard.number, samples())
         sizes = {name: info.size for name, info in zip(files, _infos(root, files), strict=True)}
         receipt = {"digest": digest, "split": shard.split, "files": sizes, "items": items}
-        put(shard.receipt, json_line(receipt))
+        shard.receipt.write_bytes(json_line(receipt))
     except OSError as error:
         return Refusal(explain(root, error))
     except Refusal as refusal:

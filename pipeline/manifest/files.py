@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import pyarrow.fs as pafs
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
+from pipeline.files import Location
 
 _WILDCARD = re.compile(r"[*?\[]")
 _PARQUET = (".parquet", ".pq")

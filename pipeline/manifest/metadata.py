@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
+from pipeline.files import Location
 
 VERSION = 1
 PARQUET_KEY = b"quire"

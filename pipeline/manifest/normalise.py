@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.location import Location, is_url, locate
+from pipeline.files import Location, is_url, locate
 from pipeline.manifest import cells
 from pipeline.manifest.formats.source import Source
 from pipeline.manifest.ids import IdMaker

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from pipeline.errors import Refusal
-from pipeline.location import Location, locate
+from pipeline.files import Location, locate
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.files import find_files
 from pipeline.manifest.formats import open_source

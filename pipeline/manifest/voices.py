@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from engine import ClipError, RequestError, Voice
 from engine.voice import VoiceKind
 from pipeline.errors import Refusal
-from pipeline.location import Location, is_url, locate
+from pipeline.files import Location, is_url, locate
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.row import Row
 from pipeline.manifest.voices_file import read_voices

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.normalise import resolve_clip_path
 from pipeline.manifest.problems import quote

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import Refusal
-from pipeline.location import Location, locate
+from pipeline.files import Location, locate
 from pipeline.manifest.cells import plain_type
 from pipeline.manifest.formats.spreadsheet import guard
 from pipeline.manifest.formats.textfile import STORED_TYPES

@@ -6,13 +6,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.run.job import run
     from pipeline.run.settings import RunSettings
+    from pipeline.run.steps import run
     from pipeline.run.summary import RunStopped, Summary
 
 __all__ = ["RunSettings", "RunStopped", "Summary", "run"]
 
-_HOMES = {"RunSettings": "settings", "RunStopped": "summary", "Summary": "summary", "run": "job"}
+_HOMES = {"RunSettings": "settings", "RunStopped": "summary", "Summary": "summary", "run": "steps"}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from engine import Acceleration, Engine, Sampling, Stats
 from engine.catalog import ModelInfo
 from pipeline.checks import CheckSettings, Verdict
 from pipeline.checks.asr.choice import Guesses
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.manifest import VoiceSpec
 from pipeline.store.entry import Entry
 from pipeline.store.takes import AudioFormat

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.run.progress import clock
+from pipeline.run.summary import clock
 from pipeline.store import STATUSES, RunFolder
 
 

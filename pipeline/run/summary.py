@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from engine import Acceleration, Stats
 from pipeline.errors import Refusal
-from pipeline.run.pilot import Forecast
 
 
 class RunStopped(Refusal):
@@ -26,6 +25,36 @@ class WorkerSummary:
     stats: Stats
     host_memory: int = 0
     """Peak bytes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast:
+    """For the rows that a pilot left, in proportion to their characters."""
+
+    rows: int
+    audio_s: float
+    wall_s: float
+    """With the pilot's workers, not counting their start."""
+    disk_bytes: int
+    """Rejected takes included."""
+    free_bytes: int | None
+    """None in an object store."""
+    rows_for_full_speed: int | None
+    """Set where the pilot was too small to keep its workers' batches full."""
+
+    def lines(self) -> list[str]:
+        lines = [
+            f"Forecast for the other {self.rows:,} row(s): {clock(self.audio_s)} of audio, "
+            f"{clock(self.wall_s)} to make, {_size(self.disk_bytes)} on disk."
+        ]
+        if self.rows_for_full_speed:
+            lines.append(
+                "The pilot was too small to keep the batch full, so the rest will go quicker than that. "
+                f"--limit {self.rows_for_full_speed} would measure it."
+            )
+        if self.free_bytes is not None and self.free_bytes < self.disk_bytes:
+            lines.append(f"Only {_size(self.free_bytes)} is free. --audio-format flac takes less room.")
+        return lines
 
 
 @dataclass(kw_only=True)
@@ -62,3 +91,12 @@ class Summary:
     @property
     def audio_s_per_s(self) -> float:
         return self.audio_s / self.speaking_s if self.speaking_s else 0.0
+
+
+def clock(seconds: float) -> str:
+    minutes, whole = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02d}:{whole:02d}"
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

@@ -1,8 +1,8 @@
 """The run folder, on disk or in an object store. See docs/run-folder.md."""
 
-from pipeline.store.draft import Draft
 from pipeline.store.entry import Entry
 from pipeline.store.folder import RunFolder
+from pipeline.store.rows import Draft
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, RESULT_FIELDS, STATUSES, THROUGHPUT
 from pipeline.store.shard import Shard
 from pipeline.store.takes import AudioFormat, decode_take, encode_take, take_path

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.location import Location
-from pipeline.store.files import delete, put
+from pipeline.files import Location
 from pipeline.store.schema import conform
 from pipeline.store.shard import Shard
 
@@ -82,7 +81,7 @@ class Journal:
         parts, merged = list_parts(folder)
         for part in merged:
             if shard.overlaps(part.shard):
-                delete(part.file)
+                part.file.delete()
         # Above every shard's numbers, since a row may have belonged to another in an earlier run.
         self._next = max((part.last for part in parts), default=0) + 1
         self._small: list[Part] = []
@@ -106,7 +105,7 @@ class Journal:
         if merged.last - merged.first < FULL_PART:
             self._small.append(merged)
         for part in small:
-            delete(part.file)
+            part.file.delete()
 
     def _write(self, table: pa.Table) -> Part:
         first, last = table["sequence"][0].as_py(), table["sequence"][-1].as_py()
@@ -114,5 +113,5 @@ class Journal:
         pq.write_table(table, sink, row_group_size=ROW_GROUP, compression="zstd", write_page_checksum=True)
         file = self._folder / f"{self._shard.prefix}{first:012d}-{last:012d}.parquet"
         data = sink.getvalue().to_pybytes()
-        put(file, data, durable=True)
+        file.write_bytes(data, durable=True)
         return Part(file, self._shard, first, last, len(data))

@@ -11,10 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.checks.verdict import DOUBT, UNVERIFIED
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.store.journal import DamagedPart, Part, list_parts
-from pipeline.store.schema import LEDGER, STATUSES
+from pipeline.store.schema import DOUBT, LEDGER, STATUSES, UNVERIFIED
 
 log = logging.getLogger(__name__)
 

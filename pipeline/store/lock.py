@@ -19,8 +19,7 @@ import time
 from typing import IO, Any
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
-from pipeline.store.files import delete, put
+from pipeline.files import Location
 from pipeline.store.shard import Shard
 
 log = logging.getLogger(__name__)
@@ -60,13 +59,13 @@ class Lock:
         if self._renewer.is_alive():
             self._renewer.join(RENEW_SECONDS)
         with contextlib.suppress(OSError):
-            delete(self.claim)
+            self.claim.delete()
         if self._held:
             self._held.close()
 
     def _claim(self) -> None:
         if not self._root.is_local:
-            put(self.claim, _description().encode())
+            self.claim.write_bytes(_description().encode())
             self._renewer.start()
             return
         os.makedirs(self.claim.parent.path, exist_ok=True)
@@ -86,14 +85,14 @@ class Lock:
             with contextlib.suppress(OSError):
                 if not self.claim.exists():
                     return
-                put(self.claim, _description().encode())
+                self.claim.write_bytes(_description().encode())
 
     def _displace(self, rival: Location) -> None:
         if _lives_on_disk(rival, remove_if_dead=True) if rival.is_local else _outlives_lease(rival):
             owner = _owner(rival)
             who = f" (process {owner['pid']} on {owner['host']})" if owner else ""
             raise Refusal(f"Another run is writing to {self._root.url}{who}. Wait for it, or stop it.")
-        delete(rival)
+        rival.delete()
 
 
 def live_shards(root: Location) -> list[Shard]:
@@ -133,7 +132,7 @@ def _lives_on_disk(claim: Location, *, remove_if_dead: bool = False) -> bool:
         with open(claim.path) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             if remove_if_dead:
-                delete(claim)
+                claim.delete()
     except BlockingIOError:
         return True
     except FileNotFoundError:

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.checks.verdict import VERDICT_FIELDS
-from pipeline.store.draft import DIGEST_KEY
+from pipeline.errors import Refusal
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
-from pipeline.store.schema import RESULT_FIELDS
+from pipeline.store.rows import DIGEST_KEY
+from pipeline.store.schema import RESULT_FIELDS, VERDICT_FIELDS
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
 _OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in VERDICT_FIELDS)}
@@ -75,3 +75,20 @@ def _outcomes(batch: pa.Table, ledger: Ledger, names: list[str]) -> dict[str, pa
         for name in wanted:
             found[name] = pc.if_else(best["rejected_path"].is_valid(), best[name], found[name])
     return found
+
+
+def find_rows(rows: pq.ParquetFile, ids: Sequence[str]) -> list[tuple[int, int]]:
+    """Each one's position and hash. Refuses them all if one is unknown or skipped."""
+    found, start, wanted = {}, 0, pa.array(ids, pa.string())
+    for batch in row_batches(rows, ["id", "row_hash", "skip"]):
+        places = np.flatnonzero(pc.is_in(batch["id"], wanted).to_numpy())
+        for place, row in zip(places.tolist(), batch.take(places).to_pylist(), strict=True):
+            if row["skip"] is not None:
+                raise Refusal(
+                    f"The row {row['id']!r} is skipped ({row['skip']}). Empty its `skip` cell first."
+                )
+            found[row["id"]] = (start + place, row["row_hash"])
+        start += len(batch)
+    if unknown := [id for id in ids if id not in found]:
+        raise Refusal(f"No row has the id {', '.join(map(repr, unknown))}. The ids are in results.parquet.")
+    return [found[id] for id in dict.fromkeys(ids)]

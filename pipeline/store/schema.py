@@ -4,13 +4,25 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from pipeline.checks.verdict import VERDICT_FIELDS
-
 FORMAT_VERSION = 1
 
 STATUSES = ("ok", "failed", "skipped", "pending")
 
 TIMESTAMP = pa.timestamp("us", tz="UTC")
+
+DOUBT = 0.9
+"""A score from here up to 1 is a doubt: worth one retake and a listen, but no reason to fail a row."""
+UNVERIFIED = "unverified"
+"""The `check` of a take that was to be transcribed, in a language that the recogniser cannot judge."""
+
+VERDICT_FIELDS = [
+    pa.field("check", pa.string()),
+    pa.field("check_score", pa.float32()),
+    pa.field("check_finding", pa.string()),
+    pa.field("transcript", pa.string()),
+    pa.field("error_rate", pa.float32()),
+    pa.field("asr_model", pa.string()),
+]
 
 _TAKE_FIELDS = [
     pa.field("status", pa.string()),

@@ -48,3 +48,6 @@ class Shard:
         # A CRC is linear, so ids in a pattern would fall in a pattern: mix it first.
         mixed = (sums * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
         return mixed % np.uint64(self.count) == self.index
+
+
+WHOLE = Shard()

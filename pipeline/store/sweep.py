@@ -5,23 +5,19 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.store.entry import from_table, to_table
-from pipeline.store.files import delete
 from pipeline.store.ledger import Ledger, find
 from pipeline.store.lock import live_shards
 from pipeline.store.shard import Shard
 from pipeline.store.takes import ACCEPTED, REJECTED, is_take_name
-
-if TYPE_CHECKING:
-    from pipeline.store.writer import RunWriter
+from pipeline.store.writer import RunWriter
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +34,7 @@ def sweep(writer: RunWriter, ledger: Ledger) -> bool:
         _delete_partial_files(root)
     for part in ledger.damaged:
         if shard.overlaps(part.shard):
-            delete(part.file)
+            part.file.delete()
     lost = list(_lost(ledger, shard, *found))
     if lost:
         log.warning("%d finished row(s) have lost their audio, and will be made again.", sum(map(len, lost)))
@@ -74,7 +70,7 @@ def _list_takes(
             if shard.overlaps(Shard.of_file(folder.partition("/")[2])):
                 for name, known in zip(files, find(named, keys[-1])[0].tolist(), strict=True):
                     if not known and is_take_name(name):
-                        delete(root / folder / name)
+                        (root / folder / name).delete()
     all_keys = np.concatenate(keys)
     order = np.argsort(all_keys)
     return all_keys[order], np.concatenate(sizes)[order]
@@ -101,7 +97,7 @@ def _delete_partial_files(root: Location) -> None:
     for folder in (root, root / "ledger", root / "intervals", root / "voices"):
         for info in folder.list():
             if info.is_file and info.base_name.startswith(".") and info.base_name.endswith(".tmp"):
-                delete(folder / info.base_name)
+                (folder / info.base_name).delete()
 
 
 def _lost(

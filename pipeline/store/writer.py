@@ -6,20 +6,18 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.store.draft import DIGEST_KEY, Draft, footer_value
 from pipeline.store.entry import Entry, to_table
 from pipeline.store.journal import Journal, list_parts
 from pipeline.store.lock import Lock, live_shards
+from pipeline.store.reader import RunReader
+from pipeline.store.rows import DIGEST_KEY, Draft, footer_value
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, THROUGHPUT
 from pipeline.store.shard import Shard
-
-if TYPE_CHECKING:
-    from pipeline.store.folder import RunFolder
 
 _STATE_KEY = b"quire.state"
 
@@ -27,7 +25,7 @@ Entries: TypeAlias = pa.Table | Sequence[Entry] | Sequence[Mapping[str, Any]]
 
 
 class RunWriter:
-    def __init__(self, folder: RunFolder, shard: Shard, lock: Lock) -> None:
+    def __init__(self, folder: RunReader, shard: Shard, lock: Lock) -> None:
         self.folder, self.shard, self.lock = folder, shard, lock
         self._ledger = Journal(folder.root / "ledger", LEDGER, shard)
         self._intervals = Journal(folder.root / "intervals", THROUGHPUT, shard)

@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from engine.speech import to_pcm
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.store import Draft, RunFolder, RunWriter, encode_take
-from pipeline.store.files import put
 from scripts.benchmark import workload
 
 VOICES = ("narrator", "guest", "child")
@@ -24,7 +23,7 @@ def write(path: Path, rows: int) -> RunFolder:
     clip, _ = workload.clip(0)
     folder = RunFolder(locate(path), {})
     for name in ("audio/take.wav", "rejected/take.wav"):
-        put(folder.root / name, *encode_take(to_pcm(clip.samples), clip.sample_rate, "wav"))
+        (folder.root / name).write_bytes(*encode_take(to_pcm(clip.samples), clip.sample_rate, "wav"))
     lines = workload.lines(_TEXTS)
     spans = [np.arange(start, min(start + _BATCH, rows)) for start in range(0, rows, _BATCH)]
     with folder.writing() as writer:

@@ -16,7 +16,7 @@ from typing import Any
 import pyarrow as pa
 import soundfile
 
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.manifest import write_manifest
 from pipeline.run import Summary
 from pipeline.store import RunFolder

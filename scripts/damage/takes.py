@@ -20,8 +20,8 @@ from piper.patch_voice_with_alignment import add_alignment_output
 from engine.catalog import describe, download
 from engine.speech import to_pcm
 from pipeline.books.readers.epub_book import read_epub
-from pipeline.books.skipping import skip_boilerplate
 from pipeline.books.readers.text_book import read_text
+from pipeline.books.skipping import skip_boilerplate
 
 _SENTENCE_END = re.compile(r"(?<!\bMr\.)(?<!\bMrs\.)(?<=[.!?])\s+(?=[A-Z])")
 _SHORT_SENTENCE = re.compile(r"[A-Z][\w ,;:'’—.-]{28,118}[.!?]")

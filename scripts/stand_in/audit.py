@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
 
-from pipeline.location import locate
+from pipeline.files import locate
 
 _OWN_FILE = re.compile(
     r"run\.json|(rows|results|throughput|(ledger|intervals)/[\dof-]+)\.parquet|voices/\w.*\.wav"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from pipeline.run.recorder import FLUSH_SECONDS
+from pipeline.run.driving.recorder import FLUSH_SECONDS
 from pipeline.store import RunFolder
 from scripts.stand_in.audit import audit, write_rows
 from scripts.stand_in.engine import StandIn, read_journal, write_models

@@ -10,12 +10,11 @@ from pathlib import Path
 from pipeline.audiobook.book import Chapter
 from pipeline.audiobook.epub import plain, publisher
 from pipeline.audiobook.epub.overlays import add_narration
-from pipeline.audiobook.staging import staged
 from pipeline.audiobook.tags import Tags
 from pipeline.audiobook.timeline import Placed
 from pipeline.audiobook.tracks import Track
 from pipeline.books.readers.epub import Epub
-from pipeline.location import Location
+from pipeline.files import Location
 
 
 def is_read_along(file: Location) -> bool:
@@ -30,7 +29,7 @@ def is_read_along(file: Location) -> bool:
 def write_epub(
     target: Location, chapters: Sequence[Chapter], tracks: Sequence[Track], tags: Tags, source: Path | None
 ) -> list[Placed]:
-    with staged(target) as path:
+    with target.staged() as path:
         if source is None:
             publication, anchors = plain.typeset(chapters, tags)
             placed = add_narration(publication, tracks, anchors, tags.narrator)

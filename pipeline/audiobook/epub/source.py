@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline.audiobook.settings import AudiobookSettings
 from pipeline.errors import Refusal
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.manifest import Metadata
 
 _SOURCE_VERSION = 1

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pipeline.export.items import Item
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.store import AudioFormat
-from pipeline.store.files import put
 
 SPLIT = "(train|validation|test)"
 AUDIO_NAME = r"[\w-]+-[0-9a-f]{16}\.(wav|flac)"
@@ -65,7 +64,7 @@ class Format:
         paths = []
         for sample in samples:
             paths.append(f"{self.audio_folder(split, number)}/{self.audio_name(sample)}")
-            put(self.layout.root / paths[-1], sample.audio)
+            (self.layout.root / paths[-1]).write_bytes(sample.audio)
         return paths
 
     def lists(self, entries: Entries) -> Iterable[tuple[str, bytes]]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from pipeline.export.formats.base import SPLIT, Format, Sample, writing_tar
 from pipeline.export.items import json_line
-from pipeline.store.files import put
 
 
 class Lhotse(Format):
@@ -24,7 +23,7 @@ class Lhotse(Format):
                 add(self.audio_name(sample), sample.audio)
                 add(f"{cut['id']}.json", json_line(cut["recording"]))
                 lines.append(json_line(cut))
-        put(self.layout.root / paths[1], gzip.compress(b"".join(lines), mtime=0))
+        (self.layout.root / paths[1]).write_bytes(gzip.compress(b"".join(lines), mtime=0))
         return paths
 
 

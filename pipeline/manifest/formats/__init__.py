@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.formats.delimited import DelimitedSource
 from pipeline.manifest.formats.jsonl import COMMENT_MARKS, JsonSource

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.manifest.formats.source import BATCH_BYTES
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from pipeline.manifest.problems import Report

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.manifest.metadata import Metadata
 from pipeline.manifest.problems import Report
 

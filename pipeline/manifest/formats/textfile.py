@@ -10,7 +10,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from pipeline.errors import Refusal
-from pipeline.location import Location
+from pipeline.files import Location
 from pipeline.manifest.encoding import TextDecoder, misfit
 from pipeline.manifest.formats.source import BATCH_BYTES
 from pipeline.manifest.metadata import Metadata, sidecar

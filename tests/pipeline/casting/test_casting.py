@@ -13,7 +13,7 @@ from pipeline.casting import apply_cast
 from pipeline.casting.dealers import Balanced, ById
 from pipeline.cli import main
 from pipeline.errors import Refusal
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.manifest import Voices, open_manifest, validate
 from pipeline.manifest.metadata import PARQUET_KEY
 from pipeline.store import Draft, RunFolder

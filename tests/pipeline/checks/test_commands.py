@@ -13,9 +13,9 @@ from click.testing import CliRunner
 
 from engine import Speech
 from engine.loading import load
+from pipeline import cluster
 from pipeline.checks.run_language import guesses_of
 from pipeline.cli import main
-from pipeline.run import cluster
 from pipeline.store import RunFolder
 
 TEXTS = {

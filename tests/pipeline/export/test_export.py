@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 from pipeline.export.settings import FormatName
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.store import RunFolder
 from tests.pipeline.run.helpers import quire
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from pipeline.cli import main
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.report.workers import work
 from pipeline.store import THROUGHPUT, Draft, RunFolder
 from scripts.benchmark import made_up_run

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.run import cluster
+from pipeline import cluster
 from scripts.checkpoints import MARKER
 from tests.pipeline.run.helpers import Job
 from tests.pipeline.run.in_process import Cluster, ScoreReader
@@ -26,7 +26,7 @@ def no_ray(monkeypatch):
 @pytest.fixture
 def scripted(job, no_ray, monkeypatch):
     """A job whose takes are judged, by the scores that a `Script` gives them."""
-    for name in ("pipeline.run.worker.Checker", "pipeline.checks.recheck.Checker"):
+    for name in ("pipeline.run.worker.loop.Checker", "pipeline.review.recheck.Checker"):
         monkeypatch.setattr(name, ScoreReader)
     for mark in job.models.glob(f"*/{MARKER}"):
         mark.unlink()

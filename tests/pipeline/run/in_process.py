@@ -8,9 +8,9 @@ from concurrent.futures import Future
 import numpy as np
 
 from engine import Speech
+from pipeline import cluster
 from pipeline.checks import Verdict
 from pipeline.checks.verdict import Finding
-from pipeline.run import cluster
 from scripts.stand_in.engine import StandIn, StandInEngine
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.run.pilot import Forecast, Pilot
+from pipeline.run.planning.pilot import Forecast, Pilot
 
 
 def batches(texts, voices):

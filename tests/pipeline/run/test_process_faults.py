@@ -67,6 +67,6 @@ def test_a_full_disk_stops_the_run_and_fails_no_row(job, small_disk):
 
 def test_a_driver_that_outlives_its_ray_stops(job, monkeypatch):
     job.write(2000)
-    monkeypatch.setattr("pipeline.run.cluster.node_is_alive", lambda _: not job.begun())
+    monkeypatch.setattr("pipeline.cluster.node_is_alive", lambda _: not job.begun())
     assert "Ray has died" in job.run(step_seconds=0.2, code=1)
     assert status(job.out)["pending"]

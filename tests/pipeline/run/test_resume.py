@@ -233,7 +233,7 @@ def test_workers_are_told_what_the_rows_of_no_stated_language_are_in(job, monkey
         told.append(assignment.guesses)
         raise Refusal("Seen enough.")
 
-    monkeypatch.setattr("pipeline.run.speaking.Fleet", refuse)
+    monkeypatch.setattr("pipeline.run.driving.speak.Fleet", refuse)
     texts = ["Das ist nicht gut.", "Es ist zu kalt.", "It is the end.", "It was the start."]
     job.write(texts, language=[None, "auto", None, "English"])
     job.run("--check", "asr", code=2)

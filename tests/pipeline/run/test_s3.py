@@ -1,6 +1,6 @@
 """Manifest, clips and run folder in an object store."""
 
-from pipeline.location import locate
+from pipeline.files import locate
 from tests.pipeline.run.helpers import MANIFESTS, status
 
 

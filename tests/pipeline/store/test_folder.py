@@ -9,9 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.errors import Refusal
-from pipeline.location import locate
+from pipeline.files import locate
 from pipeline.store import Draft, RunFolder, Shard, encode_take, journal, take_path
-from pipeline.store.files import put
 from pipeline.store.sweep import sweep
 from pipeline.store.takes import is_cut
 
@@ -40,7 +39,7 @@ def entry(n, status, attempts=1, **more):
 
 def take(folder, n, place="0000"):
     path = take_path(folder=place, id=f"r{n}", row_hash=n + 1, attempt=1, format="wav")
-    put(folder.root / path, *encode_take(PCM, 24_000, "wav"))
+    (folder.root / path).write_bytes(*encode_take(PCM, 24_000, "wav"))
     return entry(n, "ok", audio_path=path, audio_bytes=2044)
 
 
@@ -177,7 +176,7 @@ def test_shards_deal_patterned_ids_evenly_and_once():
 def test_any_id_gives_a_safe_file_with_the_same_samples(tmp_path, id, format):
     folder = RunFolder(locate(tmp_path), {})
     path = take_path(folder="0000", id=id, row_hash=-5, attempt=2, format=format)
-    put(folder.root / path, *encode_take(PCM, 22_050, format))
+    (folder.root / path).write_bytes(*encode_take(PCM, 22_050, format))
     [file] = (tmp_path / "audio/0000").iterdir()
     pcm, rate = folder.read_take(path)
     assert rate == 22_050

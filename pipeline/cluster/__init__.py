@@ -1,0 +1,84 @@
+"""Ray, which no other package imports: processes, and calls to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pipeline.cluster.connection import connect as connect
+from pipeline.cluster.connection import is_connected as is_connected
+from pipeline.cluster.connection import job_client as job_client
+
+Call = Any
+"""A call that is under way."""
+
+
+class WorkerDied(Exception):
+    pass
+
+
+class Actor:
+    """A process that has one GPU, or one core, to itself. It is never restarted behind the driver's back."""
+
+    def __init__(self, kind: type, *, gpu: bool) -> None:
+        import ray
+
+        resources = {"num_gpus": 1, "num_cpus": 0} if gpu else {"num_cpus": 1}
+        self._handle: Any = (
+            ray.remote(kind).options(max_restarts=0, scheduling_strategy="SPREAD", **resources).remote()
+        )
+
+    def call(self, method: str, *arguments: object) -> Call:
+        return getattr(self._handle, method).remote(*arguments)
+
+    def kill(self) -> None:
+        import ray
+
+        ray.kill(self._handle)
+
+
+def task(work: Callable[..., Any], *arguments: object) -> Call:
+    """Runs on any free core. Ray repeats it if its node dies."""
+    import ray
+
+    return ray.remote(work).remote(*arguments)
+
+
+def finished(calls: Sequence[Call], timeout: float) -> list[Call]:
+    """Waits for one, and returns all that have ended."""
+    import ray
+
+    if not ray.wait(list(calls), timeout=timeout)[0]:
+        return []
+    return ray.wait(list(calls), num_returns=len(calls), timeout=0)[0]
+
+
+def result(call: Call) -> Any:
+    import ray
+
+    try:
+        return ray.get(call)
+    except ray.exceptions.RayError as error:
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        raise WorkerDied(lines[-1].split(" Some common causes")[0][:600] if lines else repr(error)) from error
+
+
+def slots(*, gpu: bool) -> int:
+    """How many workers the cluster has room for at this moment."""
+    import ray
+
+    return sum(
+        int(node["Resources"].get("GPU" if gpu else "CPU", 0)) for node in ray.nodes() if node["Alive"]
+    )
+
+
+def this_node() -> str:
+    import ray
+
+    return ray.get_runtime_context().get_node_id()
+
+
+def node_is_alive(node_id: str) -> bool:
+    import ray
+
+    return any(node["Alive"] for node in ray.nodes() if node["NodeID"] == node_id)

@@ -1,0 +1,188 @@
+"""One way to name and open a file, on disk or in an object store."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import functools
+import itertools
+import os
+import posixpath
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.fs as pafs
+
+from pipeline.errors import Refusal
+
+COPY_BYTES = 1 << 20
+_PARTIAL_NUMBERS = itertools.count(secrets.randbits(48))
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder. It holds no connection, so it can be sent to a worker. Every write is atomic."""
+
+    scheme: str
+    """Empty for the local disk."""
+    path: str
+    """As `fs` takes it: absolute on disk, `bucket/key` in an object store."""
+
+    def __str__(self) -> str:
+        return self.url
+
+    def __truediv__(self, name: str) -> Location:
+        return Location(self.scheme, posixpath.normpath(posixpath.join(self.path, name)))
+
+    @property
+    def url(self) -> str:
+        """What `locate` turns back into this location."""
+        return f"{self.scheme}://{self.path}" if self.scheme else self.path
+
+    @property
+    def fs(self) -> pafs.FileSystem:
+        if self.is_local:
+            return pafs.LocalFileSystem()
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        return _object_store(self.scheme, self.path.partition("/")[0], endpoint)
+
+    @property
+    def is_local(self) -> bool:
+        return not self.scheme
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def parent(self) -> Location:
+        return Location(self.scheme, posixpath.dirname(self.path))
+
+    def info(self) -> pafs.FileInfo:
+        return self.fs.get_file_info(self.path)
+
+    def exists(self) -> bool:
+        return bool(self.info().type != pafs.FileType.NotFound)
+
+    def list(self, *, recursive: bool = False) -> list[pafs.FileInfo]:
+        """The entries of this folder, by path; none if it is not there."""
+        selector = pafs.FileSelector(self.path, recursive=recursive, allow_not_found=True)
+        return sorted(self.fs.get_file_info(selector), key=lambda info: info.path)
+
+    def open(self) -> pa.NativeFile:
+        return self.fs.open_input_file(self.path)
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return bytes(file.read())
+
+    def delete(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self.fs.delete_file(self.path)
+
+    def write_bytes(self, *pieces: bytes | memoryview, durable: bool = False) -> None:
+        """In the fewest steps, since a worker does it 200 times a second."""
+        if not self.is_local:
+            with self.fs.open_output_stream(self.path, compression=None) as stream:
+                stream.write(b"".join(pieces))
+            return
+        with self._replacing() as partial, _create(partial) as file:
+            file.writelines(pieces)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[pa.NativeFile]:
+        """A stream. Object stores need the detour too: Arrow completes an upload even after an error."""
+        if self.is_local:
+            os.makedirs(self.parent.path, exist_ok=True)
+        with self._replacing() as partial, self.fs.open_output_stream(partial, compression=None) as file:
+            yield file
+
+    @contextlib.contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A path on disk, for a tool that needs to seek."""
+        if self.is_local:
+            os.makedirs(self.parent.path, exist_ok=True)
+            with self._replacing() as partial:
+                yield Path(partial)
+            return
+        with tempfile.TemporaryDirectory(prefix="quire-") as folder:
+            yield (path := Path(folder, "staged.tmp"))
+            with path.open("rb") as source, self.writing() as sink:
+                shutil.copyfileobj(source, sink, COPY_BYTES)
+
+    @contextlib.contextmanager
+    def _replacing(self) -> Iterator[str]:
+        """The one atomic write: a hidden name, whose file takes this one's place if the block ends well."""
+        folder, _, name = self.path.rpartition("/")
+        partial = f"{folder}/.{name[-48:]}.{next(_PARTIAL_NUMBERS)}.tmp"
+        try:
+            yield partial
+            (os.replace if self.is_local else self.fs.move)(partial, self.path)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                self.fs.delete_file(partial)
+            raise
+
+
+put, delete, staged = Location.write_bytes, Location.delete, Location.staged  # Their earlier names.
+
+
+def _create(path: str) -> BinaryIO:
+    try:
+        return open(path, "wb")
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return open(path, "wb")
+
+
+def explain(place: Location, error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full at {place.url}. Free some space."
+    return f"Cannot use {place.url}: {error}"
+
+
+def is_url(source: str) -> bool:
+    return _URL.match(source) is not None
+
+
+def locate(source: str | os.PathLike[str] | Location, *, base: Location | None = None) -> Location:
+    """Resolves a path or URL; a relative path starts at `base`, or else at the working directory.
+
+    What follows `://` is taken as written: `%`, `?` and `#` are parts of the name.
+    """
+    if isinstance(source, Location):
+        return source
+    text = os.fspath(source)
+    if match := _URL.match(text):
+        scheme, text = match[1].lower(), match[2]
+        if scheme != "file":
+            return Location(scheme, text.rstrip("/"))
+    text = os.path.expanduser(text)
+    if base is not None and not os.path.isabs(text):
+        return base / text
+    return Location("", os.path.abspath(text))
+
+
+@functools.cache
+def _object_store(scheme: str, bucket: str, endpoint: str | None) -> pafs.FileSystem:
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    try:
+        # With neither of these, Arrow asks AWS where the bucket is.
+        if scheme == "s3" and (endpoint or region):
+            return pafs.S3FileSystem(endpoint_override=endpoint, region=region or "us-east-1")
+        if scheme in ("s3", "gs", "gcs"):
+            return pafs.FileSystem.from_uri(f"{scheme}://{bucket}")[0]
+    except (OSError, pa.ArrowException) as error:
+        raise Refusal(f"Cannot open {scheme}://{bucket}: {error}") from error
+    raise Refusal(f"Cannot open {scheme}://{bucket}: use a path on disk, or an s3:// or gs:// address.")

@@ -1,0 +1,1 @@
+"""Judging takes outside a run: `check`, `accept` and `doctor --model`."""

@@ -1,0 +1,191 @@
+"""Judges a run's accepted files as they are now, and fails the rows of those that do not pass."""
+
+from __future__ import annotations
+
+import io
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from pipeline.checks.checker import Checker
+from pipeline.checks.run_language import guesses_of
+from pipeline.checks.settings import CheckSettings
+from pipeline.checks.take import Take
+from pipeline.checks.verdict import UNVERIFIED, WORST_SCORE, Finding, Verdict
+from pipeline.manifest import Row, rows
+from pipeline.manifest.schema import LENGTH_COLUMNS
+from pipeline.review.accept import is_vouched_for
+from pipeline.store import RunFolder, RunWriter
+from pipeline.store.entry import Entry, from_table
+from pipeline.store.ledger import FAILED, OK
+from pipeline.store.results import row_batches, states_of
+from pipeline.store.takes import REJECTED, is_cut, moved
+
+_ROW_COLUMNS = ["id", "row_hash", "skip", "text", "spoken", "language", *LENGTH_COLUMNS]
+CUT = "cut_file"
+_READERS = 8
+# Enough to fill a GPU's batches. On the CPU, an interruption would wait minutes for so many.
+_TAKES_IN_FLIGHT, _TAKES_IN_FLIGHT_ON_CPU = 512, 8
+_SAVE_SECONDS = 10
+
+
+@dataclass
+class Outcome:
+    passed: int = 0
+    transcribed: int = 0
+    vouched_for: int = 0
+    """Takes that a person accepted, which no check overrules."""
+    rejected: list[tuple[str, Finding]] = field(default_factory=list)
+
+
+class _Reading(NamedTuple):
+    entry: Entry
+    """The row's latest, with the file's size and length as they are now."""
+    verdict: Future[Verdict] | None
+
+
+def recheck(
+    folder: RunFolder, settings: CheckSettings, *, device: str, on_take: Callable[[], object] = lambda: None
+) -> Outcome:
+    outcome, ahead = Outcome(), _TAKES_IN_FLIGHT_ON_CPU if device == "cpu" else _TAKES_IN_FLIGHT
+    with folder.writing() as writer:
+        languages, guesses = guesses_of(folder) if settings.level == "asr" else (set(), None)
+        checker = Checker(settings, device=device, languages=languages, guesses=guesses)
+        readers, entries, saved_at = ThreadPoolExecutor(_READERS), [], time.monotonic()
+        try:
+            for entry, verdict in _readings(folder, checker, readers, ahead):
+                if verdict is None:
+                    outcome.vouched_for += 1
+                elif judged := _judged(folder, entry, verdict.result(), outcome):
+                    entries.append(judged)
+                on_take()
+                if time.monotonic() - saved_at > _SAVE_SECONDS:
+                    _save(writer, entries)
+                    saved_at = time.monotonic()
+        finally:
+            _save(writer, entries)
+            readers.shutdown(cancel_futures=True)
+            checker.close()
+    return outcome
+
+
+def _to_judge(folder: RunFolder) -> Iterator[tuple[Row, Entry]]:
+    """Accepted rows, and those that were until an earlier check."""
+    ledger = folder.ledger()
+    with folder.rows() as file:
+        for batch in row_batches(file, [name for name in _ROW_COLUMNS if name in file.schema_arrow.names]):
+            batch = batch.filter(np.isin(states_of(batch, ledger).status, (OK, FAILED)))
+            entries = from_table(ledger.latest(batch["row_hash"].to_numpy()))
+            for row, entry in zip(rows(batch), entries, strict=True):
+                if entry.status == "ok" or entry.event == "check":
+                    yield row, entry
+
+
+def _readings(
+    folder: RunFolder, checker: Checker, readers: ThreadPoolExecutor, ahead: int
+) -> Iterator[_Reading]:
+    """In manifest order, with so many takes under way."""
+    under_way: deque[Future[_Reading]] = deque()
+    for row, entry in _to_judge(folder):
+        under_way.append(readers.submit(_read, folder, checker, row, entry))
+        if len(under_way) >= ahead:
+            yield under_way.popleft().result()
+    for reading in under_way:
+        yield reading.result()
+
+
+def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Reading:
+    try:
+        data = _file(folder, entry)
+        if is_cut(data):
+            return _unfit(entry, CUT, f"{entry.audio_path} is cut short. `pipeline run` makes it again.")
+        samples, rate = soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)
+    except FileNotFoundError:
+        return _unfit(entry, "missing_file", f"{entry.audio_path} is gone.")
+    except soundfile.SoundFileError:
+        return _unfit(entry, "unreadable", f"{entry.audio_path} is not a sound file.")
+    if is_vouched_for(folder, entry, data):
+        return _Reading(entry, None)
+    if not np.isfinite(samples).all():
+        return _unfit(entry, "not_finite", "The samples are not finite.")
+    seconds = len(samples) / rate
+    lengths = folder.info.get("settings", {}) | row.lengths()
+    take = Take(
+        id=row.id,
+        text=row.say,
+        pcm=np.clip(samples.mean(axis=1) * 32768, -32768, 32767).astype(np.int16),
+        sample_rate=rate,
+        language=row.language,
+        speed=lengths.get("speed", 1.0),
+        timed=bool(lengths.get("duration") or lengths.get("min_seconds")),
+        # The limit is met in whole frames, of up to 80 ms.
+        truncated=seconds > lengths.get("max_seconds", math.inf) - 0.1,
+    )
+    return _Reading(
+        entry._replace(audio_bytes=len(data), sample_rate=rate, duration_s=seconds), checker.submit(take)
+    )
+
+
+def _file(folder: RunFolder, entry: Entry) -> bytes:
+    """A file that was put back under `audio/` counts before the copy that a check set apart."""
+    assert entry.audio_path
+    if entry.rejected_path and not (folder.root / entry.audio_path).exists():
+        return folder.read_bytes(entry.rejected_path)
+    return folder.read_bytes(entry.audio_path)
+
+
+def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
+    verdict: Future[Verdict] = Future()
+    verdict.set_result(Verdict(level="signal", worst=Finding(WORST_SCORE, kind, message)))
+    return _Reading(entry, verdict)
+
+
+def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, outcome: Outcome) -> Entry | None:
+    outcome.transcribed += verdict.transcript is not None
+    is_shallow = verdict.level != "asr" and not verdict.unverified
+    if entry.status != "ok" and entry.check == "asr" and is_shallow and not verdict.rejected:
+        # A look at the signal cannot clear a take that was rejected with a transcript.
+        finding = Finding(entry.check_score or WORST_SCORE, entry.error_kind or "", entry.error or "")
+        outcome.rejected.append((entry.id, finding))
+        return None
+    assert entry.audio_path
+    path, entry = entry.audio_path, entry._replace(event="check")
+    if not verdict.rejected:
+        outcome.passed += 1
+        if entry.status != "ok":
+            (folder.root / path).write_bytes(_file(folder, entry), durable=True)
+            entry = entry._replace(
+                status="ok", error_kind=None, error=None, rejected_path=None, transcript=None
+            )
+        # Nor does it wipe out an earlier transcript, or the record that none could be had.
+        if is_shallow and entry.transcript:
+            return entry
+        unverified = verdict.unverified or (is_shallow and entry.check == UNVERIFIED)
+        return entry._replace(**replace(verdict, unverified=unverified).columns())
+    outcome.rejected.append((entry.id, verdict.worst))
+    _, kind, message = verdict.worst
+    if kind == CUT:
+        return entry.lost()
+    kept = None if kind == "missing_file" else moved(path, REJECTED)
+    if kept:
+        (folder.root / kept).write_bytes(_file(folder, entry), durable=True)
+    return entry._replace(
+        status="failed", error_kind=kind, error=message, rejected_path=kept, **verdict.columns()
+    )
+
+
+def _save(writer: RunWriter, entries: list[Entry]) -> None:
+    """A rejected file leaves `audio/` only once the ledger names its copy."""
+    writer.append(entries)
+    writer.compact()
+    for entry in entries:
+        if entry.rejected_path and entry.audio_path:
+            (writer.folder.root / entry.audio_path).delete()
+    entries.clear()

@@ -1,0 +1,172 @@
+"""Hands one checkpoint's rows to the workers as they have room, and takes in what they finish."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pipeline import cluster
+from pipeline.run.driving.backlog import Backlog
+from pipeline.run.driving.fleet import Fleet, Member
+from pipeline.run.driving.tally import Tally
+from pipeline.run.messages import Fault, Ready, Reply, Report, Task, entry_for, retake_lost
+from pipeline.run.summary import RunStopped
+from pipeline.store import Entry
+
+log = logging.getLogger(__name__)
+
+CALLS_QUEUED = 2
+"""One being served and one behind it, so that the device never waits for the driver."""
+CRASHES_IN_A_ROW_TO_STOP = 10
+_POLL_SECONDS = 0.2
+
+
+class Driver:
+    def __init__(
+        self,
+        backlog: Backlog,
+        fleet: Fleet,
+        tally: Tally,
+        record: Callable[[list[Entry]], None],
+        record_interval: Callable[[dict[str, Any]], None],
+    ) -> None:
+        self._backlog, self._fleet, self._tally, self._summary = backlog, fleet, tally, tally.summary
+        self._record, self._record_interval = record, record_interval
+        self._crashes_in_a_row = 0
+
+    def run(self) -> None:
+        try:
+            while self._backlog.unsettled:
+                self._turn()
+        finally:
+            for member in self._fleet.members:
+                if member.phase == "ready":
+                    self._record_interval(member.meter.interval())
+            self._fleet.close()
+
+    def _turn(self) -> None:
+        self._fleet.resize(self._backlog.unsettled)
+        share = math.ceil(self._backlog.unsettled / max(1, self._fleet.placed))
+        for member in self._fleet.members:
+            if member.phase == "ready":
+                self._supply(member, share)
+        oldest = {member.calls[0]: member for member in self._fleet.members if member.calls}
+        if not oldest:
+            time.sleep(_POLL_SECONDS)
+        for call in cluster.finished(list(oldest), _POLL_SECONDS) if oldest else ():
+            self._receive(oldest[call])
+        for member, fault in self._fleet.stalled():
+            self._lose(member, fault)
+        self._record([])
+        if self._backlog.has_fresh_rows:
+            self._tally.stop_if_hopeless(sum(len(member.held) for member in self._fleet.members))
+        self._tally.progress.refresh()
+
+    def _supply(self, member: Member, share: int) -> None:
+        while len(member.calls) < CALLS_QUEUED:
+            tasks = self._tasks_for(member, share)
+            if not tasks and not member.held:
+                return
+            if not member.held:
+                member.heard_at = time.monotonic()
+            self._summary.first_row_at = self._summary.first_row_at or time.time()
+            member.held.update((task.row_hash, task) for task in tasks)
+            member.calls.append(member.actor.call("exchange", tasks))
+
+    def _tasks_for(self, member: Member, share: int) -> list[Task]:
+        if not member.held:
+            member.holds_suspects = self._backlog.has_suspects
+            if member.holds_suspects:
+                return self._backlog.take_suspects()
+        # Suspects run on an emptied worker, at the end if need be: draining one sooner would idle its GPU.
+        if member.holds_suspects:
+            return []
+        capacity = member.meter.worker.capacity
+        # Rows sent now arrive an exchange later, and those reported have been gone for one.
+        lead = min(3 * capacity, max(capacity // 8, math.ceil(3 * member.pace)))
+        return self._backlog.take(max(0, min(capacity + lead, share) - len(member.held)))
+
+    def _receive(self, member: Member) -> None:
+        try:
+            answer = cluster.result(member.calls.popleft())
+        except cluster.WorkerDied as death:
+            gone = member.node and not cluster.node_is_alive(member.node)
+            answer = Fault("node_lost" if gone else "worker_crashed", str(death))
+        if isinstance(answer, Fault):
+            self._lose(member, answer)
+        elif isinstance(answer, Ready):
+            self._summary.workers.append(self._fleet.admit(member, answer))
+        elif isinstance(answer, Reply):
+            self._take_reply(member, answer)
+        else:
+            self._fleet.greet(member, *answer)
+
+    def _take_reply(self, member: Member, reply: Reply) -> None:
+        worker = member.meter.worker
+        if reply.reports or reply.awaits_storage or reply.stats.steps != worker.stats.steps:
+            member.heard_at = time.monotonic()
+        worker.stats, worker.capacity, worker.host_memory = reply.stats, reply.capacity, reply.host_memory
+        member.pace = max(len(reply.reports), 0.8 * member.pace)
+        if any(report.entries[-1].status == "ok" for report in reply.reports):
+            self._crashes_in_a_row = 0
+        self._take_reports(member, reply.reports)
+        if member.meter.is_due:
+            self._record_interval(member.meter.interval())
+        if reply.fault:
+            self._lose(member, reply.fault)
+
+    def _take_reports(self, member: Member, reports: list[Report]) -> None:
+        for entries, doubt in reports:
+            entry = entries[-1]
+            task = member.held.pop(entry.row_hash)
+            if task.attempt == 1:
+                self._tally.count_first_take(task, entry)
+            if doubt or entry.status == "pending":
+                self._backlog.retry(task, doubt)
+                continue
+            self._backlog.settle(task)
+            self._tally.count_row(task, entry)
+            if entry.status == "ok":
+                member.meter.count(entry.duration_s or 0)
+        self._record([entry for report in reports for entry in report.entries])
+
+    def _lose(self, member: Member, fault: Fault) -> None:
+        if fault.kind == "storage":
+            raise RunStopped(fault.message)
+        self._fleet.dismiss(member, fault)
+        if member.phase != "ready":
+            return
+        tasks = list(member.held.values())
+        log.warning(
+            "Lost the worker %s with %d row(s) (%s): %s", member.name, len(tasks), fault.kind, fault.message
+        )
+        if fault.kind == "node_lost":
+            self._backlog.put_back(tasks)
+        else:
+            self._crashes_in_a_row += bool(tasks)
+            # A doubtful row has its audio, and is not worth a second crash.
+            ended = [t for t in tasks if t.doubt] + self._backlog.blame([t for t in tasks if not t.doubt])
+            self._take_reports(member, [_crashed(task, member, fault) for task in ended])
+        self._record_interval(member.meter.interval())
+        patience = CRASHES_IN_A_ROW_TO_STOP + len(self._fleet.members)
+        if self._backlog.unsettled and self._crashes_in_a_row >= patience:
+            raise RunStopped(
+                f"Workers were lost {self._crashes_in_a_row} times with no row finished. "
+                f"The last: {fault.message}"
+            )
+
+
+def _crashed(task: Task, member: Member, fault: Fault) -> Report:
+    when = "during this retake" if task.doubt else "whenever it held this row"
+    entry = entry_for(
+        task,
+        member.assignment.run_seed,
+        status="pending" if task.doubt else "failed",
+        error_kind=fault.kind,
+        error=f"Its worker ended {when}. {fault.message}",
+        worker=member.name,
+    )
+    return retake_lost(task.doubt, entry) if task.doubt else Report([entry])

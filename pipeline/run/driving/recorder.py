@@ -1,0 +1,71 @@
+"""Writes the ledger on a thread of its own, so that a slow store never holds up the workers' rows."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from pipeline.files.outages import Storage
+from pipeline.store import Entry, RunWriter
+
+FLUSH_SECONDS = 1.0
+OBJECT_STORE_FLUSH_SECONDS = 5.0
+_HURRIED_SECONDS = 3.0
+
+
+class Recorder:
+    def __init__(self, writer: RunWriter, outage_timeout: float) -> None:
+        self._writer = writer
+        self._storage = Storage(outage_timeout)
+        self._entries: deque[Entry] = deque()
+        self._intervals: deque[dict[str, Any]] = deque()
+        self._closing = threading.Event()
+        self._error: Exception | None = None
+        self.last_written_at: float | None = None
+        self._thread = threading.Thread(target=self._keep_flushing, name="ledger", daemon=True)
+        self._thread.start()
+
+    def record(self, entries: list[Entry]) -> None:
+        """Also raises whatever has ended the writing."""
+        self._entries += entries
+        if self._error:
+            raise self._error
+
+    def record_interval(self, interval: dict[str, Any]) -> None:
+        self._intervals.append(interval)
+
+    def close(self, *, hurry: bool = False) -> bool:
+        """Writes what is left, and says whether that worked. In a hurry it neither waits long nor raises."""
+        self._closing.set()
+        if hurry:
+            self._storage.give_up()
+        self._thread.join(_HURRIED_SECONDS if hurry else None)
+        if self._error and not hurry:
+            raise self._error
+        return not self._error and not self._thread.is_alive()
+
+    def _keep_flushing(self) -> None:
+        period = FLUSH_SECONDS if self._writer.folder.root.is_local else OBJECT_STORE_FLUSH_SECONDS
+        try:
+            while not self._closing.wait(period):
+                self._flush()
+                # Merging is only tidiness, and a failed merge leaves the parts as they were.
+                with contextlib.suppress(OSError):
+                    self._writer.compact()
+            self._flush()
+        except Exception as error:
+            self._error = error
+
+    def _flush(self) -> None:
+        if self._write(self._entries, self._writer.append):
+            self.last_written_at = time.time()
+        self._write(self._intervals, self._writer.append_intervals)
+
+    def _write(self, queue: deque[Any], append: Callable[[list[Any]], None]) -> bool:
+        if rows := [queue.popleft() for _ in range(len(queue))]:
+            self._storage.persist(self._writer.folder.root, lambda _: append(rows))
+        return bool(rows)

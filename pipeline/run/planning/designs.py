@@ -1,0 +1,135 @@
+"""A described voice is spoken once, kept in `voices/`, and cloned from then on, so that it does not drift."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import logging
+import time
+from collections.abc import Iterator
+
+from engine import RequestError
+from engine.catalog import Lineup
+from engine.languages import language_code
+from pipeline.errors import Refusal
+from pipeline.files import Location
+from pipeline.manifest import Voices, VoiceSpec
+from pipeline.run.messages import Style, Task
+from pipeline.run.settings import RunSettings
+from pipeline.store import Entry
+from pipeline.store.lock import Lock
+from pipeline.store.shard import Shard
+from pipeline.store.takes import safe_name
+
+log = logging.getLogger(__name__)
+
+# About eight seconds each. They are part of a design's name, so a change would remake users' voices.
+SAMPLE_TEXTS = {
+    "en": "The morning train left the valley a little late, and we watched the bright fields go by, "
+    "talking quietly about the journey ahead.",
+    "de": "Der Morgenzug verließ das Tal ein wenig zu spät, und wir sahen die hellen Felder vorbeiziehen "
+    "und sprachen leise über die Reise.",
+    "es": "El tren de la mañana salió del valle con algo de retraso, y vimos pasar los campos mientras "
+    "hablábamos en voz baja del viaje.",
+    "fr": "Le train du matin a quitté la vallée avec un peu de retard, et nous regardions passer les champs "
+    "en parlant doucement du voyage.",
+    "it": "Il treno del mattino lasciò la valle con un po' di ritardo, e noi guardavamo passare i campi "
+    "parlando piano del viaggio.",
+    "pt": "O trem da manhã saiu do vale um pouco atrasado, e ficamos vendo os campos passar enquanto "
+    "falávamos baixinho sobre a viagem.",
+    "ru": "Утренний поезд вышел из долины с небольшим опозданием, а мы смотрели на светлые поля "
+    "и тихо говорили о предстоящей дороге.",
+    "zh": "早晨的火车晚了一点才离开山谷，我们望着窗外明亮的田野，轻声聊着接下来的旅程。",
+    "ja": "朝の列車は少し遅れて谷を出ました。"
+    "私たちは明るい畑を眺めながら、これからの旅について静かに話しました。",
+    "ko": "아침 기차는 조금 늦게 골짜기를 떠났고, "
+    "우리는 밝은 들판을 바라보며 앞으로의 여행에 대해 조용히 이야기했습니다.",
+}
+
+
+class Designs:
+    def __init__(
+        self, root: Location, settings: RunSettings, lineup: Lineup, voices: Voices, language: str | None
+    ) -> None:
+        self.model = lineup.for_kind("design")
+        self._folder, self._settings, self._voices, self._language = (
+            root / "voices",
+            settings,
+            voices,
+            language,
+        )
+        self._clones = lineup.for_kind("clone").can_clone
+        self._samples: dict[str, tuple[Location, Task]] = {}
+        self._missing: dict[str, Task] = {}
+        self._takes: dict[int, str | None] = {}
+
+    def as_spoken(self, voice: VoiceSpec) -> VoiceSpec:
+        """A described voice as the clone of its sample, which may have yet to be made."""
+        if voice.kind != "design" or not self._clones:
+            return voice
+        if voice.name not in self._samples:
+            # The voice as the file has it: a row's own language must not give it a second sample.
+            file, task = self._samples[voice.name] = self._sample(self._voices.get(voice.name))
+            if not file.exists():
+                self._missing[file.url] = task
+        file, task = self._samples[voice.name]
+        return dataclasses.replace(voice, description=None, clip=file.url, transcript=task.text)
+
+    def awaits(self, clip: str) -> bool:
+        return clip in self._missing
+
+    @property
+    def missing(self) -> list[Task]:
+        return list(self._missing.values())
+
+    @contextlib.contextmanager
+    def making(self) -> Iterator[None]:
+        """Shards take turns, or each would give the narrator a voice of its own."""
+        while True:
+            lock = Lock(self._folder, Shard())
+            with contextlib.suppress(Refusal):
+                lock.acquire()
+                break
+            time.sleep(1 + hash(lock) % 97 / 97)
+        with contextlib.ExitStack() as stack:
+            stack.callback(lock.release)
+            stack.callback(self._save)
+            self._missing = {file.url: task for file, task in self._samples.values() if not file.exists()}
+            yield
+
+    def keep(self, entries: list[Entry]) -> None:
+        """Takes the place of the ledger for the samples' attempts."""
+        self._takes |= {entry.row_hash: entry.audio_path for entry in entries if entry.status == "ok"}
+        for entry in entries:
+            if entry.status == "failed":
+                raise Refusal(
+                    f"The voice {entry.id!r} could not be designed ({entry.error_kind}): {entry.error} "
+                    "Change its description or its sample_text."
+                )
+
+    def _save(self) -> None:
+        """Not before the retakes are in: other shards clone a sample as soon as they see it."""
+        for file, task in self._samples.values():
+            if path := self._takes.pop(task.row_hash, None):
+                file.write_bytes((self._folder.parent / path).read_bytes(), durable=True)
+                (self._folder.parent / path).delete()
+                self._missing.pop(file.url, None)
+                log.info("Designed the voice %s: %s", task.id, file.url)
+
+    def _sample(self, voice: VoiceSpec) -> tuple[Location, Task]:
+        voice = dataclasses.replace(voice, language=voice.language or self._language)
+        code = None
+        with contextlib.suppress(RequestError):
+            code = language_code(voice.language)
+        if not voice.sample_text and code not in SAMPLE_TEXTS:
+            voice, code = dataclasses.replace(voice, language=code and "en"), "en"
+        text = voice.sample_text or SAMPLE_TEXTS[code or "en"]
+        facts = [self.model.identity, voice.name, voice.description, code, text, self._settings.seed or 0]
+        facts += self._settings.precision_option().values()
+        digest = hashlib.sha256(json.dumps(facts).encode()).digest()
+        style = Style(model=self.model, voice=voice, forced_length=bool(self._settings.forced_length))
+        row_hash = int.from_bytes(digest[:8], signed=True)
+        task = Task(row_hash, voice.name, text, style, "", None, 1, self._settings.max_attempts)
+        return self._folder / f"{safe_name(voice.name)}-{digest[:6].hex()}.wav", task

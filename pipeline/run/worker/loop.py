@@ -1,0 +1,165 @@
+"""The process that owns one device. Its main thread only steps the engine; all else is on other threads."""
+
+from __future__ import annotations
+
+import os
+import resource
+import socket
+import sys
+import time
+import traceback
+from collections import deque
+from concurrent.futures import Future
+
+from engine import EngineError, RequestError, Stats, Voice
+from engine.speech import Chunk
+from pipeline import cluster
+from pipeline.checks import Checker
+from pipeline.errors import Refusal
+from pipeline.files import Location
+from pipeline.files.outages import Storage, StorageError
+from pipeline.run.messages import Assignment, Fault, Ready, Reply, Task
+from pipeline.run.worker.finisher import Finisher
+from pipeline.run.worker.pieces import Piece, pieces_of
+from pipeline.run.worker.voice_cache import VoiceCache
+
+EXCHANGE_SECONDS = 0.5
+# The stepping thread gives up the GIL at every kernel launch, and by default waits 5 ms to get it back.
+_SWITCH_INTERVAL = 0.0002
+_CLIPS_AHEAD = 128
+
+
+class Worker:
+    def __init__(self) -> None:
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        self._waiting: deque[Piece] = deque()
+        self._loading: deque[tuple[Piece, Future[Voice]]] = deque()
+        self._speaking: dict[str, Piece] = {}
+        self._held = 0
+        self._fault: Fault | None = None
+        self._stats = Stats()
+
+    def hello(self) -> tuple[str, str]:
+        """Its name, and its node."""
+        return worker_name(), cluster.this_node()
+
+    def start(self, assignment: Assignment) -> Ready | Fault:
+        try:
+            _prove_access(assignment)
+            options = dict(assignment.engine_options)
+            checker = Checker(
+                assignment.checks,
+                device=options["device"],
+                languages=assignment.languages,
+                guesses=assignment.guesses,
+                gpu_memory=options.get("gpu_memory"),
+            )
+            options["reserved_memory"] = checker.reserved_memory + assignment.spare_memory
+            self._engine = assignment.load_engine(assignment.model, **options)
+            self._engine.warm(assignment.rows)
+            self._stats = self._engine.stats()
+        except (EngineError, Refusal) as error:
+            return Fault("refused", str(error))
+        except Exception as error:
+            return _fault(error)
+        self._assignment = assignment
+        self._voices = VoiceCache(assignment.outage_timeout)
+        self._finisher = Finisher(assignment, checker, worker_name(), self._engine.acceleration.mode)
+        return Ready(
+            acceleration=self._engine.acceleration, capacity=self._engine.capacity, stats=self._stats
+        )
+
+    def exchange(self, tasks: list[Task]) -> Reply:
+        """Takes new rows, works for a moment, and returns those that have ended."""
+        if self._fault is None:
+            try:
+                self._held += len(tasks)
+                for task in tasks:
+                    self._waiting += pieces_of(task, self._assignment.run_seed)
+                self._work(time.monotonic() + EXCHANGE_SECONDS)
+                self._stats = self._engine.stats()
+            except Exception as error:
+                self._fault = _fault(error)
+                self._finisher.drain()
+        reports = self._finisher.collect()
+        self._held -= len(reports)
+        return Reply(
+            reports=reports,
+            stats=self._stats,
+            capacity=self._engine.capacity,
+            host_memory=peak_host_memory(),
+            awaits_storage=self._finisher.saver.storage.is_down or self._voices.storage.is_down,
+            fault=self._fault,
+        )
+
+    def _work(self, deadline: float) -> None:
+        engine, finisher = self._engine, self._finisher
+        while time.monotonic() < deadline and self._held > finisher.finished:
+            finisher.raise_fault()
+            self._feed()
+            if engine.pending:
+                for event in engine.step():
+                    if not isinstance(event, Chunk):
+                        finisher.submit(self._speaking.pop(event.id), event)
+            elif finisher.finished and not self._waiting and not self._loading and not finisher.busy:
+                return
+            else:
+                time.sleep(0.002)
+
+    def _feed(self) -> None:
+        while self._finisher.again:
+            self._waiting.appendleft(self._finisher.again.popleft())
+        # One row can be thousands of pieces, which must not outrun a slow checker.
+        room = min(
+            self._engine.capacity - self._engine.pending, self._engine.capacity * 4 - self._finisher.busy
+        )
+        while room > 0:
+            while self._waiting and len(self._loading) < _CLIPS_AHEAD:
+                piece = self._waiting.popleft()
+                self._loading.append((piece, self._voices.get(piece.task.style)))
+            if not self._loading or not self._loading[0][1].done():
+                return
+            piece, voice = self._loading.popleft()
+            try:
+                request = piece.request(voice.result())
+                self._engine.add(request)
+            except RequestError as error:
+                self._finisher.refuse(piece, error)
+            else:
+                self._speaking[request.id] = piece
+                room -= 1
+
+
+def worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+def peak_host_memory() -> int:
+    """Bytes."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _prove_access(assignment: Assignment) -> None:
+    storage = Storage(assignment.outage_timeout)
+    for file in assignment.must_see:
+        if not storage.persist(file, Location.exists):
+            raise Refusal(
+                f"This node cannot see {file.url}. The run folder and the clips must be on storage that "
+                "every node sees: a shared disk, or s3://."
+            )
+    probe = assignment.root / f".{os.urandom(8).hex()}.tmp"
+    storage.persist(probe, lambda file: file.write_bytes(b"probe"))
+    storage.persist(probe, Location.delete)
+
+
+def _fault(error: Exception) -> Fault:
+    if isinstance(error, StorageError):
+        return Fault("storage", str(error))
+    traceback.print_exception(error)  # Into Ray's log of this worker.
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    summary = (str(error).strip().splitlines() or [""])[0][:500]
+    message = f"{type(error).__name__}: {summary} ({os.path.basename(place.filename)}, line {place.lineno})"
+    exhausted = (
+        "MemoryError" in type(error).__name__ or "out of memory" in summary or "ALLOC_FAILED" in summary
+    )
+    return Fault("out_of_memory" if exhausted else "worker_crashed", message)
