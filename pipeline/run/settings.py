@@ -30,6 +30,9 @@ class RunSettings(Settings):
     columns: dict[str, str] | None = setting(
         "Reads a manifest column from one of yours.", kept="folder", flag="--column", metavar="NAME=YOURS"
     )
+    encoding: str | None = setting(
+        "Of the files that are not Unicode. [default: detected]", kept="audio", metavar="NAME"
+    )
     model: str | None = setting("A hub name, an alias or a folder.", kept="audio", metavar="NAME|DIR")
     voice: str | None = setting("The voice of rows that name none.", kept="audio", metavar="NAME")
     voices: str | None = setting("A voices file (TOML).", kept="audio", metavar="FILE", path=True)
