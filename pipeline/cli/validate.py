@@ -8,40 +8,33 @@ from typing import Any
 import click
 
 from pipeline.errors import Refusal
+from pipeline.run.settings import RunSettings
+from pipeline.settings.flags import flags, typed
+
+_CHECKED = ("columns", "encoding", "model", "voice", "voices", "cast", "language", "lexicon", "spoken_form")
 
 
 @click.command()
 @click.argument("manifest")
-@click.option("--model", metavar="NAME|DIR", help="The model to check against. [default: that of `run`]")
-@click.option("--voice", metavar="NAME", help="The voice of rows that name none.")
-@click.option("--voices", metavar="FILE", help="A voices file.")
-@click.option("--cast", metavar="FILE", help="A pool of voices, as `run` takes it.")
-@click.option(
-    "--column", "columns", metavar="NAME=YOURS", multiple=True, help="Use a column under another name."
-)
-@click.option("--language", metavar="NAME", help="The language of rows that name none.")
-@click.option("--lexicon", metavar="FILE", help="How to say particular words.")
-@click.option("--spoken-form/--no-spoken-form", default=None, help="Write out numbers and abbreviations.")
-def validate(manifest: str, columns: tuple[str, ...], **flags: Any) -> None:
+@flags(RunSettings, *_CHECKED)
+def validate(manifest: str, **values: Any) -> None:
     """List every problem of a manifest, a book or a job file, with row numbers. Needs no GPU or weights."""
     from pipeline import manifest as manifests
     from pipeline.books.options import choose_chapters
     from pipeline.jobs import steps as job_steps
     from pipeline.jobs.job_file import Job, is_job_file, read_job
+    from pipeline.manifest.encoding import TextDecoder
     from pipeline.run.planning.sources import open_rows, refuse_book_settings
-    from pipeline.run.settings import RunSettings
     from pipeline.store import Shard
 
     job = read_job(manifest) if is_job_file(manifest) else Job(RunSettings(manifest=manifest), {})
-    flags["columns"] = manifests.parse_column_options(columns) or None
-    settings = dataclasses.replace(
-        job.settings, **{name: value for name, value in flags.items() if value is not None}
-    )
+    settings = dataclasses.replace(job.settings, **typed(values))
     refuse_book_settings(settings)
     job_steps.preflight(job.steps)
     if settings.shard:
         Shard.parse(settings.shard)
-    with open_rows(settings) as (rows, named):
+    decoder = TextDecoder(settings.encoding, lambda note: click.echo(f"Warning: {note}", err=True))
+    with open_rows(settings, decoder=decoder) as (rows, named):
         findings = manifests.validate(rows, voices=named, model=settings.model)
         if settings.chapters and not findings.problem_count:
             columns_of = (manifests.column(batch, "chapter").unique().drop_null() for batch in rows.batches())

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pipeline.books.edits import SPOKEN_KEY, outdated
 from pipeline.manifest import Manifest, Voices, column
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.problems import Report, refuse
 from pipeline.manifest.reader import BATCH_ROWS
 
@@ -25,11 +26,17 @@ class RespeltManifest(Manifest):
     """With `rules` None, only a plan's edited rows get the rules, and only if the plan had them."""
 
     def __init__(
-        self, written: Manifest, voices: Voices, *, rules: bool | None, lexicon: Path | None
+        self,
+        written: Manifest,
+        voices: Voices,
+        *,
+        rules: bool | None,
+        lexicon: Path | None,
+        decoder: TextDecoder,
     ) -> None:
         self.location, self.name, self.warnings = written.location, written.name, written.warnings
         self.metadata, self._written, self._voices = written.metadata, written, voices
-        self._rules, self._lexicon = rules, lexicon
+        self._rules, self._lexicon, self._decoder = rules, lexicon, decoder
         fields = [field for field in written.schema if field.name != SPOKEN_KEY]
         if "spoken" not in written.schema.names:
             fields.insert(written.schema.get_field_index("text") + 1, pa.field("spoken", pa.string()))
@@ -80,4 +87,10 @@ class RespeltManifest(Manifest):
             column(first, "language"), self._languages_of(column(first, "voice"))
         ).is_null()
         usual = guess(" ".join(text[:200] for text in first["text"].filter(unstated).drop_null().to_pylist()))
-        return Respeller(rules=rules, lexicon=self._lexicon, language=self.metadata.language, usual=usual)
+        return Respeller(
+            rules=rules,
+            lexicon=self._lexicon,
+            language=self.metadata.language,
+            usual=usual,
+            decoder=self._decoder,
+        )

@@ -14,6 +14,7 @@ from pipeline.casting import apply_cast
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Manifest, Voices, open_manifest, write_manifest
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
@@ -22,19 +23,27 @@ _FOR_BOOKS = ("dialogue_voice", "notes", "max_chars")
 
 
 @contextlib.contextmanager
-def open_rows(settings: RunSettings, earlier: RunFolder | None = None) -> Iterator[tuple[Manifest, Voices]]:
+def open_rows(
+    settings: RunSettings, earlier: RunFolder | None = None, decoder: TextDecoder | None = None
+) -> Iterator[tuple[Manifest, Voices]]:
     """Rows that `earlier` has cast keep their voices."""
-    source, voices = locate(settings.manifest), Voices.load(settings.voices, default=settings.voice)
+    source, decoder = locate(settings.manifest), decoder or TextDecoder(settings.encoding)
+    voices = Voices.load(settings.voices, default=settings.voice, decoder=decoder)
     with tempfile.TemporaryDirectory(prefix="quire-") as name:
         lexicon = _on_disk(locate(settings.lexicon), Path(name, "lexicon")) if settings.lexicon else None
         planned = _is_book(settings)
-        manifest = _planned(source, settings, lexicon, Path(name)) if planned else _listed(source, settings)
+        if planned:
+            manifest = _planned(source, settings, lexicon, Path(name), decoder)
+        else:
+            manifest = _listed(source, settings, decoder)
         if settings.cast:
             manifest, voices = apply_cast(
-                settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier
+                settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier, decoder=decoder
             )
         if not planned and (settings.spoken_form or lexicon or SPOKEN_KEY in manifest.schema.names):
-            manifest = RespeltManifest(manifest, voices, rules=settings.spoken_form, lexicon=lexicon)
+            manifest = RespeltManifest(
+                manifest, voices, rules=settings.spoken_form, lexicon=lexicon, decoder=decoder
+            )
         yield manifest, voices
 
 
@@ -58,7 +67,9 @@ def _on_disk(file: Location, folder: Path) -> Path:
     return folder / file.name
 
 
-def _planned(book: Location, settings: RunSettings, lexicon: Path | None, scratch: Path) -> Manifest:
+def _planned(
+    book: Location, settings: RunSettings, lexicon: Path | None, scratch: Path, decoder: TextDecoder
+) -> Manifest:
     from pipeline.books.plan import plan_book
 
     options = PlanOptions(
@@ -69,7 +80,7 @@ def _planned(book: Location, settings: RunSettings, lexicon: Path | None, scratc
         dialogue_voice=settings.dialogue_voice,
         max_chars=settings.max_chars or DEFAULT_MAX_CHARS,
     )
-    plan = plan_book(_on_disk(book, scratch / "book"), options)
+    plan = plan_book(_on_disk(book, scratch / "book"), options, decoder=decoder)
     if not book.is_local:
         plan.metadata.extra["source"]["path"] = book.url
     # Errors quote this name.
@@ -80,8 +91,8 @@ def _planned(book: Location, settings: RunSettings, lexicon: Path | None, scratc
     return manifest
 
 
-def _listed(source: Location, settings: RunSettings) -> Manifest:
-    manifest = open_manifest(source, columns=settings.columns)
+def _listed(source: Location, settings: RunSettings, decoder: TextDecoder) -> Manifest:
+    manifest = open_manifest(source, columns=settings.columns, encoding=decoder)
     if settings.language:
         manifest.metadata = dataclasses.replace(manifest.metadata, language=settings.language)
     return manifest
