@@ -2,6 +2,6 @@
 
 
 class Refusal(Exception):
-    """The job cannot work as asked. The message names the cause and the place; the exit code is 2."""
+    """The command cannot work as asked. The message names the cause and the place; the exit code is 2."""
 
     exit_code = 2

@@ -13,7 +13,7 @@ import soundfile
 from pipeline.files import locate
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from pipeline.manifest.schema import COLUMNS
-from pipeline.store import Draft, RunFolder, take_path
+from pipeline.store import RunFolder, StagedRows, take_path
 from pipeline.store.takes import ROWS_PER_FOLDER
 
 _NOT_COLUMNS = ("take", "error")
@@ -43,7 +43,7 @@ def stitch_run(path: Path, rows: Sequence[Mapping[str, Any]], metadata: Metadata
         elif row.get("error"):
             entries.append({**entry, "status": "failed", "error": row["error"]})
     with RunFolder(locate(path), {}).writing() as writer:
-        writer.write_rows(Draft([batch], batch.schema))
+        writer.write_rows(StagedRows([batch], batch.schema))
         writer.write_info()
         if entries:
             writer.append(entries)

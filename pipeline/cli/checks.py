@@ -59,9 +59,9 @@ def check(
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Checking", total=run.counts()["ok"])
-        outcome = recheck(run, settings, device=device, on_take=lambda: bar.advance(task))
+        totals = recheck(run, settings, device=device, on_take=lambda: bar.advance(task))
 
-    rejected = outcome.rejected
+    rejected = totals.rejected
     for id, finding in rejected[:_LISTED]:
         click.echo(f"{id}: {finding.kind}: {finding.message}")
     if len(rejected) > _LISTED:
@@ -70,11 +70,11 @@ def check(
             f"And {len(rejected) - _LISTED:,} more. In all: {', '.join(f'{n:,} {k}' for k, n in kinds)}."
         )
     click.echo(
-        f"Checked {outcome.passed + len(rejected):,} take(s), and transcribed {outcome.transcribed:,}: "
-        f"{outcome.passed:,} passed, {len(rejected):,} rejected."
+        f"Checked {totals.passed + len(rejected):,} take(s), and transcribed {totals.transcribed:,}: "
+        f"{totals.passed:,} passed, {len(rejected):,} rejected."
     )
-    if outcome.vouched_for:
-        click.echo(f"Left {outcome.vouched_for:,} take(s) that were accepted by id.")
+    if totals.vouched_for:
+        click.echo(f"Left {totals.vouched_for:,} take(s) that were accepted by id.")
     counts, *doubts = run.tally()
     for line in describe_doubts(*doubts):
         click.echo(line)

@@ -13,7 +13,7 @@ import click
 from engine import DeviceError, acceleration
 from engine.accel import find_nvcc, how_to_install_torch
 from engine.cards import count_cards
-from engine.catalog import default_model, lineup
+from engine.catalog import default_model, model_set
 from pipeline.cli import EXIT_REFUSED, EXIT_ROWS_FAILED
 from pipeline.cli.model_options import announce, engine_options
 
@@ -59,7 +59,7 @@ def doctor(model: str | None, asr_model: str | None, **options: Any) -> None:
 def _try_out(model: str, asr_model: str | None, options: dict[str, Any]) -> bool:
     from pipeline.review.trial import run_trials, verdict
 
-    info = lineup(model).members[0]
+    info = model_set(model).members[0]
     announce(info)
     trials = run_trials(info, asr_model, options)
     for trial in trials:

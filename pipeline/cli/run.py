@@ -43,7 +43,7 @@ def run(context: click.Context, /, job_folder: str | None, **values: Any) -> Non
     from pipeline.jobs import steps as job_steps
     from pipeline.jobs.job_file import is_job_file, read_job
     from pipeline.run.status import describe_counts, describe_doubts
-    from pipeline.run.steps import run as run_job
+    from pipeline.run.steps import run as run_steps
     from pipeline.run.summary import clock
 
     given = typed(values)
@@ -56,7 +56,7 @@ def run(context: click.Context, /, job_folder: str | None, **values: Any) -> Non
     _log_to_stderr()
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        summary = run_job(settings, progress=True, **(context.obj or {}))
+        summary = run_steps(settings, progress=True, **(context.obj or {}))
     finally:
         signal.signal(signal.SIGTERM, handler)
 

@@ -19,7 +19,7 @@ from pipeline.errors import Refusal
 # A process that has used one token cannot change to another.
 _TOKEN = secrets.token_hex(32)
 _OBJECT_STORE_BYTES = 512 << 20
-# The last flag of a name wins. The node insists on two agents; `cat` waits on its pipe, and ends with it.
+# Ray's node will not start without two agents, so it gets `cat` for each, which idles until the node ends.
 _NO_AGENTS = [
     "--dashboard_agent_command=/bin/sh -c cat",
     "--runtime_env_agent_command=/bin/sh -c cat",
@@ -88,6 +88,7 @@ def _start(cpus: int, gpus: int) -> None:
                 object_store_memory=_OBJECT_STORE_BYTES,
                 logging_level=logging.ERROR,
                 log_to_driver=False,
+                job_config=_job_config(),
             )
         except Exception as error:  # Ray raises plain exceptions here.
             raise Refusal(f"Ray could not start: {error} RAY_TMPDIR sets its scratch folder.") from error
@@ -128,9 +129,25 @@ def _join(address: str) -> None:
     if address.startswith(("http://", "https://")):
         raise Refusal(f"{address} is a job server: use `pipeline submit`, or give the head's HOST:6379.")
     try:
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+        config = None if "://" in address else _job_config()  # Ray Client adds no folder to the path.
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False, job_config=config)
     except Exception as error:
         raise Refusal(f"Cannot join the Ray cluster at {address}: {error}") from error
+
+
+def _job_config() -> Any:
+    """Ray puts the current folder first on the workers' path, where a user's engine.py would hide ours."""
+    from ray.job_config import JobConfig
+
+    class DriversPathOnly(JobConfig):
+        def _serialize(self) -> Any:
+            own = set(map(os.path.realpath, sys.path))
+            self._py_driver_sys_path: list[str] = [
+                p for p in self._py_driver_sys_path if os.path.realpath(p) in own
+            ]
+            return super()._serialize()
+
+    return DriversPathOnly()
 
 
 def job_client(address: str) -> Any:

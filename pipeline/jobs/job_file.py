@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import tomllib
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from pipeline.errors import Refusal
 from pipeline.export import ExportSettings
 from pipeline.files import Location, locate
 from pipeline.jobs.steps import Step
-from pipeline.manifest.encoding import decode
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.settings import RunSettings
 
 _STEPS: dict[str, type[Step]] = {"audiobook": AudiobookSettings, "export": ExportSettings}
@@ -36,7 +37,7 @@ def read_job(source: str | Location, *, folder: str | None = None) -> Job:
     """Relative paths start at `folder`, or else at the job file's."""
     file = locate(source)
     try:
-        values = tomllib.loads(decode(file.read_bytes(), f"the job file {file}"))
+        values = tomllib.loads(TextDecoder(note=_warn).text(file.read_bytes(), str(file)))
     except FileNotFoundError as error:
         raise Refusal(f"There is no job file at {file}.") from error
     except (OSError, ValueError) as error:
@@ -47,6 +48,11 @@ def read_job(source: str | Location, *, folder: str | None = None) -> Job:
         return _job(values, (locate(folder) if folder else file.parent) / file.name)
     except Refusal as error:
         raise Refusal(f"{file}: {error}") from error
+
+
+def _warn(note: str) -> None:
+    """--encoding is one of the job's own settings, so it cannot be the remedy here."""
+    logging.getLogger(__name__).warning(note.replace("give --encoding", "save it as UTF-8"))
 
 
 def _job(values: dict[str, Any], file: Location) -> Job:

@@ -1,4 +1,4 @@
-"""What a job file asks for after its run. A job without such steps imports nothing for them."""
+"""What a job file asks for after its run."""
 
 from __future__ import annotations
 

@@ -37,7 +37,7 @@ _SAVE_SECONDS = 10
 
 
 @dataclass
-class Outcome:
+class CheckTotals:
     passed: int = 0
     transcribed: int = 0
     vouched_for: int = 0
@@ -53,8 +53,8 @@ class _Reading(NamedTuple):
 
 def recheck(
     folder: RunFolder, settings: CheckSettings, *, device: str, on_take: Callable[[], object] = lambda: None
-) -> Outcome:
-    outcome, ahead = Outcome(), _TAKES_IN_FLIGHT_ON_CPU if device == "cpu" else _TAKES_IN_FLIGHT
+) -> CheckTotals:
+    totals, ahead = CheckTotals(), _TAKES_IN_FLIGHT_ON_CPU if device == "cpu" else _TAKES_IN_FLIGHT
     with folder.writing() as writer:
         languages, guesses = guesses_of(folder) if settings.level == "asr" else (set(), None)
         checker = Checker(settings, device=device, languages=languages, guesses=guesses)
@@ -62,8 +62,8 @@ def recheck(
         try:
             for entry, verdict in _readings(folder, checker, readers, ahead):
                 if verdict is None:
-                    outcome.vouched_for += 1
-                elif judged := _judged(folder, entry, verdict.result(), outcome):
+                    totals.vouched_for += 1
+                elif judged := _judged(folder, entry, verdict.result(), totals):
                     entries.append(judged)
                 on_take()
                 if time.monotonic() - saved_at > _SAVE_SECONDS:
@@ -73,7 +73,7 @@ def recheck(
             _save(writer, entries)
             readers.shutdown(cancel_futures=True)
             checker.close()
-    return outcome
+    return totals
 
 
 def _to_judge(folder: RunFolder) -> Iterator[tuple[Row, Entry]]:
@@ -147,18 +147,18 @@ def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
     return _Reading(entry, verdict)
 
 
-def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, outcome: Outcome) -> Entry | None:
-    outcome.transcribed += verdict.transcript is not None
+def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTotals) -> Entry | None:
+    totals.transcribed += verdict.transcript is not None
     is_shallow = verdict.level != "asr" and not verdict.unverified
     if entry.status != "ok" and entry.check == "asr" and is_shallow and not verdict.rejected:
         # A look at the signal cannot clear a take that was rejected with a transcript.
         finding = Finding(entry.check_score or WORST_SCORE, entry.error_kind or "", entry.error or "")
-        outcome.rejected.append((entry.id, finding))
+        totals.rejected.append((entry.id, finding))
         return None
     assert entry.audio_path
     path, entry = entry.audio_path, entry._replace(event="check")
     if not verdict.rejected:
-        outcome.passed += 1
+        totals.passed += 1
         if entry.status != "ok":
             (folder.root / path).write_bytes(_file(folder, entry), durable=True)
             entry = entry._replace(
@@ -169,7 +169,7 @@ def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, outcome: Outcome)
             return entry
         unverified = verdict.unverified or (is_shallow and entry.check == UNVERIFIED)
         return entry._replace(**replace(verdict, unverified=unverified).columns())
-    outcome.rejected.append((entry.id, verdict.worst))
+    totals.rejected.append((entry.id, verdict.worst))
     _, kind, message = verdict.worst
     if kind == CUT:
         return entry.lost()

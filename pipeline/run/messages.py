@@ -17,6 +17,9 @@ from pipeline.manifest import VoiceSpec
 from pipeline.store.entry import Entry
 from pipeline.store.takes import AudioFormat
 
+PIECE_LENGTH = 500
+"""About half a minute, which the models speak best."""
+
 EngineLoader = Callable[..., Engine]
 """Takes the arguments of `engine.loading.load`. Workers must be able to unpickle it."""
 
@@ -34,6 +37,8 @@ class Style:
     """Further arguments of `Request`."""
     forced_length: bool = False
     precision: str | None = None
+    longest_uncut: int
+    """A longer text is spoken in pieces. It is in no hash, so changing it remakes nothing."""
 
 
 class Doubt(NamedTuple):

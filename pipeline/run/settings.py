@@ -122,14 +122,14 @@ class RunSettings(Settings):
         return {f.name: getattr(self, f.name) for f in fields if f.metadata.get("kept") in marks}
 
     def sampling(self) -> Sampling:
-        return Sampling(**self._those_given(field.name for field in dataclasses.fields(Sampling)))
+        return Sampling(**self.those_given(field.name for field in dataclasses.fields(Sampling)))
 
     def lengths(self) -> dict[str, Any]:
-        return self._those_given(("min_seconds", "max_seconds", "speed"))
+        return self.those_given(("min_seconds", "max_seconds", "speed"))
 
     def precision_option(self) -> dict[str, Any]:
         """Empty for the default, which leaves no trace in a hash."""
-        return {} if self.precision == "auto" else self._those_given(["precision"])
+        return {} if self.precision == "auto" else self.those_given(["precision"])
 
-    def _those_given(self, names: Iterable[str]) -> dict[str, Any]:
+    def those_given(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name, None)) is not None}

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import resource
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from engine import Acceleration, Stats
 from pipeline.errors import Refusal
+from pipeline.files import Location, explain
+from pipeline.files.outages import StorageError
 
 
 class RunStopped(Refusal):
@@ -91,6 +97,21 @@ class Summary:
     @property
     def audio_s_per_s(self) -> float:
         return self.audio_s / self.speaking_s if self.speaking_s else 0.0
+
+
+@contextlib.contextmanager
+def explaining_storage(root: Location, summary: Summary | None = None) -> Iterator[None]:
+    """A storage error is a refusal until a row has been handed out, and stops the run after that."""
+    try:
+        yield
+    except (OSError, StorageError) as error:
+        message = explain(root, error) if isinstance(error, OSError) else str(error)
+        raise (RunStopped if summary and summary.first_row_at else Refusal)(message) from error
+
+
+def peak_host_memory() -> int:
+    """Bytes."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def clock(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 from pipeline.store.entry import Entry
 from pipeline.store.folder import RunFolder
-from pipeline.store.rows import Draft
+from pipeline.store.rows import Draft, StagedRows
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, RESULT_FIELDS, STATUSES, THROUGHPUT
 from pipeline.store.shard import Shard
 from pipeline.store.takes import AudioFormat, decode_take, encode_take, take_path
@@ -20,6 +20,7 @@ __all__ = [
     "RunFolder",
     "RunWriter",
     "Shard",
+    "StagedRows",
     "decode_take",
     "encode_take",
     "take_path",

@@ -42,13 +42,14 @@ class RunFolder(RunReader):
         return cls(root, info)
 
     @contextlib.contextmanager
-    def writing(self, shard: Shard = WHOLE) -> Iterator[RunWriter]:
-        """Holds the lock, or refuses. A clean end brings `results.parquet` up to date."""
+    def writing(self, shard: Shard = WHOLE, *, publish: bool = True) -> Iterator[RunWriter]:
+        """Holds the lock, or refuses. With `publish`, a clean end brings `results.parquet` up to date."""
         lock = Lock(self.root, shard)
         lock.acquire()
         try:
             writer = RunWriter(self, shard, lock)
             yield writer
-            writer.publish()
+            if publish:
+                writer.publish()
         finally:
             lock.release()

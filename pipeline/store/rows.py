@@ -19,15 +19,17 @@ _GROUP_ROWS = 32_768
 _GROUP_BYTES = 32 << 20
 
 
-class Draft:
+class StagedRows:
     def __init__(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
         # Nameless, so that no kill can leave it behind.
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (open until `close`)
         digest = hashlib.sha256(schema.serialize())
+        self.count = 0
         held: list[pa.RecordBatch] = []
         try:
             with pq.ParquetWriter(self._file, schema, compression="zstd") as writer:
                 for batch in batches:
+                    self.count += len(batch)
                     digest.update(batch.serialize())
                     held.append(batch)
                     if sum(map(len, held)) >= _GROUP_ROWS or sum(b.nbytes for b in held) >= _GROUP_BYTES:
@@ -50,6 +52,9 @@ class Draft:
 
     def close(self) -> None:
         self._file.close()
+
+
+Draft = StagedRows  # Its earlier name.
 
 
 def footer_value(file: Location, key: bytes) -> bytes | None:

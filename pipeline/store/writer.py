@@ -15,7 +15,7 @@ from pipeline.store.entry import Entry, to_table
 from pipeline.store.journal import Journal, list_parts
 from pipeline.store.lock import Lock, live_shards
 from pipeline.store.reader import RunReader
-from pipeline.store.rows import DIGEST_KEY, Draft, footer_value
+from pipeline.store.rows import DIGEST_KEY, StagedRows, footer_value
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, THROUGHPUT
 from pipeline.store.shard import Shard
 
@@ -53,9 +53,9 @@ class RunWriter:
         self.folder.info = {**self.folder.info, "format_version": FORMAT_VERSION, **info}
         (self.folder.root / "run.json").write_bytes(json.dumps(self.folder.info, indent=2).encode() + b"\n")
 
-    def write_rows(self, draft: Draft) -> None:
-        if footer_value(self.folder.root / "rows.parquet", DIGEST_KEY) != draft.digest:
-            draft.save(self.folder.root / "rows.parquet")
+    def write_rows(self, rows: StagedRows) -> None:
+        if footer_value(self.folder.root / "rows.parquet", DIGEST_KEY) != rows.digest:
+            rows.save(self.folder.root / "rows.parquet")
 
     def publish(self) -> None:
         """Rebuilds `results.parquet` and `throughput.parquet`, unless they are up to date."""

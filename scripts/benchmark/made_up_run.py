@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from engine.speech import to_pcm
 from pipeline.files import locate
-from pipeline.store import Draft, RunFolder, RunWriter, encode_take
+from pipeline.store import RunFolder, RunWriter, StagedRows, encode_take
 from scripts.benchmark import workload
 
 VOICES = ("narrator", "guest", "child")
@@ -28,7 +28,7 @@ def write(path: Path, rows: int) -> RunFolder:
     spans = [np.arange(start, min(start + _BATCH, rows)) for start in range(0, rows, _BATCH)]
     with folder.writing() as writer:
         writer.write_info(models=[{"name": "made-up results", "random_weights": False}])
-        writer.write_rows(Draft((_rows(span, lines) for span in spans), _rows(spans[0], lines).schema))
+        writer.write_rows(StagedRows((_rows(span, lines) for span in spans), _rows(spans[0], lines).schema))
         accepted = 0.0
         for span in spans:
             writer.append(entries := _entries(span, lines))

@@ -11,13 +11,12 @@ import time
 from collections.abc import Iterator
 
 from engine import RequestError
-from engine.catalog import Lineup
 from engine.languages import language_code
 from pipeline.errors import Refusal
 from pipeline.files import Location
-from pipeline.manifest import Voices, VoiceSpec
+from pipeline.manifest import VoiceSpec
 from pipeline.run.messages import Style, Task
-from pipeline.run.settings import RunSettings
+from pipeline.run.planning.resolve import RunInputs
 from pipeline.store import Entry
 from pipeline.store.lock import Lock
 from pipeline.store.shard import Shard
@@ -50,17 +49,9 @@ SAMPLE_TEXTS = {
 
 
 class Designs:
-    def __init__(
-        self, root: Location, settings: RunSettings, lineup: Lineup, voices: Voices, language: str | None
-    ) -> None:
-        self.model = lineup.for_kind("design")
-        self._folder, self._settings, self._voices, self._language = (
-            root / "voices",
-            settings,
-            voices,
-            language,
-        )
-        self._clones = lineup.for_kind("clone").can_clone
+    def __init__(self, inputs: RunInputs) -> None:
+        self._inputs, self._settings, self._folder = inputs, inputs.settings, inputs.folder.root / "voices"
+        self.model, self._clones = inputs.models.for_kind("design"), inputs.models.for_kind("clone").can_clone
         self._samples: dict[str, tuple[Location, Task]] = {}
         self._missing: dict[str, Task] = {}
         self._takes: dict[int, str | None] = {}
@@ -70,12 +61,15 @@ class Designs:
         if voice.kind != "design" or not self._clones:
             return voice
         if voice.name not in self._samples:
-            # The voice as the file has it: a row's own language must not give it a second sample.
-            file, task = self._samples[voice.name] = self._sample(self._voices.get(voice.name))
+            # From the voices file, not the row: a row's own language must not make a second sample.
+            file, task = self._samples[voice.name] = self._sample(self._inputs.voices.get(voice.name))
             if not file.exists():
                 self._missing[file.url] = task
         file, task = self._samples[voice.name]
         return dataclasses.replace(voice, description=None, clip=file.url, transcript=task.text)
+
+    def owns(self, voice: VoiceSpec) -> bool:
+        return voice.name in self._samples and voice.clip == self._samples[voice.name][0].url
 
     def awaits(self, clip: str) -> bool:
         return clip in self._missing
@@ -119,7 +113,7 @@ class Designs:
                 log.info("Designed the voice %s: %s", task.id, file.url)
 
     def _sample(self, voice: VoiceSpec) -> tuple[Location, Task]:
-        voice = dataclasses.replace(voice, language=voice.language or self._language)
+        voice = dataclasses.replace(voice, language=voice.language or self._inputs.manifest.metadata.language)
         code = None
         with contextlib.suppress(RequestError):
             code = language_code(voice.language)
@@ -129,7 +123,12 @@ class Designs:
         facts = [self.model.identity, voice.name, voice.description, code, text, self._settings.seed or 0]
         facts += self._settings.precision_option().values()
         digest = hashlib.sha256(json.dumps(facts).encode()).digest()
-        style = Style(model=self.model, voice=voice, forced_length=bool(self._settings.forced_length))
+        style = Style(
+            model=self.model,
+            voice=voice,
+            forced_length=bool(self._settings.forced_length),
+            longest_uncut=self.model.max_text,
+        )
         row_hash = int.from_bytes(digest[:8], signed=True)
         task = Task(row_hash, voice.name, text, style, "", None, 1, self._settings.max_attempts)
         return self._folder / f"{safe_name(voice.name)}-{digest[:6].hex()}.wav", task

@@ -14,7 +14,7 @@ from pipeline.manifest import column
 from pipeline.manifest.ids import hash_values
 from pipeline.run.planning.styles import said
 from pipeline.run.summary import Forecast, Summary
-from pipeline.store import RunFolder
+from pipeline.store.reader import RunReader
 from pipeline.store.results import row_batches
 
 # A run of fewer batches than this is mostly the ramp and the tail, where the GPU is part idle.
@@ -36,7 +36,7 @@ class Pilot:
         self._other_rows = len(positions) - count
         self._scale = int(characters.sum()) / max(int(characters[chosen].sum()), 1) - 1
 
-    def forecast(self, folder: RunFolder, summary: Summary) -> Forecast | None:
+    def forecast(self, folder: RunReader, summary: Summary) -> Forecast | None:
         if not self._other_rows or not summary.made:
             return None
         batches = sum(
@@ -52,7 +52,7 @@ class Pilot:
             rows_for_full_speed=wanted if len(self.positions) < min(wanted, self._other_rows) else None,
         )
 
-    def _bytes_written(self, folder: RunFolder) -> int:
+    def _bytes_written(self, folder: RunReader) -> int:
         with folder.rows() as rows:
             hashes = pa.concat_tables(row_batches(rows, ["row_hash"]))["row_hash"].take(self.positions)
         own = pc.field("row_hash").isin(hashes.combine_chunks()) & (pc.field("event") == "take")

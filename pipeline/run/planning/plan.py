@@ -1,8 +1,9 @@
-"""The manifest with each row's hash, and which rows are left to speak."""
+"""A run's second step: hashes the rows, and finds those that are left to speak."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,21 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from engine import ClipError
 from engine.catalog import ModelInfo
 from engine.languages import language_code
 from pipeline.books.options import choose_chapters
 from pipeline.checks.asr.choice import Guesses
 from pipeline.files import Location, locate
-from pipeline.manifest import Manifest, column
-from pipeline.manifest.metadata import PARQUET_KEY
-from pipeline.manifest.schema import PLACE_COLUMNS
+from pipeline.manifest import column
 from pipeline.run.messages import Task
+from pipeline.run.planning import resume
+from pipeline.run.planning.designs import Designs
+from pipeline.run.planning.hashing import hash_rows
 from pipeline.run.planning.pilot import Pilot
-from pipeline.run.planning.styles import Stylist, row_hashes, said
-from pipeline.run.settings import RunSettings
-from pipeline.store import Draft, Shard
-from pipeline.store.ledger import FAILED, PENDING, Ledger
-from pipeline.store.results import row_batches, states_of, stored_names
+from pipeline.run.planning.resolve import RunInputs, validated
+from pipeline.run.planning.styles import StyleResolver, said
+from pipeline.store import RunWriter, StagedRows
+from pipeline.store.ledger import FAILED, PENDING
+from pipeline.store.results import find_rows, row_batches, states_of
+from pipeline.store.sweep import sweep
 from pipeline.store.takes import take_folder
 
 _TASKS_AT_ONCE = 4096
@@ -40,32 +44,58 @@ class Stage:
     languages: set[str | None] = field(default_factory=set)
     clip: Location | None = None
     """One of its clips on a disk, by which workers prove that they can see them."""
-    clones: bool = False
     guesses: Guesses = field(default_factory=Guesses)
 
 
-class Plan:
-    def __init__(self, manifest: Manifest, settings: RunSettings, stylist: Stylist, shard: Shard) -> None:
-        self._settings, self._stylist, self._shard = settings, stylist, shard
-        self.rows = 0
-        self.only: NDArray[np.intp] | None = None
-        """The positions of the rows to speak, whatever their state, in place of all that are left."""
+class RunPlan:
+    """The hashed rows, and those of them that are to be spoken. It holds no row in memory."""
+
+    def __init__(self, inputs: RunInputs, writer: RunWriter, cleanup: contextlib.ExitStack) -> None:
+        self.inputs, self.writer, self.designs = inputs, writer, Designs(inputs)
+        self._settings, self._cleanup = inputs.settings, cleanup
+        self._resolver = StyleResolver(inputs, self.designs)
+        self.staged, self._ledger = self._hash_rows(), inputs.folder.ledger()
+        self.stages: list[Stage] = []
+        self.pilot: Pilot | None = None
         self._chapters: list[int] | None = None
-        schema = _stored_schema(manifest)
-        self.draft = Draft((self._hashed(batch, schema) for batch in manifest.batches()), schema)
-        if settings.chapters:
-            with self.draft.rows() as rows:
+        self._only: NDArray[np.intp] | None = None
+        """The positions of the rows to speak, whatever their state, in place of all that are left."""
+
+    def choose_rows(self, redo: Sequence[str]) -> None:
+        inputs, settings = self.inputs, self._settings
+        with self.staged.rows() as rows:
+            if settings.chapters:
                 present = pc.unique(column(rows.read(["chapter"]), "chapter")).drop_null().to_pylist()
-            self._chapters = choose_chapters(settings.chapters, present)
+                self._chapters = choose_chapters(settings.chapters, present)
+            if not settings.redo_changed:
+                resume.refuse_to_remake(
+                    inputs.folder, self._ledger, rows, settings, inputs.models, inputs.manifest
+                )
+            if sweep(self.writer, self._ledger):
+                self._ledger = inputs.folder.ledger()
+            if redo:
+                self._only = np.sort([position for position, _ in find_rows(rows, redo)])
+        if settings.limit and not redo:
+            self.pilot = Pilot(((batch, positions) for batch, positions, _ in self._left()), settings.limit)
+            self._only = self.pilot.positions
+        self.stages = self._stages(check_clips=bool(inputs.folder.info))
 
-    def hashes(self) -> NDArray[np.int64]:
-        with self.draft.rows() as rows:
-            return rows.read(["row_hash"])["row_hash"].to_numpy()
+    def hash_again(self) -> None:
+        """Once voices are designed: a row's hash covers its clip's contents, which exist only now."""
+        self.staged = self._hash_rows()
+        self.writer.write_rows(self.staged)
+        self.stages = self._stages(check_clips=False)
 
-    def stages(self, ledger: Ledger) -> list[Stage]:
+    def _hash_rows(self) -> StagedRows:
+        rows = hash_rows(self.inputs.manifest, self._resolver, self._settings.seed or 0)
+        return self._cleanup.enter_context(contextlib.closing(rows))
+
+    def _stages(self, *, check_clips: bool) -> list[Stage]:
         stages: dict[str, Stage] = {}
-        for batch, _, _ in self._left(ledger):
-            styles, places = self._stylist.styles(batch)
+        for batch, _, _ in self._left():
+            styles, places = self._resolver.styles(batch)
+            if check_clips:
+                self._resolver.check_clips(styles)
             counts = np.bincount(places).tolist()
             characters = np.bincount(places, pc.utf8_length(said(batch)).to_numpy()).tolist()
             unstated: dict[str, list[int]] = {}
@@ -74,7 +104,6 @@ class Plan:
                 stage.rows += count
                 stage.characters += int(length)
                 stage.languages.add(style.voice.language)
-                stage.clones |= style.voice.clip is not None
                 if not stage.clip and isinstance(style.voice.clip, str) and style.voice.clip.startswith("/"):
                     stage.clip = locate(style.voice.clip)
                 if len(style.model.languages) == 1:
@@ -85,37 +114,34 @@ class Plan:
                 stages[name].guesses.add(said(batch).filter(np.isin(places, wanted)).to_pylist())
         return list(stages.values())
 
-    def pilot(self, ledger: Ledger, limit: int) -> Pilot:
-        return Pilot(((batch, positions) for batch, positions, _ in self._left(ledger)), limit)
-
-    def tasks(self, model: ModelInfo, ledger: Ledger) -> Iterator[Task]:
+    def tasks(self, model: ModelInfo) -> Iterator[Task]:
         tries = self._settings.max_attempts
-        for batch, positions, attempts in self._left(ledger):
-            styles, places = self._stylist.styles(batch)
+        for batch, positions, attempts in self._left():
+            styles, places = self._resolver.styles(batch)
             cells = (batch.column("row_hash"), batch.column("id"), said(batch), column(batch, "seed"))
             numbers = (places.tolist(), positions.tolist(), attempts.tolist())
             for row_hash, id, text, seed, place, position, used in zip(
                 *(values.to_pylist() for values in cells), *numbers, strict=True
             ):
                 if styles[place].model is model:
-                    folder = take_folder(position, self._shard)
+                    folder = take_folder(position, self.inputs.shard)
                     yield Task(row_hash, id, text, styles[place], folder, seed, used + 1, used + tries)
 
-    def _left(self, ledger: Ledger) -> Iterator[tuple[pa.RecordBatch, NDArray[np.intp], NDArray[np.int32]]]:
+    def _left(self) -> Iterator[tuple[pa.RecordBatch, NDArray[np.intp], NDArray[np.int32]]]:
         """The rows to speak, their positions in the manifest, and the attempts that they have had."""
         wanted = (PENDING, FAILED) if self._settings.retry_failed else (PENDING,)
         start = 0
-        with self.draft.rows() as rows:
+        with self.staged.rows() as rows:
             for group, keys in enumerate(row_batches(rows, ["id", "row_hash", "skip"])):
-                states = states_of(keys, ledger)
+                states = states_of(keys, self._ledger)
                 left = np.flatnonzero(np.isin(states.status, wanted))
-                if self.only is not None:
-                    left = self.only[(start <= self.only) & (self.only < start + len(keys))] - start
+                if self._only is not None:
+                    left = self._only[(start <= self._only) & (self._only < start + len(keys))] - start
                 if self._chapters is not None:
                     chapters = rows.read_row_group(group, ["chapter"])["chapter"].to_numpy()
                     left = left[np.isin(chapters[left], self._chapters)]
-                if self._shard.count > 1:
-                    left = left[self._shard.holds(keys["id"].take(left).to_pylist())]
+                if self.inputs.shard.count > 1:
+                    left = left[self.inputs.shard.holds(keys["id"].take(left).to_pylist())]
                 table = rows.read_row_group(group, use_threads=False) if len(left) else keys
                 for offset in range(0, len(left), _TASKS_AT_ONCE):
                     some = left[offset : offset + _TASKS_AT_ONCE]
@@ -123,32 +149,19 @@ class Plan:
                     yield batch, start + some, states.attempts[some]
                 start += len(keys)
 
-    def _hashed(self, batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-        """Also fills in `voice` and `language`, so that the results say what was used."""
-        self.rows += len(batch)
-        speaks = batch.column("skip").is_null()
-        spoken = batch.filter(speaks)
-        styles, places = self._stylist.styles(spoken)
-        hashes = np.zeros(len(batch), np.int64)
-        hashes[speaks.to_numpy(zero_copy_only=False)] = row_hashes(
-            spoken, styles, places, self._settings.seed or 0
-        )
-        cells = dict(zip(stored_names(batch.schema.names), batch.columns, strict=True))
-        names = pa.array([style.voice.name or None for style in styles], pa.string()).take(places)
-        languages = pa.array([style.voice.language for style in styles], pa.string()).take(places)
-        own = column(spoken, "voice")
-        names = pc.coalesce(pc.if_else(pc.equal(pc.utf8_lower(own), "default"), names, own), names)
-        cells["voice"] = pc.replace_with_mask(column(batch, "voice"), speaks, names)
-        cells["language"] = pc.replace_with_mask(column(batch, "language"), speaks, languages)
-        cells["row_hash"] = pa.array(hashes)
-        return pa.record_batch([cells[name] for name in schema.names], schema=schema)
 
-
-def _stored_schema(manifest: Manifest) -> pa.Schema:
-    fields = [
-        field.with_name(name)
-        for field, name in zip(manifest.schema, stored_names(manifest.schema.names), strict=True)
-        if name not in PLACE_COLUMNS
-    ]
-    fields += [pa.field(n, pa.string()) for n in ("voice", "language") if n not in manifest.schema.names]
-    return pa.schema([*fields, pa.field("row_hash", pa.int64())], {PARQUET_KEY: manifest.metadata.to_json()})
+def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) -> RunPlan:
+    """Takes the folder's lock, and writes `run.json` and `rows.parquet` unless the run is refused."""
+    writer = cleanup.enter_context(inputs.folder.writing(inputs.shard, publish=False))
+    try:
+        planned = RunPlan(inputs, writer, cleanup)
+        planned.choose_rows(redo)
+    except ClipError:
+        validated(inputs.settings, inputs.manifest, inputs.voices, clips=True)  # Its refusal names the rows.
+        raise
+    # run.json first: a run that is killed between the two is then resumed with the same settings.
+    writer.write_info(
+        **resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
+    )
+    writer.write_rows(planned.staged)
+    return planned

@@ -8,10 +8,11 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow.parquet as pq
 
-from engine.catalog import Lineup, ModelInfo, pin
+from engine.catalog import ModelInfo, ModelSet, pin
 from pipeline.errors import Refusal
+from pipeline.manifest import Manifest
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
 from pipeline.store.ledger import OK, Ledger
@@ -27,13 +28,13 @@ def inherit(settings: RunSettings, info: dict[str, Any]) -> RunSettings:
     return dataclasses.replace(settings, **{name: recorded[name] for name in unset if name in recorded})
 
 
-def pinned(lineup: Lineup, needed: Collection[ModelInfo], info: dict[str, Any]) -> Lineup:
+def pinned(models: ModelSet, needed: Collection[ModelInfo], info: dict[str, Any]) -> ModelSet:
     """A hub model keeps the revision that the folder began with. A folder of weights is what it is now."""
     revisions = {model["name"]: model["revision"] for model in info.get("models", ())}
-    return Lineup(
+    return ModelSet(
         tuple(
             pin(model, None if model.is_local else revisions.get(model.name)) if model in needed else model
-            for model in lineup.members
+            for model in models.members
         )
     )
 
@@ -43,14 +44,14 @@ def prompts_clones_whole(info: dict[str, Any]) -> bool:
     return bool(info.get("prompts_clones_whole", not info))
 
 
-def record(settings: RunSettings, manifest: str, lineup: Lineup, info: dict[str, Any]) -> dict[str, Any]:
+def record(settings: RunSettings, manifest: str, models: ModelSet, info: dict[str, Any]) -> dict[str, Any]:
     """The contents of `run.json`."""
     facts = ("name", "revision", "family", "sample_rate", "languages", "licence", "random_weights")
     installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _PACKAGES}
     return {
         "manifest": manifest,
         "models": [
-            {name: getattr(model, name) for name in facts} for model in lineup.members if model.revision
+            {name: getattr(model, name) for name in facts} for model in models.members if model.revision
         ],
         "settings": {name: v for name, v in settings.kept("audio", "folder").items() if v is not None},
         "prompts_clones_whole": prompts_clones_whole(info),
@@ -58,7 +59,7 @@ def record(settings: RunSettings, manifest: str, lineup: Lineup, info: dict[str,
     }
 
 
-def changes(settings: RunSettings, lineup: Lineup, info: dict[str, Any]) -> list[str]:
+def changes(settings: RunSettings, models: ModelSet, info: dict[str, Any]) -> list[str]:
     """In words, the changes since the last run that could give other audio."""
     if not info:
         return []
@@ -71,34 +72,35 @@ def changes(settings: RunSettings, lineup: Lineup, info: dict[str, Any]) -> list
     revisions = {model["name"]: model["revision"] for model in info.get("models", ())}
     return found + [
         f"the files of {model.name} have changed"
-        for model in lineup.members
+        for model in models.members
         if model.revision and revisions.get(model.name, model.revision) != model.revision
     ]
 
 
-def refuse_to_redo(
-    folder: RunFolder, ledger: Ledger, hashes: NDArray[np.int64], changed: list[str], fate: str = "made again"
+def refuse_to_remake(
+    folder: RunFolder,
+    ledger: Ledger,
+    rows: pq.ParquetFile,
+    settings: RunSettings,
+    models: ModelSet,
+    manifest: Manifest,
 ) -> None:
-    """Raises `Refusal` if the new row hashes would leave finished rows behind."""
-    if not (folder.root / "rows.parquet").exists():
+    """Refuses if a changed setting or model, or another manifest, would leave finished rows behind."""
+    changed, fate, url = changes(settings, models, folder.info), "made again", manifest.location.url
+    recorded = folder.info.get("manifest", url)
+    if (not changed and recorded == url) or not (folder.root / "rows.parquet").exists():
         return
-    with folder.rows() as rows:
-        before = rows.read(["row_hash"])["row_hash"].to_numpy()
+    with folder.rows() as stored:
+        before, hashes = (file.read(["row_hash"])["row_hash"].to_numpy() for file in (stored, rows))
+    if not changed:
+        # Many manifests have one name, and so one default folder. One that has only moved keeps its rows.
+        if (ledger.states(hashes).status == OK).any():
+            return
+        changed, fate = [f"its manifest was {recorded}, and is now {url}"], "left out"
     dropped = ledger.states(before[~np.isin(before, hashes)])
     if count := int((dropped.status == OK).sum()):
         minutes = dropped.duration_s[dropped.status == OK].sum(dtype=float) / 60
         raise Refusal(
             f"{count:,} finished row(s) in {folder.root.url} ({minutes:,.1f} minutes of audio) would be "
             f"{fate}, because {'; '.join(changed)}. Add --redo-changed to do that, or choose another --out."
-        )
-
-
-def refuse_other_manifest(
-    folder: RunFolder, ledger: Ledger, hashes: NDArray[np.int64], manifest: str
-) -> None:
-    """Many manifests have one name, and so one default folder. One that has only moved keeps its rows."""
-    recorded = folder.info.get("manifest", manifest)
-    if recorded != manifest and not (ledger.states(hashes).status == OK).any():
-        refuse_to_redo(
-            folder, ledger, hashes, [f"its manifest was {recorded}, and is now {manifest}"], "left out"
         )

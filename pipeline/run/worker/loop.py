@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import resource
 import socket
 import sys
 import time
@@ -19,6 +18,7 @@ from pipeline.errors import Refusal
 from pipeline.files import Location
 from pipeline.files.outages import Storage, StorageError
 from pipeline.run.messages import Assignment, Fault, Ready, Reply, Task
+from pipeline.run.summary import peak_host_memory
 from pipeline.run.worker.finisher import Finisher
 from pipeline.run.worker.pieces import Piece, pieces_of
 from pipeline.run.worker.voice_cache import VoiceCache
@@ -132,11 +132,6 @@ class Worker:
 
 def worker_name() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
-
-
-def peak_host_memory() -> int:
-    """Bytes."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def _prove_access(assignment: Assignment) -> None:

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 
 from engine import Request, Voice
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, cut, speech_length
-from pipeline.run.messages import Task, derive_seed, seed_of
+from pipeline.run.messages import PIECE_LENGTH, Task, derive_seed, seed_of
 from pipeline.run.worker.outcomes import Outcome
 
-PIECE_LENGTH = 500
-"""About half a minute: a row that has to be cut anyway is cut to what the models speak best."""
 PIECE_TRIES = 3
 FORCED_SPREAD = 0.25
 
@@ -63,7 +61,7 @@ class Piece:
         return self.spoken_as
 
     def try_again(self) -> bool:
-        """One of many pieces gets new seeds by itself, or a long row would rarely have all of them good."""
+        """A rejected piece is tried again alone: a long row would rarely have every piece good at once."""
         if self.assembly is None or self.task.doubt or self.tries == PIECE_TRIES:
             return False
         self.tries += 1
@@ -73,10 +71,12 @@ class Piece:
 
 def pieces_of(task: Task, run_seed: int) -> list[Piece]:
     """Those to speak: in the retake for a doubt, only the doubtful."""
-    seed, limit = seed_of(task, run_seed), task.style.model.max_text
+    seed, limit = seed_of(task, run_seed), task.style.longest_uncut
     if speech_length(task.text) <= limit:
         return [Piece(task, task.text, seed)]
     texts = [text for text in cut(task.text, min(limit, PIECE_LENGTH)) if any(map(str.isalnum, text))]
+    if len(texts) < 2:
+        return [Piece(task, (texts or [task.text[:limit]])[0], seed)]
     numbers = [n for n in range(len(texts)) if not task.doubt or task.doubt.verdicts[n].doubtful]
     assembly = Assembly(len(numbers))
     return [Piece(task, texts[number], derive_seed(seed, number), number, assembly) for number in numbers]

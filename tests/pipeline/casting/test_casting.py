@@ -16,7 +16,7 @@ from pipeline.errors import Refusal
 from pipeline.files import locate
 from pipeline.manifest import Voices, open_manifest, validate
 from pipeline.manifest.metadata import PARQUET_KEY
-from pipeline.store import Draft, RunFolder
+from pipeline.store import RunFolder, StagedRows
 
 THREE = 'voices = ["ryan", "serena", "eric"]\n'
 TEXTS = [f"Text {n}." for n in range(60)]
@@ -48,7 +48,7 @@ def record(path, manifest, finished=0):
     schema = table.schema.with_metadata({PARQUET_KEY: manifest.metadata.to_json()})
     folder = RunFolder(locate(path), {})
     with folder.writing() as writer:
-        writer.write_rows(Draft(table.to_batches(), schema))
+        writer.write_rows(StagedRows(table.to_batches(), schema))
         done = table.select(["id", "row_hash"]).to_pylist()[:finished]
         if done:
             writer.append([row | {"event": "take", "status": "ok", "attempts": 1} for row in done])

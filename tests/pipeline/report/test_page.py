@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from pipeline.cli import main
 from pipeline.files import locate
 from pipeline.report.workers import work
-from pipeline.store import THROUGHPUT, Draft, RunFolder
+from pipeline.store import THROUGHPUT, RunFolder, StagedRows
 from scripts.benchmark import made_up_run
 
 HOSTILE = "</dd><script>document.title='run'</script><img src=x> & $(x) 'quoted'"
@@ -39,7 +39,7 @@ def one_row(path, entry=None, **cells):
     batch = batch.append_column("skip", pa.nulls(1, pa.string()))
     folder = RunFolder(locate(path), {})
     with folder.writing() as writer:
-        writer.write_rows(Draft([batch], batch.schema))
+        writer.write_rows(StagedRows([batch], batch.schema))
         writer.write_info()
         if entry:
             writer.append([{"id": cells["id"], "row_hash": 1, "event": "take", "attempts": 1} | entry])

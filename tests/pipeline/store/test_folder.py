@@ -10,7 +10,7 @@ import pytest
 
 from pipeline.errors import Refusal
 from pipeline.files import locate
-from pipeline.store import Draft, RunFolder, Shard, encode_take, journal, take_path
+from pipeline.store import RunFolder, Shard, StagedRows, encode_take, journal, take_path
 from pipeline.store.sweep import sweep
 from pipeline.store.takes import is_cut
 
@@ -28,7 +28,7 @@ def make_folder(path, count, skip=()):
     )
     folder = RunFolder(locate(path), {})
     with folder.writing() as writer:
-        writer.write_rows(Draft([batch], batch.schema))
+        writer.write_rows(StagedRows([batch], batch.schema))
         writer.write_info()
     return RunFolder.open(path)
 

@@ -1,0 +1,100 @@
+"""A run's first step: reads what it was given, and refuses what cannot work. It writes nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.catalog import ModelSet
+from pipeline.errors import Refusal
+from pipeline.files import Location, locate
+from pipeline.manifest import Findings, Manifest, Voices, validate
+from pipeline.run.planning import resume
+from pipeline.run.planning.sources import open_rows, refuse_book_settings
+from pipeline.run.settings import RunSettings
+from pipeline.store import RunFolder, Shard
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunInputs:
+    started_at: float
+    settings: RunSettings
+    """With the model named, and with what the folder remembers."""
+    folder: RunFolder
+    shard: Shard
+    manifest: Manifest
+    voices: Voices
+    models: ModelSet
+    """Those that rows need are pinned to a revision."""
+
+    @property
+    def notices(self) -> list[str]:
+        return [model.notice for model in self.models.members if model.revision and model.notice]
+
+
+def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -> RunInputs:
+    started_at, shard = time.time(), Shard.parse(given.shard or "0/1")
+    folder = RunFolder.find(root) or _new_folder(root)
+    files = {name: getattr(given, name) for name in ("voices", "cast", "lexicon")}
+    settled: dict[str, Any] = {name: locate(file).url for name, file in files.items() if file}
+    settled["address"] = given.address or os.environ.get("RAY_ADDRESS") or None
+    settings = resume.inherit(replace(given, **settled), folder.info)
+    refuse_book_settings(given)
+    try:
+        manifest, voices = cleanup.enter_context(open_rows(settings, folder))
+    except Refusal as error:
+        if kept := ", ".join(sorted(settings.given().keys() - given.given().keys() - {"model", "address"})):
+            raise Refusal(f"{error}\nKept from the last run: {kept}. --fresh-settings drops them.") from error
+        raise
+    # Decoding clips is slow, so a resumed run leaves it to the plan, which knows the rows that are left.
+    findings = validated(settings, manifest, voices, clips=not folder.info)
+    models = _pinned_models(findings, settings, folder)
+    settings = replace(
+        settings, model=locate(findings.model).url if models.members[0].is_local else findings.model
+    )
+    inputs = RunInputs(started_at, settings, folder, shard, manifest, voices, models)
+    for line in filter(None, [findings.notice, *findings.warnings, *inputs.notices]):
+        log.warning("%s", line)
+    return inputs
+
+
+def validated(settings: RunSettings, manifest: Manifest, voices: Voices, *, clips: bool) -> Findings:
+    findings = validate(
+        manifest, voices=voices, model=settings.model, cluster=bool(settings.address), clips=clips
+    )
+    findings.refuse()
+    return findings
+
+
+def _pinned_models(findings: Findings, settings: RunSettings, folder: RunFolder) -> ModelSet:
+    needed = {findings.lineup.for_kind(kind) for kind in findings.kinds}
+    if "design" in findings.kinds:
+        if (cloner := findings.lineup.for_kind("clone")).can_clone:
+            needed.add(cloner)
+        else:
+            findings.warnings.append(f"{cloner.label} cannot clone, so a described voice differs by row.")
+    for model in needed:
+        model.check_precision(settings.precision)
+    return resume.pinned(findings.lineup, needed, folder.info)
+
+
+def _new_folder(root: Location) -> RunFolder:
+    if "/runtime_resources/working_dir_files/" in root.path:
+        raise Refusal(
+            f"{root} is in Ray's copy of the working folder, which ends with the job. Give --out in full."
+        )
+    if root.info().is_file:
+        raise Refusal(f"{root} is a file. --out names a folder.")
+    for name in ("results.parquet", "throughput.parquet", "rows.parquet"):
+        # Beside a ledger it is a run's own, and another shard may have written run.json just now.
+        if (root / name).exists() and not (root / "ledger").exists() and not (root / "run.json").exists():
+            raise Refusal(
+                f"{root} is not a run folder, and a run would replace its {name}. Choose another --out."
+            )
+    return RunFolder(root, {})
