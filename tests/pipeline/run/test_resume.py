@@ -11,7 +11,7 @@ from pipeline.errors import Refusal
 from pipeline.store import RunFolder
 from tests.pipeline.run.helpers import history, quire, status
 
-pytestmark = pytest.mark.usefixtures("ray")
+pytestmark = pytest.mark.usefixtures("no_ray")
 
 
 def made_by(job, *flags):
