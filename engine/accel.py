@@ -119,7 +119,7 @@ def start(choice: ModeChoice, build: Callable[[Mode], Engine]) -> Engine:
             reasons.append(f"Not {mode}: {_cause(error)}")
             log.warning(reasons[-1])
         # Not inside `except`, where the traceback still holds the failed attempt's tensors.
-        _free_memory()
+        free_memory()
     engine.acceleration = replace(engine.acceleration, reasons=(*reasons, *engine.acceleration.reasons))
     log.info("%s runs in mode %s on %s.", engine.info.label, mode, choice.host.device_name)
     return engine
@@ -199,7 +199,7 @@ def _cause(error: Exception) -> str:
     return line if isinstance(error, EngineError) else f"{type(error).__name__}: {line}"
 
 
-def _free_memory() -> None:
+def free_memory() -> None:
     gc.collect()
     torch = sys.modules.get("torch")
     if torch is not None and torch.cuda.is_initialized():

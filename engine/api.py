@@ -7,8 +7,9 @@ import operator
 import os
 import weakref
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from queue import SimpleQueue
-from typing import Any, Self, SupportsIndex, TypedDict, TypeGuard, Unpack, cast, overload
+from typing import Any, SupportsIndex, TypeGuard, cast, overload
 
 from engine.arguments import require_range, require_type
 from engine.catalog import ModelInfo
@@ -20,20 +21,6 @@ from engine.speech import Chunk, Event, Speech
 from engine.stepper import Stepper
 from engine.takes import ATTEMPTS, fault
 from engine.voice import Voice
-
-
-class Settings(TypedDict, total=False):
-    """As in `Request`."""
-
-    language: str | None
-    instruct: str | None
-    seed: int
-    sampling: Sampling
-    min_seconds: float | None
-    max_seconds: float | None
-    non_streaming_mode: bool | None
-    duration: float | None
-    speed: float | None
 
 
 def clone_voice(
@@ -54,7 +41,7 @@ def clone_voice(
     return Voice(clip=recording, transcript=transcript, silence_after=silence_after)
 
 
-class Model:
+class Model(AbstractContextManager["Model"]):
     """One checkpoint, loaded. Calls from several threads share its batch."""
 
     def __init__(
@@ -73,9 +60,6 @@ class Model:
         self._ids = map(str, itertools.count())
         self.info: ModelInfo = self._stepper.info
         self.acceleration: Acceleration = self._stepper.acceleration
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -98,10 +82,10 @@ class Model:
         attempts: int = ATTEMPTS,
         **settings: Any,
     ) -> Speech | list[Speech]:
-        """Speaks one text, or many as a batch. The voice and each of the `Settings` is one value, or one a text.
+        """Speaks one text, or many as a batch. Each keyword but `attempts` is one value, or one a text.
 
-        A take that runs away is made again with another seed. If a text fails `attempts` times, the
-        `SpeechError` holds the other texts' speech in `results`.
+        `settings` are fields of `Request`. A take that runs away is made again with another seed. If a text
+        fails `attempts` times, the `SpeechError` holds the other texts' speech in `results`.
         """
         many = _is_many(text)
         texts = list(text) if many else [text]
@@ -112,18 +96,16 @@ class Model:
                 raise RequestError(f"There are {len(texts)} texts but {len(values)} {name.rstrip('s')}s.")
         require_range("attempts", _whole("attempts", attempts), 1)
         requests = []
-        for index, words in enumerate(texts):
+        for index, (words, *values) in enumerate(zip(texts, *columns.values(), strict=True)):
             try:
-                requests.append(
-                    self._request(words, None, **{name: columns[name][index] for name in columns})
-                )
+                requests.append(self._request(words, None, **dict(zip(columns, values, strict=True))))
             except RequestError as error:
                 raise RequestError(f"Text {index}: {error}") if many else error from None
         results = _gathered(self._speak(requests, attempts))
         return results if many else results[0]
 
     def stream(
-        self, text: str, *, voice: Voice | str = "default", chunk_size: int = 4, **settings: Unpack[Settings]
+        self, text: str, *, voice: Voice | str = "default", chunk_size: int = 4, **settings: Any
     ) -> Generator[Chunk, None, None]:
         """Yields audio every `chunk_size` frames of 80 ms; from OmniVoice and Piper, every sentence.
 
@@ -143,9 +125,7 @@ class Model:
             raise RequestError(f"sampling must be a Sampling, not {sampling!r}.")
         require_type(str, language=get("language"), instruct=get("instruct"))
         require_type(bool, non_streaming_mode=get("non_streaming_mode"), greedy=sampling.greedy)
-        require_type(
-            int, top_k=sampling.top_k, predictor_top_k=sampling.predictor_top_k, steps=sampling.steps
-        )
+        require_type(int, **{name: getattr(sampling, name) for name in ("top_k", "predictor_top_k", "steps")})
         settings["seed"] = _whole("seed", get("seed", 0))
         request = Request(id=next(self._ids), text=text, voice=voice, chunk_size=chunk_size, **settings)
         self.info.check_settings(request)

@@ -1,7 +1,5 @@
 """Checks a caller's arguments: a wrong value would fail in mid-step, and take the whole batch with it."""
 
-from __future__ import annotations
-
 import math
 import os
 from numbers import Integral, Real

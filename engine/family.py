@@ -1,7 +1,5 @@
 """The record of a model family: all that the rest of Quire knows about it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any

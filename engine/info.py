@@ -96,9 +96,10 @@ class ModelInfo:
     def check_settings(self, request: Request) -> None:
         """As `check`, and refuses a pace that this model would ignore, as it may in a manifest."""
         self.check(request)
-        for name, value in (("speed", request.speed not in (None, 1)), ("duration", request.duration)):
-            if value and name not in self.columns:
-                self._refuse_column(name)
+        asked = {"speed": request.speed not in (None, 1), "duration": request.duration}
+        if name := next((name for name in asked if asked[name] and name not in self.columns), None):
+            hint = self.hint(lambda other: name in other.columns, "; {families} has one")
+            raise RequestError(f"{self.label} has no `{name}` setting{hint}.")
 
     def check_precision(self, precision: str | None) -> None:
         """Raises `ModelError` unless the model can run in it. None and `auto` leave the choice to Quire."""
@@ -132,7 +133,3 @@ class ModelInfo:
         able = sorted(filter(can, PUBLISHED.values()), key=lambda other: self.size not in (None, other.size))
         families = " or ".join(dict.fromkeys(other.family for other in able))
         return words.format(name=able[0].name, families=families) if able else ""
-
-    def _refuse_column(self, name: str) -> None:
-        hint = self.hint(lambda other: name in other.columns, "; {families} has one")
-        raise RequestError(f"{self.label} has no `{name}` setting{hint}.")

@@ -6,9 +6,8 @@ import logging
 import math
 import os
 import pkgutil
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from engine.accel import choose_modes, how_to_install_torch, inspect_host, is_installed, start
 from engine.arguments import require_type
@@ -33,9 +32,10 @@ def load(
     threads: int | None = None,
 ) -> Engine:
     """Loads one checkpoint, in the best mode that works. `EngineOptions` explains the limits."""
-    counts = {"max_batch": max_batch, "cache_tokens": cache_tokens, "threads": threads}
+    memory: dict[str, Any] = {"gpu_memory": gpu_memory, "reserved_memory": reserved_memory}
+    counts: dict[str, Any] = {"max_batch": max_batch, "cache_tokens": cache_tokens, "threads": threads}
     require_type(int, DeviceError, **counts)
-    require_type(float, DeviceError, gpu_memory=gpu_memory, reserved_memory=reserved_memory)
+    require_type(float, DeviceError, **memory)
     require_type(str, ModelError, revision=revision)
     for name, value in (counts | {"gpu_memory": gpu_memory}).items():
         if value is not None and not 0 < value < math.inf:
@@ -51,16 +51,9 @@ def load(
     choice = choose_modes(accel, inspect_host("cpu" if cpu_only else device))
     info = pin(info, revision)
     files = download(info)
-    options = EngineOptions(
-        device=choice.host.device,
-        precision=None if precision == "auto" else precision,
-        gpu_memory=gpu_memory,
-        reserved_memory=reserved_memory,
-        max_batch=max_batch,
-        cache_tokens=cache_tokens,
-        threads=threads,
-    )
-    construct: Callable[[Path, ModelInfo, EngineOptions], Engine] = pkgutil.resolve_name(family.engine)
+    precision = None if precision == "auto" else precision
+    options = EngineOptions(device=choice.host.device, precision=precision, **counts, **memory)
+    construct = pkgutil.resolve_name(family.engine)
     if cpu_only:
         return construct(files, info, options)
     return start(choice, lambda mode: construct(files, info, replace(options, mode=mode)))

@@ -10,9 +10,13 @@ from types import ModuleType
 # Old module: the module that holds its names now. Sorted, one a line.
 MOVED: dict[str, str] = {
     # engine
+    "engine.catalog.configs": "engine.catalog.registry",
     "engine.catalog.info": "engine.info",
     "engine.catalog.published": "engine.catalog.registry",
+    "engine.omnivoice.schedule": "engine.omnivoice.unmasking",
     "engine.piper_noise": "engine.piper.noise",
+    "engine.qwen3.clip_cache": "engine.qwen3.clip_encoder",
+    "engine.runtime.buckets": "engine.runtime.graphs",
     # pipeline
     "pipeline.audio_formats": "pipeline.server.audio_formats",
     "pipeline.audiobook.staging": "pipeline.files.location",
@@ -60,6 +64,7 @@ MOVED: dict[str, str] = {
     "pipeline.run.styles": "pipeline.run.planning.styles",
     "pipeline.run.submission": "pipeline.jobs.submission",
     "pipeline.run.voice_cache": "pipeline.run.worker.voice_cache",
+    "pipeline.server.shelf": "pipeline.server.voices",
     "pipeline.speaking": "pipeline.manifest.requests",
     "pipeline.store.draft": "pipeline.store.rows",
     "pipeline.store.files": "pipeline.files.location",

@@ -8,7 +8,6 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import NamedTuple
 
 from engine.errors import EngineError, SpeechError
 from engine.protocol import Engine
@@ -19,12 +18,8 @@ from engine.takes import REFUSED, STOPPED, fault, next_seed
 log = logging.getLogger(__name__)
 
 Listener = Callable[[Event], object]
-
-
-class _Call(NamedTuple):
-    request: Request
-    listener: Listener
-    attempts: int
+_Call = tuple[Request, Listener, int]
+"""With the attempts that are left."""
 
 
 class Stepper:
@@ -39,7 +34,7 @@ class Stepper:
         self.stopped: str | None = None
         """Why it takes no more requests."""
         loaded: Future[Engine] = Future()
-        # Loaded there too, since torch keeps its device, streams and modes by thread.
+        # The engine is also loaded on that thread, since torch keeps its device, streams and modes by thread.
         self._thread = threading.Thread(target=self._run, args=(load, loaded), name="engine", daemon=True)
         self._thread.start()
         try:
@@ -64,7 +59,7 @@ class Stepper:
         with self._wake:
             if self.stopped:
                 raise EngineError(self.stopped)
-            self._waiting[request.id] = _Call(request, listener, attempts)
+            self._waiting[request.id] = request, listener, attempts
             self._wake.notify()
 
     def cancel(self, id: str) -> None:
@@ -118,7 +113,7 @@ class Stepper:
                 id, call = self._waiting.popitem(last=False)
                 self._running[id] = call
             try:
-                engine.add(call.request)
+                engine.add(call[0])
             except (ValueError, TypeError) as error:  # `RequestError`, or a text that the tokenizer rejects.
                 self._deliver(Failure(id=id, kind=REFUSED, message=str(error)))
 
@@ -129,7 +124,7 @@ class Stepper:
                 del self._running[event.id]
                 if attempts > 1 and isinstance(fault(event), SpeechError) and event.id not in self._cancelled:
                     retake = replace(request, seed=next_seed(request.seed))
-                    self._waiting[event.id] = _Call(retake, listener, attempts - 1)
+                    self._waiting[event.id] = retake, listener, attempts - 1
                     return
         listener(event)
 

@@ -123,10 +123,10 @@ async def _http(model: Model, lines: list[workload.Line], count: int, seconds: f
     from pipeline.manifest import Voices
     from pipeline.server.app import Server
     from pipeline.server.refusals import Limits
-    from pipeline.server.shelf import Shelf
+    from pipeline.server.voices import VoiceStore
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    server = Server(model._stepper, Shelf(model.info, Voices(), max_uploads=0), Limits())
+    server = Server(model._stepper, VoiceStore(model.info, Voices(), max_uploads=0), Limits())
     processes = -(-count // CLIENTS_A_PROCESS)
     spawn = multiprocessing.get_context("spawn")
     with socket.create_server(("127.0.0.1", 0)) as listener, ProcessPoolExecutor(processes, spawn) as pool:

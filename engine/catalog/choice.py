@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.cards import count_cards
-from engine.catalog.configs import read_config
-from engine.catalog.files import hub_config, located
-from engine.catalog.registry import ALIASES, families
+from engine.catalog.files import hub_config
+from engine.catalog.registry import ALIASES, families, read_config
 from engine.errors import ModelError
 from engine.info import PUBLISHED, ModelInfo
 from engine.languages import language_code, language_name
@@ -74,7 +73,8 @@ def default_model(languages: Iterable[str | None] = (), *, cluster: bool = False
 def _from_hub(name: str, suffixes: tuple[str, ...]) -> ModelInfo:
     if name.lower() in PUBLISHED:
         return PUBLISHED[name.lower()]
-    if located(name) or (_HUB_NAME.fullmatch(name) and not name.endswith(suffixes)):
+    is_own_name = any(family.locate(name) for family in families().values())
+    if is_own_name or (_HUB_NAME.fullmatch(name) and not name.endswith(suffixes)):
         try:
             return read_config(name, hub_config(name))
         except ModelError as error:

@@ -64,13 +64,9 @@ def hub_config(name: str, revision: str | None = None, *, refresh: bool = False)
     return _hub_file(name, *_location(name), revision, refresh)
 
 
-def located(name: str) -> tuple[str, str] | None:
-    """The repository and the config file in it, where a family has names of its own."""
-    return next(filter(None, (family.locate(name) for family in families().values())), None)
-
-
 def _location(name: str) -> tuple[str, str]:
-    return located(name) or (name, "config.json")
+    """The repository, and the config file in it."""
+    return next(filter(None, (family.locate(name) for family in families().values())), (name, "config.json"))
 
 
 def _snapshot(name: str, config: Path) -> Path:

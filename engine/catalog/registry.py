@@ -1,21 +1,23 @@
-"""The model families: Quire's own, and those that other packages add."""
-
-from __future__ import annotations
+"""The model families: Quire's own, those that other packages add, and which one a config belongs to."""
 
 import functools
 import importlib
+import json
 import os
+from dataclasses import replace
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from engine.errors import ModelError
 from engine.family import Family
-from engine.info import PUBLISHED
+from engine.info import PUBLISHED, ModelInfo
 from engine.omnivoice.family import FAMILY as OMNIVOICE
 from engine.piper.family import FAMILY as PIPER
 from engine.qwen3.family import FAMILY as QWEN3
 
 # Both name modules that have a `FAMILY`: an entry point group, and a variable with commas between them.
 GROUP, VARIABLE = "quire.families", "QUIRE_FAMILIES"
+RANDOM_MARK = "RANDOM_WEIGHTS"
 
 ALIASES: dict[str, tuple[str, ...]] = {}
 _FAMILIES: dict[str, Family] = {}
@@ -50,3 +52,19 @@ def family_named(name: str) -> Family:
     if name not in families():
         raise ModelError(f"This machine lacks the model family {name}. Install it, or set {VARIABLE}.")
     return families()[name]
+
+
+def read_config(name: str, path: Path) -> ModelInfo:
+    """`path` is a folder's `config.json`, or the `FILE.json` beside a checkpoint that is one file."""
+    by_kind = {family.suffix or family.model_type or family.name: family for family in families().values()}
+    try:
+        config = json.loads(path.read_text(encoding="utf-8-sig"))
+        kind = Path(path.stem).suffix or config.get("model_type")
+        if kind not in by_kind:
+            raise ModelError(f"{name} is a {kind!r} model, not one of: {', '.join(families())}.")
+        info = by_kind[kind].describe(name, config)
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelError(f"{path} is not a model's config file ({type(error).__name__}: {error}).") from error
+    return replace(info, random_weights=(path.parent / RANDOM_MARK).exists())

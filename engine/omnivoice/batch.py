@@ -15,11 +15,11 @@ from torch import Tensor
 
 from engine.omnivoice import unmasking
 from engine.omnivoice.backbone import Backbone
-from engine.omnivoice.take import Row
+from engine.omnivoice.take import BatchRow
 from engine.ops.noise import STREAM_STRIDE, gumbel, noise_keys
 from engine.ops.transfer import upload
 
-_LONGEST_LIFE = 32
+_MOST_STEPS = 32
 _CODEBOOK_PENALTY = 5.0
 """Makes the first codebooks unmask first."""
 _SAMPLED_SHARE = 0.1
@@ -27,26 +27,28 @@ _STEPS_PER_PIECE = 1 << 16
 
 
 class Batch:
-    """Lives until a row finishes. `carried` has the codes of the rows that have begun."""
+    """Serves until one of its rows finishes. `begun` has the codes of the rows that already have some."""
 
-    def __init__(self, backbone: Backbone, rows: Sequence[Row], carried: Mapping[Row, Tensor]) -> None:
+    def __init__(
+        self, backbone: Backbone, rows: Sequence[BatchRow], begun: Mapping[BatchRow, Tensor]
+    ) -> None:
         self.rows, self._backbone, self._device = rows, backbone, backbone.ops.device
         self._score, self._reveal = unmasking.score, unmasking.reveal
         if backbone.ops.fused:
             from engine.omnivoice.kernels.unmasking import reveal, score
 
             self._score, self._reveal = score, reveal
-        self._age, self._life = 0, min(_LONGEST_LIFE, *(row.steps_left for row in rows))
+        self._done, self._steps = 0, min(_MOST_STEPS, *(row.steps_left for row in rows))
 
         frames, books = np.array([row.frames for row in rows]), backbone.codebooks
         self._longest = int(frames.max()) * books
         masked = torch.full((int(frames.max()), books), backbone.mask, dtype=torch.int32, device=self._device)
-        self._codes = torch.cat([carried[row] if row.step else masked[: row.frames] for row in rows])
+        self._codes = torch.cat([begun[row] if row.step else masked[: row.frames] for row in rows])
         self.codes = dict(zip(rows, self._codes.split(frames.tolist()), strict=True))
         self._first_frames = np.concatenate(([0], frames.cumsum()))
         self._starts = self._upload(self._first_frames * books, np.int32)
         self._counts = self._upload(
-            np.stack([row.counts[row.step :][: self._life] for row in rows], 1), np.int32
+            np.stack([row.counts[row.step :][: self._steps] for row in rows], 1), np.int32
         )
         self._offsets = self._upload(backbone.offsets, np.int32)
         self._guidance = self._upload(
@@ -56,8 +58,8 @@ class Batch:
         self._draw_noise(frames)
 
     @property
-    def spent(self) -> bool:
-        return self._age == self._life
+    def is_done(self) -> bool:
+        return self._done == self._steps
 
     def logits(self) -> Tensor:
         self._packing.parts[self._targets] = self._codes + self._offsets
@@ -65,13 +67,13 @@ class Batch:
 
     def step(self) -> None:
         logits = self.logits()
-        guesses, scores = self._score(logits, self._codes, self._bonus[self._age])
+        guesses, scores = self._score(logits, self._codes, self._bonus[self._done])
         for index, row in enumerate(self.rows):
             if row.take.temperature:
                 self._sample(index, logits, guesses)
             row.step += 1
-        self._reveal(self._codes, guesses, scores, self._starts, self._counts[self._age], self._longest)
-        self._age += 1
+        self._reveal(self._codes, guesses, scores, self._starts, self._counts[self._done], self._longest)
+        self._done += 1
 
     def _upload(self, array: np.ndarray, dtype: type[np.generic]) -> Tensor:
         return upload(np.ascontiguousarray(array, dtype), self._device)
@@ -100,26 +102,26 @@ class Batch:
         seeds = np.array([row.take.request.seed % (1 << 64) for row in rows], np.uint64)
         steps = (
             np.array([row.index * _STEPS_PER_PIECE + row.step for row in rows])
-            + np.arange(self._life)[:, None]
+            + np.arange(self._steps)[:, None]
         )
-        keys = noise_keys(np.tile(seeds, self._life), steps.ravel())
-        self._keys = self._upload(keys.reshape(2, self._life, len(rows)), np.int32)
+        keys = noise_keys(np.tile(seeds, self._steps), steps.ravel())
+        self._keys = self._upload(keys.reshape(2, self._steps, len(rows)), np.int32)
 
         owners = np.repeat(np.arange(len(rows)), frames)
         own_frames = np.arange(len(owners)) - self._first_frames[owners]
         cells = self._upload(own_frames[:, None] * books + np.arange(books), np.int32)
-        heat = self._upload(
+        scale = self._upload(
             np.array([row.take.position_temperature for row in rows])[owners, None], np.float32
         )
         low, high = self._keys[:, :, self._upload(owners, np.int64), None]
-        self._bonus = (gumbel(low, high, cells) * heat - cells % books * _CODEBOOK_PENALTY).contiguous()
+        self._bonus = (gumbel(low, high, cells) * scale - cells % books * _CODEBOOK_PENALTY).contiguous()
 
     def _sample(self, index: int, logits: Tensor, guesses: Tensor) -> None:
         """Replaces one row's likeliest codes with draws from the likeliest tenth."""
         own, mask = slice(*self._first_frames[index : index + 2].tolist()), self._backbone.mask
         values, codes = logits[own, :, :mask].topk(math.ceil(_SAMPLED_SHARE * (mask + 1)))
         counters = STREAM_STRIDE + torch.arange(values.numel(), device=self._device).view_as(values)
-        low, high = self._keys[:, self._age, index]
+        low, high = self._keys[:, self._done, index]
         noisy = values + gumbel(low, high, counters) * self.rows[index].take.temperature
         drawn = codes.gather(2, noisy.argmax(2, keepdim=True))[..., 0]
         guesses[own] = torch.where(guesses[own] == mask, mask, drawn)

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -94,7 +93,7 @@ class ClipEncoder:
 
     def __call__(self, clip: Clip) -> Reference:
         if clip.digest not in self._known:
-            with torch.inference_mode(), torch.cuda.stream(self._stream) if self._stream else nullcontext():
+            with torch.inference_mode(), torch.cuda.stream(self._stream):
                 self._known[clip.digest] = self._prepare(clip)
             if len(self._known) > _REMEMBERED_CLIPS:
                 self._known.popitem(last=False)

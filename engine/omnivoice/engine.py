@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -12,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from engine.accel import free_memory
 from engine.errors import DeviceError, RequestError
 from engine.info import ModelInfo
 from engine.omnivoice.backbone import BUCKETS, LARGEST_ROW
 from engine.omnivoice.batch import Batch
-from engine.omnivoice.model import load_model
-from engine.omnivoice.script import LONGEST_PIECE, plan
-from engine.omnivoice.take import Row, Take
+from engine.omnivoice.model import Checkpoint
+from engine.omnivoice.script import LONGEST_PIECE, plan_pieces
+from engine.omnivoice.take import BatchRow, OmniVoiceTake
 from engine.ops import make_ops
 from engine.ops.transfer import Download
 from engine.protocol import Acceleration, EngineOptions, Stats
@@ -28,7 +28,7 @@ from engine.runtime.stopwatch import Stopwatch
 from engine.speech import Event, Failure
 from engine.voice import Clip, Voice
 
-# Whole waves of tiles for every matrix product, and so many that the last, part-filled one hardly counts.
+# Enough tokens that every matrix product keeps all of the card's multiprocessors busy.
 _TOKENS_PER_MULTIPROCESSOR = 256
 _CPU_TOKENS = 4096
 _SHORT_ROW = 200
@@ -40,7 +40,7 @@ _STEPS_AHEAD = 4
 
 @dataclass(frozen=True)
 class _Decoding:
-    rows: Sequence[Row]
+    rows: Sequence[BatchRow]
     codes: Download
     samples: Download
     places: list[slice]
@@ -50,8 +50,8 @@ class OmniVoiceEngine:
     def __init__(self, folder: Path, info: ModelInfo, options: EngineOptions) -> None:
         self.info = info
         self._device = device = torch.device(options.device)
-        self._takes: dict[str, Take] = {}
-        self._waiting: deque[Row] = deque()
+        self._takes: dict[str, OmniVoiceTake] = {}
+        self._waiting: deque[BatchRow] = deque()
         self._batch: Batch | None = None
         self._decoding: deque[_Decoding] = deque()
         self._queued_steps: deque[torch.cuda.Event] = deque()
@@ -61,15 +61,15 @@ class OmniVoiceEngine:
         with self._on_device():
             self._budget = MemoryBudget(device, options)
             ops, reasons = make_ops(options.mode, device, options.precision)
-            self._model = load_model(folder, ops)
+            self._model = Checkpoint(folder, ops)
             graphs = options.mode in ("graph", "torch-graph")
             self._most_tokens = self._share_memory(options, graphs)
             self._reset_stats()
             # Once without graphs, as large batches run, and once with.
-            self._prove()
+            self._prove_mode()
             if graphs:
                 self._model.backbone.use_graphs(self._most_tokens)
-                self._prove()
+                self._prove_mode()
             self._reset_stats()
         name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
         self.acceleration = Acceleration(mode=options.mode, device_name=name, reasons=reasons)
@@ -96,8 +96,8 @@ class OmniVoiceEngine:
         model, voice = self._model, request.voice
         with self._on_device():
             clip = model.encoder(voice.clip) if voice.clip else None
-        pieces = plan(request, clip, model.prompter)
-        take = Take(request, pieces, clip, codebooks=model.backbone.codebooks, rate=self.info.sample_rate)
+        pieces = plan_pieces(request, clip, model.prompter)
+        take = OmniVoiceTake(request, pieces, clip, model.backbone.codebooks, self.info.sample_rate)
         if take.largest_row > LARGEST_ROW:
             raise RequestError(
                 f"The text, clip and length make {take.largest_row:,} tokens at once, and OmniVoice takes "
@@ -141,9 +141,7 @@ class OmniVoiceEngine:
             held.clear()
         self._batch = None
         del self._model
-        if self._device.type == "cuda":
-            gc.collect()
-            torch.cuda.empty_cache()
+        free_memory()
 
     def _on_device(self) -> AbstractContextManager[object]:
         return torch.cuda.device(self._device) if self._device.type == "cuda" else nullcontext()
@@ -166,7 +164,7 @@ class OmniVoiceEngine:
         wanted = options.cache_tokens or card.multi_processor_count * _TOKENS_PER_MULTIPROCESSOR
         return min(wanted, budget.left // per_token)
 
-    def _prove(self) -> None:
+    def _prove_mode(self) -> None:
         """Speaks a little, so that the kernels compile, or fail to, before any real work."""
         rate = self.info.sample_rate
         hum = Clip((np.sin(np.arange(rate // 5) / 20) / 4).astype(np.float32), rate)
@@ -174,7 +172,7 @@ class OmniVoiceEngine:
         self.add(Request(id="", text="A test.", voice=voice, duration=seconds, sampling=Sampling(steps=2)))
         while self.pending:
             for event in self.step():
-                # Two steps need not give a sound.
+                # Two steps may well give only silence.
                 if isinstance(event, Failure) and event.kind != "silent":
                     raise DeviceError(f"A trial run failed: {event.message}")
 
@@ -191,7 +189,7 @@ class OmniVoiceEngine:
                 rows.append(row)
                 tokens += row.size
             self._waiting.popleft()
-        if old is None or old.spent or rows != old.rows:
+        if old is None or old.is_done or rows != old.rows:
             self._batch = Batch(self._model.backbone, rows, old.codes if old else {}) if rows else None
 
     def _advance(self, batch: Batch) -> None:
@@ -208,8 +206,8 @@ class OmniVoiceEngine:
             self._queued_steps.append(torch.cuda.Event(blocking=True))
             self._queued_steps[-1].record()
 
-    def _in_groups(self, rows: list[Row]) -> Iterator[list[Row]]:
-        group: list[Row] = []
+    def _in_groups(self, rows: list[BatchRow]) -> Iterator[list[BatchRow]]:
+        group: list[BatchRow] = []
         frames = 0
         for row in rows:
             if group and frames + row.frames > _DECODED_FRAMES:

@@ -1,7 +1,5 @@
 """OmniVoice's record. Needs no torch."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from engine.errors import RequestError

@@ -32,7 +32,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Piece:
+class TextPiece:
     tokens: list[int]
     frames: int
     reference_frames: int
@@ -43,16 +43,11 @@ def model_language(language: str | None) -> str | None:
     written = (language or "").strip().lower()
     if written in LANGUAGE_IDS:
         return written
-    code = None if written == "none" else language_code(language)
-    if code is not None and (code := STANDARD_VARIETY.get(code, code)) not in LANGUAGE_IDS:
-        raise RequestError(
-            f"OmniVoice was not trained on {language!r}. Use its ISO 639-3 code if it has a narrower one, "
-            "or auto."
-        )
-    return code
+    code = language_code(language)
+    return code and STANDARD_VARIETY.get(code, code)
 
 
-def plan(request: Request, clip: Reference | None, prompter: Prompter) -> list[Piece]:
+def plan_pieces(request: Request, clip: Reference | None, prompter: Prompter) -> list[TextPiece]:
     language = model_language(request.language)
     described = ",".join(filter(None, (request.voice.description, request.instruct)))
     instruct = spell_attributes(described, request.text)
@@ -70,7 +65,7 @@ def plan(request: Request, clip: Reference | None, prompter: Prompter) -> list[P
             )
         transcript, reference_frames = pace or (None, 0)
         tokens = prompter.tokens(text, language=language, instruct=instruct, transcript=transcript)
-        pieces.append(Piece(tokens, frames, reference_frames))
+        pieces.append(TextPiece(tokens, frames, reference_frames))
         if pace is None:
             # The first piece sets the pace of the rest, and it already has the speed in it.
             pace, speed = (text, frames), 1.0

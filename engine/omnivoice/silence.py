@@ -23,7 +23,7 @@ def trim_silence(samples: Samples, rate: int, *, pause_ms: int, lead_ms: int, tr
     whole[: len(samples)] = samples[: len(whole)]
     whole *= _FULL_SCALE
     rows = np.trunc(whole.clip(-_FULL_SCALE, _FULL_SCALE - 1, out=whole), out=whole).reshape(-1, per_ms)
-    # Exact wherever it is quiet enough to matter.
+    # float32 sums these exactly near the limit of silence; in loud parts rounding changes nothing.
     power = np.einsum("ij,ij->i", rows, rows).astype(np.float64) / per_ms
 
     kept = np.flatnonzero(_outside_long_pauses(power, pause_ms))

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.omnivoice import finish
-from engine.omnivoice.schedule import unmasked_by_step
-from engine.omnivoice.script import FRAME_RATE, Piece, Reference
-from engine.omnivoice.silence import Samples
+from engine.omnivoice.script import FRAME_RATE, Reference, TextPiece
+from engine.omnivoice.silence import Samples, trim_silence
+from engine.omnivoice.unmasking import unmasked_by_step
 from engine.request import Request
 from engine.speech import Chunk, Ending, Event, Failure, Speech, to_pcm
 
@@ -24,10 +24,10 @@ _LOUDEST = 0.99
 
 
 @dataclass(eq=False, kw_only=True)
-class Row:
+class BatchRow:
     """One piece of a take, with all that the model needs to speak it."""
 
-    take: Take
+    take: OmniVoiceTake
     index: int
     tokens: list[int]
     reference: Codes | None
@@ -43,9 +43,9 @@ class Row:
         return len(self.counts) - self.step
 
 
-class Take:
+class OmniVoiceTake:
     def __init__(
-        self, request: Request, pieces: list[Piece], clip: Reference | None, *, codebooks: int, rate: int
+        self, request: Request, pieces: list[TextPiece], clip: Reference | None, codebooks: int, rate: int
     ) -> None:
         sampling = request.sampling
         self.request = request
@@ -69,7 +69,7 @@ class Take:
     def largest_row(self) -> int:
         return max(map(self._size, self._pieces))
 
-    def ready_rows(self) -> list[Row]:
+    def ready_rows(self) -> list[BatchRow]:
         """Rows that can start now. The first goes alone if it sets the voice, or if a listener waits."""
         alone = 0 not in self._codes and (self._clip is None or self.request.chunk_size)
         indices = range(self._handed_out, 1 if alone else len(self._pieces))
@@ -80,7 +80,7 @@ class Take:
         self._codes[index], self._audio[index] = codes, audio
         events: list[Event] = []
         for samples in self._playable():
-            trimmed = finish.trim(samples, self._rate)
+            trimmed = trim_silence(samples, self._rate, pause_ms=500, lead_ms=100, trail_ms=100)
             if not len(trimmed):
                 return [*events, self.fail("silent", "The model gave nothing but silence.")]
             pcm = self._levelled(trimmed)
@@ -95,12 +95,12 @@ class Take:
         self.ended = True
         return Failure(id=self.request.id, kind=kind, message=message)
 
-    def _size(self, piece: Piece) -> int:
+    def _size(self, piece: TextPiece) -> int:
         return len(piece.tokens) + piece.reference_frames + piece.frames * (2 if self.guidance else 1)
 
-    def _row(self, index: int) -> Row:
+    def _row(self, index: int) -> BatchRow:
         piece = self._pieces[index]
-        return Row(
+        return BatchRow(
             take=self,
             index=index,
             tokens=piece.tokens,

@@ -1,4 +1,7 @@
-"""Tidies text for the prompt, and cuts a long one into pieces."""
+"""Tidies text for the prompt, and cuts a long one where the makers' package does.
+
+The cutter of `pipeline.books` picks other borders, and cannot change: they decide the rows of stored plans.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ def tidy(text: str) -> str:
 
 
 def with_final_mark(transcript: str) -> str:
-    """Without one, the model runs the clip's last word into the text's first."""
+    """Without a final mark, the model runs the clip's last word into the text's first."""
     transcript = transcript.strip()
     if transcript[-1] in _FINAL_MARKS:
         return transcript

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+_TIME_SHIFT = 0.1
 BROKEN = 1e30
-"""The score of a cell whose logits are not finite. It wins a turn and stays masked, so the take shows it."""
+"""The score of a cell whose logits are not finite. It is chosen but stays masked, which fails the take."""
 
 
 def score(logits: Tensor, codes: Tensor, bonus: Tensor) -> tuple[Tensor, Tensor]:
@@ -38,3 +42,17 @@ def reveal(
     chosen = torch.empty_like(cells, dtype=torch.bool)
     chosen[order] = cells - starts[rows] < counts[rows]
     codes.copy_(torch.where(chosen.view_as(codes), guesses, codes))
+
+
+@lru_cache(maxsize=16)
+def _shares(steps: int) -> NDArray[np.float64]:
+    # In torch's single precision, like the makers': the counts are rounded up, so the last bit decides some.
+    times = torch.linspace(0, 1, steps + 1)
+    return np.diff((_TIME_SHIFT * times / (1 + (_TIME_SHIFT - 1) * times)).double().numpy())
+
+
+def unmasked_by_step(cells: int, steps: int) -> NDArray[np.int32]:
+    """Few at first and most at the end, `cells` in all. Steps that would unmask nothing are left out."""
+    done = np.minimum(np.cumsum(np.ceil(cells * _shares(steps))), cells)
+    done[-1] = cells
+    return np.trim_zeros(np.diff(done, prepend=0).astype(np.int32), "b")

@@ -1,7 +1,5 @@
 """Piper's record. Needs no piper-tts."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

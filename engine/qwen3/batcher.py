@@ -13,14 +13,14 @@ from engine.ops.transfer import Download
 from engine.qwen3.config import MAX_TOKENS, Config
 from engine.qwen3.frames import EndRule, Field, FrameRunner, Prefill
 from engine.qwen3.sizing import Sizes
-from engine.qwen3.take import FRAMES_PER_TOKEN, Take
+from engine.qwen3.take import FRAMES_PER_TOKEN, Qwen3Take
 from engine.request import Sampling
 from engine.runtime.scheduler import Scheduler, Slots
 from engine.runtime.stopwatch import Stopwatch
 
 _NEVER = np.iinfo(np.int64).max
-# A prefill costs the host about as much for one row as for many, so a large batch admits only every few
-# steps: one more for every so many rows.
+# A prefill costs the host about as much for one row as for many, so a large batch admits new rows only
+# every few steps: running rows divided by this number.
 _ROWS_PER_ADMISSION_STEP = 512
 # A smaller batch's step is no longer than a prefill. While rows queue for room, they start in groups.
 _SMALL_BATCHES, _STEPS_PER_GROUP = range(32, 1024), 8
@@ -35,10 +35,10 @@ class _Flight:
 
 
 @dataclass
-class Progress:
-    advanced: list[Take] = field(default_factory=list)
+class StepResult:
+    advanced: list[Qwen3Take] = field(default_factory=list)
     """Takes that ended, and streams that have the frames for another chunk."""
-    not_finite: list[Take] = field(default_factory=list)
+    not_finite: list[Qwen3Take] = field(default_factory=list)
 
 
 class Batcher:
@@ -47,10 +47,10 @@ class Batcher:
         self._prefill_tokens = sizes.prefill_tokens
         self._scheduler = Scheduler(sizes.slots, sizes.pages, MAX_TOKENS)
         self.max_tokens = self._scheduler.max_tokens
-        self.waiting: deque[Take] = deque()
+        self.waiting: deque[Qwen3Take] = deque()
         self.steps = self.row_steps = self.requeued = 0
-        self._takes: dict[int, Take] = {}
-        self._slots: dict[Take, int] = {}
+        self._takes: dict[int, Qwen3Take] = {}
+        self._slots: dict[Qwen3Take, int] = {}
         self._flight: _Flight | None = None
         self._pace = FRAMES_PER_TOKEN
         self._last_admission = 0
@@ -63,7 +63,7 @@ class Batcher:
         self._launched, self._frames, self._least, self._most, self._forced, self._chunk, self._texts = (
             counters
         )
-        # Frames come first, so that only as much of these is ever touched as the longest row needs.
+        # Frames are the first axis, so memory beyond the longest row's frames is never touched.
         self._codes = np.zeros((self.max_tokens, sizes.slots, config.codebooks), np.int16)
         self._text_rows = np.zeros((self.max_tokens, sizes.slots), np.int32)
 
@@ -71,13 +71,13 @@ class Batcher:
     def running(self) -> int:
         return len(self._takes)
 
-    def drop(self, take: Take) -> None:
+    def drop(self, take: Qwen3Take) -> None:
         if take in self._slots:
             self._scheduler.release(self._leave(self._slots[take]))
         elif take in self.waiting:
             self.waiting.remove(take)
 
-    def step(self) -> Progress:
+    def step(self) -> StepResult:
         """Queues the next frame, then reads the one before, so that the device never waits for the host."""
         for slot in self._scheduler.make_room():
             self.waiting.appendleft(self._takes[slot])
@@ -85,7 +85,7 @@ class Batcher:
             self.requeued += 1
         self._admit()
         previous, self._flight = self._flight, self._launch()
-        return self._collect(previous) if previous else Progress()
+        return self._collect(previous) if previous else StepResult()
 
     def _admit(self) -> None:
         in_groups = self._rows_queue and self.running in _SMALL_BATCHES
@@ -105,7 +105,7 @@ class Batcher:
             if tokens + length > self._prefill_tokens:
                 self._prefill(rows)
                 rows, tokens = [], 0
-            rows.append(self._seat(self.waiting.popleft(), slot))
+            rows.append(self._start_row(self.waiting.popleft(), slot))
             tokens += length
         self._prefill(rows)
         self._rows_queue = bool(self.waiting)
@@ -116,7 +116,7 @@ class Batcher:
             with self._stopwatch.part("prefill"):
                 self._runner.prefill(rows)
 
-    def _seat(self, take: Take, slot: int) -> Prefill:
+    def _start_row(self, take: Qwen3Take, slot: int) -> Prefill:
         request, prompt, done = take.request, take.prompt, len(take.codes)
         assert prompt is not None
         self._takes[slot], self._slots[take] = take, slot
@@ -190,7 +190,7 @@ class Batcher:
         self.row_steps += len(slots)
         return _Flight(slots, scheduler.tickets[slots], codes)
 
-    def _collect(self, flight: _Flight) -> Progress:
+    def _collect(self, flight: _Flight) -> StepResult:
         # Rows that left after the launch made a frame that nobody wants.
         current = self._scheduler.tickets[flight.slots] == flight.tickets
         slots, output = flight.slots[current], flight.codes.wait()[current]
@@ -200,7 +200,7 @@ class Batcher:
         frames = self._frames[slots]
         over = ended | ~finite | (frames >= self._most[slots])
 
-        progress = Progress()
+        progress = StepResult()
         for row in np.flatnonzero(over | (frames % self._chunk[slots] == 0)):
             slot = int(slots[row])
             take = self._takes[slot]

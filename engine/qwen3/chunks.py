@@ -16,15 +16,14 @@ from engine.qwen3.codec import LONGEST_CHUNK, Codec
 from engine.qwen3.config import Config
 from engine.qwen3.prompt import Codes
 from engine.qwen3.sizing import CHUNK, Sizes
-from engine.runtime.buckets import bucket_for
-from engine.runtime.graphs import Graphs
+from engine.runtime.graphs import Graphs, bucket_for
 from engine.runtime.stopwatch import Stopwatch
 
 _LENGTHS = (1, 4, CHUNK, LONGEST_CHUNK)
 
 
 @dataclass(frozen=True)
-class Piece:
+class LaneFrames:
     lane: int
     done: int
     codes: Codes
@@ -48,7 +47,7 @@ class ChunkRunner:
         self._graphs = Graphs(
             ops.device, enabled=graphs, scratch_bytes=sizes.codec_frames * codec.activation_bytes
         )
-        self._stream = None
+        self._stream: torch.cuda.Stream | None = None
         if ops.device.type == "cuda":
             self._stream = torch.cuda.Stream(ops.device)
             torch.cuda.synchronize(ops.device)
@@ -68,10 +67,10 @@ class ChunkRunner:
                 self._graphs.capture(shape, partial(self._decode, *shape))
 
     def copy_state(self, source: int, target: int) -> None:
-        with self._on_stream():
+        with torch.cuda.stream(self._stream):
             self._state[target].copy_(self._state[source])
 
-    def launch(self, pieces: Sequence[Piece], batch: int, length: int) -> Download:
+    def launch(self, pieces: Sequence[LaneFrames], batch: int, length: int) -> Download:
         """Queues a call. Gives [pieces, length * samples of a frame], of which each piece's start is real."""
         control = np.zeros(batch * (3 + length * self._config.codebooks), np.int32)
         lanes, codes = control[: 3 * batch].reshape(3, batch), control[3 * batch :].reshape(batch, length, -1)
@@ -82,13 +81,10 @@ class ChunkRunner:
         for row, piece in enumerate(pieces):
             codes[row, : len(piece.codes)] = piece.codes
         samples = length * self._config.frame_samples
-        with self._on_stream(), self._stopwatch.part("codec"):
+        with torch.cuda.stream(self._stream), self._stopwatch.part("codec"):
             self._control[: len(control)].copy_(upload(control, self._device))
             self._graphs.run((batch, length), partial(self._decode, batch, length))
             return Download(self._pcm[: len(pieces) * samples].view(-1, samples))
-
-    def _on_stream(self) -> torch.cuda.StreamContext:
-        return torch.cuda.stream(self._stream)
 
     def _decode(self, batch: int, length: int) -> None:
         lanes = Lanes(*self._control[: 3 * batch].view(3, batch))

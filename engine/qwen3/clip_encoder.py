@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from engine.qwen3.mimi_encoder import MimiEncoder
-from engine.qwen3.speaker_encoder import Reader, SpeakerEncoder
+from engine.qwen3.speaker_encoder import SpeakerEncoder
 from engine.runtime.weights import Weights, read_json
 from engine.voice import Voice
 
 # Clips times the longest of them. Activations then stay under half a GiB, even in float32.
 _BATCH_SECONDS = 90
+_MOST_CLIPS = 4096  # About 10 KB each.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +33,13 @@ class EncodedClip:
 
 class ClipEncoder:
     def __init__(self, folder: Path, device: torch.device | str, dtype: torch.dtype) -> None:
-        self._device, self._dtype = torch.device(device), dtype
+        self._device = device = torch.device(device)
         config = read_json(folder / "config.json")["speaker_encoder_config"]
-        self._speaker = SpeakerEncoder(self._reader(folder, "speaker_encoder"), config, self._device)
+        weights = Weights(folder, device, dtype, "speaker_encoder.")
+        self._speaker = SpeakerEncoder(weights.take, config, device)
         codec = read_json(folder / "speech_tokenizer/config.json")
-        read = self._reader(folder / "speech_tokenizer", "encoder")
-        self._mimi = MimiEncoder(read, codec["encoder_config"], codec["encoder_valid_num_quantizers"])
+        weights = Weights(folder / "speech_tokenizer", device, dtype, "encoder.")
+        self._mimi = MimiEncoder(weights, codec["encoder_config"], codec["encoder_valid_num_quantizers"])
         self._frame: int = codec["encode_downsample_rate"]
 
     @torch.no_grad()
@@ -62,14 +65,6 @@ class ClipEncoder:
             samples = soxr.resample(samples, rate, target, quality="HQ")[:length]
         return torch.from_numpy(np.pad(samples, (0, length - len(samples)))).to(self._device)
 
-    def _reader(self, folder: Path, prefix: str) -> Reader:
-        weights = Weights(folder, self._device, self._dtype)
-
-        def read(name: str, *shape: int, exact: bool = False) -> Tensor:
-            return (weights.exact if exact else weights.take)(f"{prefix}.{name}", *shape)
-
-        return read
-
 
 def _batches(voices: Sequence[Voice]) -> Iterator[list[int]]:
     """Indices, grouped by length so that little is padding."""
@@ -82,3 +77,29 @@ def _batches(voices: Sequence[Voice]) -> Iterator[list[int]]:
         batch.append(index)
     if batch:
         yield batch
+
+
+def _key(voice: Voice) -> Hashable:
+    assert voice.clip is not None
+    return voice.clip.digest, voice.silence_after, bool(voice.transcript)
+
+
+class ClipCache:
+    """Encodes each clip once."""
+
+    def __init__(self, encoder: ClipEncoder) -> None:
+        self._encoder = encoder
+        self._clips: OrderedDict[Hashable, EncodedClip] = OrderedDict()
+
+    def __contains__(self, voice: Voice) -> bool:
+        return _key(voice) in self._clips
+
+    def encode(self, voices: Sequence[Voice]) -> list[EncodedClip]:
+        if missing := {_key(voice): voice for voice in voices if voice not in self}:
+            self._clips.update(zip(missing, self._encoder.encode(list(missing.values())), strict=True))
+        for voice in voices:
+            self._clips.move_to_end(_key(voice))
+        clips = [self._clips[_key(voice)] for voice in voices]
+        while len(self._clips) > _MOST_CLIPS:
+            self._clips.popitem(last=False)
+        return clips

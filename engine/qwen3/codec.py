@@ -49,10 +49,7 @@ class _Reader:
     """Reshapes the published tensors into what the operations take."""
 
     def __init__(self, weights: Weights) -> None:
-        self._weights, self._dtype = weights, weights.dtype
-
-    def exact(self, name: str, *shape: int) -> Tensor:
-        return self._weights.exact(f"decoder.{name}", *shape)
+        self.exact, self._dtype = weights.exact, weights.dtype
 
     def pair(self, name: str, *shape: int) -> Linear:
         return self.exact(f"{name}.weight", *shape), self.exact(f"{name}.bias", shape[0])
@@ -126,7 +123,7 @@ class Codec:
 
     def __init__(self, ops: Ops, folder: Path, config: Config) -> None:
         self._ops, settings = ops, config.codec
-        weights = Weights(folder / "speech_tokenizer", ops.device, ops.dtype)
+        weights = Weights(folder / "speech_tokenizer", ops.device, ops.dtype, "decoder.")
         read = _Reader(weights)
         size, coded, latent = settings["codebook_size"], settings["codebook_dim"], settings["latent_dim"]
         books = read.codebooks("rvq_first", 1, size, coded)
@@ -135,7 +132,7 @@ class Codec:
         self._book_rows = torch.arange(config.codebooks, device=ops.device, dtype=torch.int32) * size
 
         self._body = body = Transformer(
-            ops, weights, "decoder.pre_transformer", settings,
+            ops, weights, "pre_transformer", settings,
             positions=MAX_TOKENS + LONGEST_CHUNK, qk_norm=False, layer_scale=True,
         )  # fmt: skip
         # Nothing stands between the first convolution and the projection after it, so they are one.

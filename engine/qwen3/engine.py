@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import gc
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from engine.accel import free_memory
 from engine.errors import RequestError
 from engine.info import ModelInfo
 from engine.ops import make_ops
 from engine.protocol import Acceleration, EngineOptions, Stats
 from engine.qwen3.batcher import Batcher
 from engine.qwen3.chunks import ChunkRunner
-from engine.qwen3.clip_cache import ClipCache
-from engine.qwen3.clip_encoder import ClipEncoder
+from engine.qwen3.clip_encoder import ClipCache, ClipEncoder
 from engine.qwen3.codec import Codec
 from engine.qwen3.config import Config
 from engine.qwen3.decoder import Decoder
 from engine.qwen3.frames import FrameRunner
 from engine.qwen3.prompt import PromptBuilder
 from engine.qwen3.sizing import CHUNK, choose_sizes
-from engine.qwen3.take import Take, plan_take
+from engine.qwen3.take import Qwen3Take, plan_take
 from engine.qwen3.talker import Talker
 from engine.request import Request
 from engine.runtime.memory import GIB, MemoryBudget
@@ -64,8 +63,8 @@ class Qwen3Engine:
         self._chunks = ChunkRunner(self.ops, codec, config, sizes, self._stopwatch, graphs=graphs)
         self._batcher = Batcher(self._frames, config, sizes, self._stopwatch)
         self._decoder = Decoder(self._chunks, config, sizes)
-        self._takes: dict[str, Take] = {}
-        self._incoming: deque[Take] = deque()
+        self._takes: dict[str, Qwen3Take] = {}
+        self._incoming: deque[Qwen3Take] = deque()
         if device.type == "cuda":
             self._prove_mode()
 
@@ -136,13 +135,12 @@ class Qwen3Engine:
         self._incoming.clear()
         for part in ("ops", "_frames", "_chunks", "_batcher", "_decoder", "_clips"):
             vars(self).pop(part, None)
-        gc.collect()
-        torch.cuda.empty_cache()
+        free_memory()
 
     def _prepare(self) -> None:
         """Gives prompts to the takes that are soon to start."""
         wanted = self.sizes.slots - self._batcher.running // 2 - len(self._batcher.waiting)
-        takes: list[Take] = []
+        takes: list[Qwen3Take] = []
         new_clips: set[str] = set()
         while (
             self._incoming

@@ -1,7 +1,6 @@
 """Qwen3-TTS's record. Needs no torch."""
 
-from __future__ import annotations
-
+from collections.abc import Iterable
 from typing import Any
 
 from engine.errors import ModelError
@@ -14,9 +13,7 @@ _PRESETS = ("serena", "vivian", "uncle_fu", "ryan", "aiden", "ono_anna", "sohee"
 _VARIANTS = {"custom_voice": "CustomVoice", "base": "Base", "voice_design": "VoiceDesign"}
 
 
-def _info(
-    name: str, variant: str, size: str, presets: tuple[str, ...], languages: tuple[str, ...]
-) -> ModelInfo:
+def _info(name: str, variant: str, size: str, presets: Iterable[str], languages: Iterable[str]) -> ModelInfo:
     return ModelInfo(
         name=name,
         family="qwen3",
@@ -24,8 +21,8 @@ def _info(
         size=size,
         sample_rate=24_000,
         licence="Apache-2.0",
-        presets=presets if variant == "custom_voice" else (),
-        languages=languages,
+        presets=tuple(presets) if variant == "custom_voice" else (),
+        languages=tuple(languages),
         can_clone=variant == "base",
         can_design=variant == "voice_design",
         can_instruct=variant != "base" and size != "0.6B",
@@ -39,8 +36,7 @@ def _describe(name: str, config: dict[str, Any]) -> ModelInfo:
         raise ModelError(f"{name} is not one of the 12 Hz CustomVoice, Base or VoiceDesign checkpoints.")
     size = config["tts_model_size"].replace("b", ".") + "B"
     codes = (language_code(key) for key in talker["codec_language_id"] if "dialect" not in key)
-    presets = tuple(preset.lower() for preset in talker.get("spk_id") or ())
-    return _info(name, variant, size, presets, tuple(filter(None, codes)))
+    return _info(name, variant, size, map(str.lower, talker.get("spk_id") or ()), filter(None, codes))
 
 
 _PUBLISHED = tuple(

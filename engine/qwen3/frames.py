@@ -18,8 +18,7 @@ from engine.ops.types import Draw, PagedRows, Rotation
 from engine.qwen3.config import MAX_TOKENS, Config
 from engine.qwen3.sizing import Sizes
 from engine.qwen3.talker import Talker
-from engine.runtime.buckets import batch_buckets, bucket_for
-from engine.runtime.graphs import Graphs, Work
+from engine.runtime.graphs import Graphs, Work, batch_buckets, bucket_for
 from engine.runtime.scheduler import PAGE, SCRATCH_PAGE, pages_for
 
 # The ids at the end of the talker's vocabulary are tags, not sounds.

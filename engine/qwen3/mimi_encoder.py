@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from engine.qwen3.speaker_encoder import Reader
+from engine.runtime.weights import Weights
 
 # The convolutions are 64 channels wide at the full sample rate, so a long clip goes through in spans.
 # Both are counted in the convolutions' output steps (40 ms), which depend on less than four earlier ones.
@@ -103,13 +104,13 @@ class _Layer:
 class _Quantizer:
     """Each codebook takes the entry nearest to what the earlier ones left over. Always in float32."""
 
-    def __init__(self, read: Reader, name: str, count: int, config: dict[str, Any]) -> None:
-        size, width = config["codebook_size"], config["codebook_dim"]
-        self._project = read(f"{name}.input_proj.weight", width, config["hidden_size"], 1, exact=True)[..., 0]
+    def __init__(self, exact: Reader, name: str, count: int, config: dict[str, Any]) -> None:
+        size, width, hidden = config["codebook_size"], config["codebook_dim"], config["hidden_size"]
+        self._project = exact(f"{name}.input_proj.weight", width, hidden, 1)[..., 0]
         self._codebooks = []
         for index in range(count):
-            sums = read(f"{name}.layers.{index}.codebook.embed_sum", size, width, exact=True)
-            usage = read(f"{name}.layers.{index}.codebook.cluster_usage", size, exact=True)
+            sums = exact(f"{name}.layers.{index}.codebook.embed_sum", size, width)
+            usage = exact(f"{name}.layers.{index}.codebook.cluster_usage", size)
             entries = sums / usage.clamp(min=1e-5)[:, None]
             self._codebooks.append((entries, entries.square().sum(-1) / -2))
 
@@ -122,8 +123,8 @@ class _Quantizer:
 
 
 class MimiEncoder:
-    def __init__(self, read: Reader, config: dict[str, Any], codebooks: int) -> None:
-        hidden, semantic = config["hidden_size"], config["num_semantic_quantizers"]
+    def __init__(self, weights: Weights, config: dict[str, Any], codebooks: int) -> None:
+        read, hidden, semantic = weights.take, config["hidden_size"], config["num_semantic_quantizers"]
         self._convolutions = _Convolutions(read, config)
         self._layers = [
             _Layer(read, f"encoder_transformer.layers.{index}", config)
@@ -131,7 +132,7 @@ class MimiEncoder:
         ]
         self._downsample = read("downsample.conv.weight", hidden, hidden, 4).transpose(1, 2).flatten(1)
         self._quantizers = [
-            _Quantizer(read, f"quantizer.{part}_residual_vector_quantizer", count, config)
+            _Quantizer(weights.exact, f"quantizer.{part}_residual_vector_quantizer", count, config)
             for part, count in (("semantic", semantic), ("acoustic", codebooks - semantic))
         ]
         exponents = (

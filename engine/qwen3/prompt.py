@@ -59,9 +59,9 @@ class PromptBuilder:
         self._assistant, self._user, self._newline = map(self._rows, ("assistant\n", "user\n", "\n"))
 
     def tokenise(self, request: Request) -> Texts:
-        voice = request.voice
+        voice, variant = request.voice, self._config.model["tts_model_type"]
         description = voice.description
-        if description is None and not request.instruct and self._variant == "voice_design":
+        if description is None and not request.instruct and variant == "voice_design":
             description = DEFAULT_DESCRIPTION
         wishes = " ".join(filter(None, (description, request.instruct))).strip()
         instruction = [self._open, *self._user, *self._rows(wishes), self._close, *self._newline]
@@ -97,10 +97,6 @@ class PromptBuilder:
         if reference is not None:
             tokens[len(first_codes) :, :-1] = reference + self._config.code_rows
         return Prompt(tokens, np.array([*unread[audio:], self._pad], np.int32), speaker_at)
-
-    @property
-    def _variant(self) -> str:
-        return self._config.model["tts_model_type"]
 
     def _rows(self, text: str) -> list[int]:
         if broken := _SURROGATE.search(text):

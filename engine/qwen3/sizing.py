@@ -10,7 +10,7 @@ from engine.protocol import EngineOptions
 from engine.qwen3.codec import LONGEST_CHUNK, Codec
 from engine.qwen3.config import MAX_TOKENS
 from engine.qwen3.talker import Talker
-from engine.runtime.buckets import batch_buckets
+from engine.runtime.graphs import batch_buckets
 from engine.runtime.memory import MemoryBudget
 from engine.runtime.scheduler import PAGE, pages_for
 

@@ -27,7 +27,7 @@ _OVERRUN = 2
 
 
 @dataclass(eq=False)
-class Take:
+class Qwen3Take:
     request: Request
     texts: Texts
     min_frames: int
@@ -40,7 +40,7 @@ class Take:
     ending: Ending | None = None
 
 
-def plan_take(request: Request, texts: Texts, config: Config, max_tokens: int) -> Take:
+def plan_take(request: Request, texts: Texts, config: Config, max_tokens: int) -> Qwen3Take:
     """Sets the limits on a request's length, or refuses one that cannot fit in `max_tokens`."""
     voice = request.voice
     prompt = len(texts) + PromptBuilder.OVERHEAD
@@ -58,7 +58,7 @@ def plan_take(request: Request, texts: Texts, config: Config, max_tokens: int) -
             "Split the text, shorten the clip, or raise --gpu-memory."
         )
     cap = min(cap, room)
-    return Take(
+    return Qwen3Take(
         request=request,
         texts=texts,
         min_frames=least,

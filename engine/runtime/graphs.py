@@ -1,11 +1,15 @@
-"""CUDA graphs that share one memory pool."""
+"""CUDA graphs that share one memory pool, and the few batch sizes that get one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Sequence
 
 import torch
 import torch.nn.functional as F
+
+# A tile of a matrix product has this many rows, so finer steps between buckets would save nothing.
+_STEP = 128
 
 Work = Callable[[], None]
 """Reads and writes only tensors that outlive the graph, and never makes the host wait."""
@@ -56,3 +60,14 @@ class Graphs:
             self._graphs[key].replay()
         else:
             work()
+
+
+def batch_buckets(largest: int) -> list[int]:
+    """Powers of two, then even steps."""
+    sizes = [1 << n for n in range(7)] + list(range(_STEP, largest, _STEP))
+    return [size for size in sizes if size < largest] + [largest]
+
+
+def bucket_for(size: int, buckets: Sequence[int]) -> int:
+    """The smallest bucket that holds `size`, or else the largest."""
+    return buckets[min(bisect_left(buckets, size), len(buckets) - 1)]

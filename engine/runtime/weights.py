@@ -21,9 +21,9 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 class Weights:
-    def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype, prefix: str = "") -> None:
         self.device, self.dtype = device, dtype
-        self._folder = folder
+        self._folder, self._prefix = folder, prefix
         self._files: dict[str, Any] = {}
         single = folder / "model.safetensors"
         for path in [single] if single.exists() else sorted(folder.glob("model-*.safetensors")) or [single]:
@@ -36,7 +36,7 @@ class Weights:
 
     def host(self, name: str, *shape: int) -> Tensor:
         """The tensor as it is stored, on the CPU."""
-        if name not in self._files:
+        if (name := self._prefix + name) not in self._files:
             raise ModelError(f"The checkpoint in {self._folder} lacks the tensor {name}.")
         tensor = self._files[name].get_tensor(name)
         if tensor.shape != shape:

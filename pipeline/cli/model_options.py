@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import click
 
 from engine import Model
-from engine.accel import MODES
 from engine.catalog import ModelInfo, ModelSet, default_model, family_named, model_set
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+from pipeline.run import RunSettings
+from pipeline.settings.flags import Command, flags
 
 model_option = click.option(
     "--model", metavar="NAME|DIR", help="A hub name, an alias or a folder. [default: that of `run`]"
@@ -20,17 +19,9 @@ voices_option = click.option("--voices", "voices_file", metavar="FILE", help="A 
 
 
 def engine_options(command: Command) -> Command:
-    """Adds `accel`, `device` and `gpu_memory`, as `engine.load` takes them."""
-    options = [
-        click.option(
-            "--gpu-memory", type=float, metavar="GB", help="The memory budget. [default: most that is free]"
-        ),
-        click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]"),
-        click.option("--accel", type=click.Choice(["auto", *MODES]), default="auto", show_default=True),
-    ]
-    for option in options:
-        command = option(command)
-    return command
+    """Adds `accel`, `gpu_memory`, `precision` and `device`, as `engine.load` takes them."""
+    device = click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]")
+    return flags(RunSettings, "accel", "gpu_memory", "precision")(device(command))
 
 
 def chosen_models(

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -16,9 +16,9 @@ from engine.speech import wav_header
 from pipeline.cli import EXIT_ROWS_FAILED
 from pipeline.cli.model_options import chosen_models, engine_options, model_option, open_model, voices_option
 from pipeline.errors import Refusal
-
-if TYPE_CHECKING:
-    from pipeline.manifest import VoiceSpec
+from pipeline.manifest import Voices, VoiceSpec
+from pipeline.manifest.encoding import decode
+from pipeline.manifest.requests import checked_voice, request_for
 
 _SUFFIXES = (".wav", ".flac", ".mp3", ".ogg")
 _SETTINGS = ("language", "instruct", "speed", "duration", "max_seconds", "non_streaming_mode", "seed")
@@ -59,9 +59,6 @@ _SAMPLING = ("greedy", "temperature", "top_k", "top_p", "repetition_penalty", "s
 @engine_options
 def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str | None, **flags: Any) -> None:
     """Speak one text, or standard input for `-`."""
-    from pipeline.manifest.encoding import decode
-    from pipeline.manifest.requests import checked_voice, request_for
-
     _check_output(out, stream)
     text = decode(sys.stdin.buffer.read() if text == "-" else os.fsencode(text))
     spec = _voice(
@@ -107,8 +104,6 @@ def _check_output(out: Path | None, stream: bool) -> None:
 def _voice(
     name: str | None, file: str | None, clip: str | None, transcript: str | None, description: str | None
 ) -> VoiceSpec:
-    from pipeline.manifest import Voices, VoiceSpec
-
     if sum(map(bool, (name, clip, description))) > 1:
         raise click.UsageError("Give only one of --voice, --ref-audio and --description.")
     if transcript and not clip:

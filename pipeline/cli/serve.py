@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import socket
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,9 +16,7 @@ from engine.stepper import Stepper
 from pipeline.cli import EXIT_ROWS_FAILED
 from pipeline.cli.model_options import announce, chosen_models, engine_options, model_option, voices_option
 from pipeline.errors import Refusal
-
-if TYPE_CHECKING:
-    from pipeline.manifest import Voices
+from pipeline.manifest import Voices
 
 
 @click.command()
@@ -47,26 +46,23 @@ def serve(
     """Keep a model loaded behind OpenAI's speech API, with a page to audition voices."""
     if not all(map(is_installed, ("aiohttp", "prometheus_client"))):
         raise Refusal("The server needs more packages: pip install aiohttp av prometheus-client")
-    import asyncio
-
-    from pipeline.manifest import Voices
     from pipeline.server.access import is_loopback
     from pipeline.server.app import Server, stop_on_signals
     from pipeline.server.refusals import Limits
-    from pipeline.server.shelf import Shelf
+    from pipeline.server.voices import VoiceStore
 
     api_key = (api_key or "").strip()
     if not api_key and not is_loopback(host):
         raise Refusal(f"Listening on {host!r} needs an API key: set QUIRE_API_KEY.")
     voices, limits = Voices.load(voices_file, default=voice), Limits(queue=max_queue)
     info = _checkpoint(chosen_models(model, [voices.get(None).language]), voices)
-    shelf = Shelf(info, voices, max_uploads=limits.uploads)
+    store = VoiceStore(info, voices, max_uploads=limits.uploads)
     announce(info)
 
     async def run(listener: socket.socket) -> None:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         ready = f"Serving {info.label} in mode {stepper.acceleration.mode} at {url}"
-        server = Server(stepper, shelf, limits, alias=model, api_key=api_key)
+        server = Server(stepper, store, limits, alias=model, api_key=api_key)
         await server.run(listener, stop_on_signals(), lambda: click.echo(ready))
 
     with _bind(host, port) as listener:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,9 +18,9 @@ from engine.languages import language_code
 from pipeline.cli import EXIT_ROWS_FAILED
 from pipeline.cli.model_options import chosen_models, engine_options, model_option, open_model, voices_option
 from pipeline.errors import Refusal
-
-if TYPE_CHECKING:
-    from pipeline.manifest import VoiceSpec
+from pipeline.manifest import Voices, VoiceSpec
+from pipeline.manifest.requests import checked_voice, request_for
+from pipeline.run.planning.designs import SAMPLE_TEXTS
 
 _AT_ONCE = 32
 
@@ -82,9 +82,6 @@ def audition(
     **options: Any,
 ) -> None:
     """Write one sample WAV for each voice: those named, or those of the voices file, or the model's."""
-    from pipeline.manifest.requests import request_for
-    from pipeline.run.planning.designs import SAMPLE_TEXTS
-
     models, specs = _select(model, voices_file, names)
     work: dict[ModelInfo, list[Request]] = defaultdict(list)
     for (spec, voice), file in zip(_checked(models, specs).items(), _file_names(specs), strict=True):
@@ -108,15 +105,9 @@ def audition(
 
 def _audition(model: Model, folder: Path, request: Request) -> bool:
     file = folder / request.id
+    settings = {name: getattr(request, name) for name in ("voice", "language", "instruct", "seed")}
     try:
-        speech = model.generate(
-            request.text,
-            voice=request.voice,
-            language=request.language,
-            instruct=request.instruct,
-            seed=request.seed,
-        )
-        speech.save(file)
+        model.generate(request.text, **settings).save(file)
     except (SpeechError, OSError, RuntimeError) as error:
         click.echo(f"{file.stem} failed: {error}", err=True)
         return False
@@ -127,8 +118,6 @@ def _audition(model: Model, folder: Path, request: Request) -> bool:
 def _select(
     model: str | None, file: str | None, names: tuple[str, ...], *, presets: bool = False
 ) -> tuple[ModelSet, list[VoiceSpec]]:
-    from pipeline.manifest import Voices
-
     cast = Voices.load(file)
     models = chosen_models(model)
     own = ("default", *models.for_kind("preset").presets) if presets or not file else ()
@@ -136,7 +125,6 @@ def _select(
 
 
 def _checked(models: ModelSet, specs: list[VoiceSpec]) -> dict[VoiceSpec, Voice]:
-    from pipeline.manifest.requests import checked_voice
 
     fit, faults = {}, []
     for spec in specs:

@@ -19,8 +19,8 @@ from engine.stepper import Stepper
 from pipeline.server.access import guard
 from pipeline.server.metrics import Metrics
 from pipeline.server.refusals import ApiError, Limits, errors_as_json
-from pipeline.server.shelf import Shelf
 from pipeline.server.speech import SpeechRoute
+from pipeline.server.voices import VoiceStore
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_POLICY = "default-src 'self'; media-src blob:; img-src data:; frame-ancestors 'none'"
@@ -34,19 +34,19 @@ class Server:
     def __init__(
         self,
         stepper: Stepper,
-        shelf: Shelf,
+        store: VoiceStore,
         limits: Limits,
         *,
         alias: str | None = None,
         api_key: str | None = None,
     ) -> None:
-        self._stepper, self._shelf, self._limits = stepper, shelf, limits
+        self._stepper, self._store, self._limits = stepper, store, limits
         self._metrics = Metrics(stepper)
         self._started = int(time.time())
         # Decoding is bounded in time and memory for one clip, not for many at once.
         self._uploading = asyncio.Semaphore(2)
         names = {name.lower() for name in (stepper.info.name, stepper.info.label, alias) if name}
-        speech = SpeechRoute(stepper, names, shelf, limits, self._metrics)
+        speech = SpeechRoute(stepper, names, store, limits, self._metrics)
         self._app = web.Application(middlewares=[errors_as_json, guard(api_key)])
         self._app.add_routes(
             [
@@ -116,7 +116,7 @@ class Server:
 
     async def _voices(self, _: web.Request) -> web.Response:
         return web.json_response(
-            {"object": "list", "data": [voice.describe() for voice in self._shelf.all()]}
+            {"object": "list", "data": [voice.describe() for voice in self._store.all()]}
         )
 
     async def _upload(self, request: web.Request) -> web.Response:
@@ -127,8 +127,8 @@ class Server:
         except (KeyError, ValueError):
             raise ApiError(400, _UPLOAD_FORM) from None
         async with self._uploading:
-            voice = await asyncio.to_thread(self._shelf.read_upload, name, data, transcript)
-        self._shelf.add(voice)
+            voice = await asyncio.to_thread(self._store.read_upload, name, data, transcript)
+        self._store.add(voice)
         return web.json_response(voice.describe(), status=201)
 
     async def _read_form(self, request: web.Request) -> dict[str, bytes]:
@@ -149,7 +149,7 @@ class Server:
         return form
 
     async def _delete(self, request: web.Request) -> web.Response:
-        self._shelf.remove(request.match_info["name"])
+        self._store.remove(request.match_info["name"])
         return web.json_response({"id": request.match_info["name"], "deleted": True})
 
 

@@ -14,7 +14,7 @@ from pipeline.manifest import VoiceSpec
 from pipeline.manifest.requests import request_for
 from pipeline.server.audio_formats import FORMATS
 from pipeline.server.refusals import ApiError
-from pipeline.server.shelf import Shelf
+from pipeline.server.voices import VoiceStore
 
 _SAMPLING = {
     **dict.fromkeys(("temperature", "top_p", "repetition_penalty", "guidance"), float),
@@ -43,7 +43,7 @@ class Order:
     """Whether the audio goes in server-sent events."""
 
 
-def read_order(body: bytes, info: ModelInfo, names: set[str], shelf: Shelf) -> Order:
+def read_order(body: bytes, info: ModelInfo, names: set[str], store: VoiceStore) -> Order:
     """`names` are those that the model goes by, in lower case."""
     fields = _fields(body)
     _check_model(fields, info, names)
@@ -57,8 +57,8 @@ def read_order(body: bytes, info: ModelInfo, names: set[str], shelf: Shelf) -> O
     if "description" in fields:
         spec, voice = VoiceSpec(), Voice(description=fields["description"])
     else:
-        shelved = shelf.get(fields.get("voice", "default"))
-        spec, voice = shelved.spec, shelved.voice
+        served = store.get(fields.get("voice", "default"))
+        spec, voice = served.spec, served.voice
     request = request_for(
         spec,
         voice,

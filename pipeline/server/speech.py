@@ -22,7 +22,7 @@ from pipeline.server.audio_formats import Encoder
 from pipeline.server.metrics import Metrics
 from pipeline.server.orders import Order, read_order
 from pipeline.server.refusals import ApiError, Limits
-from pipeline.server.shelf import Shelf
+from pipeline.server.voices import VoiceStore
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +52,9 @@ class _Relay:
 
 class SpeechRoute:
     def __init__(
-        self, stepper: Stepper, names: set[str], shelf: Shelf, limits: Limits, metrics: Metrics
+        self, stepper: Stepper, names: set[str], store: VoiceStore, limits: Limits, metrics: Metrics
     ) -> None:
-        self._stepper, self._names, self._shelf = stepper, names, shelf
+        self._stepper, self._names, self._store = stepper, names, store
         self._limits, self._metrics = limits, metrics
         self._relay = _Relay()
         self._open = 0
@@ -80,7 +80,7 @@ class SpeechRoute:
     async def _answer(self, http: web.Request) -> tuple[web.StreamResponse, bool]:
         """The response, and whether it holds all of the speech."""
         started = time.perf_counter()
-        order = read_order(await self._body(http), self._stepper.info, self._names, self._shelf)
+        order = read_order(await self._body(http), self._stepper.info, self._names, self._store)
         if self._open >= self._stepper.capacity + self._limits.queue:
             raise ApiError(
                 429, f"The server is busy with {self._open} requests, its limit. Try again shortly."

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from engine.omnivoice.length import text_weight
 from engine.omnivoice.prompt import Prompter
-from engine.omnivoice.schedule import unmasked_by_step
 from engine.omnivoice.script import model_language
 from engine.omnivoice.text import split_evenly, split_sentences, tidy
+from engine.omnivoice.unmasking import unmasked_by_step
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from engine.runtime.buckets import batch_buckets, bucket_for
+from engine.runtime.graphs import batch_buckets, bucket_for
 from engine.runtime.scheduler import PAGE, SCRATCH_PAGE, Scheduler
 
 

@@ -33,7 +33,7 @@ def scripted():
     """Starts a server in this process around a scripted engine, and gives both URL and engine."""
     from pipeline.server.app import Server
     from pipeline.server.refusals import Limits
-    from pipeline.server.shelf import Shelf
+    from pipeline.server.voices import VoiceStore
 
     with contextlib.ExitStack() as stack:
 
@@ -43,7 +43,10 @@ def scripted():
 
             async def run():
                 server = Server(
-                    stepper, Shelf(engine.info, Voices(), max_uploads=2), Limits(**limits), api_key=api_key
+                    stepper,
+                    VoiceStore(engine.info, Voices(), max_uploads=2),
+                    Limits(**limits),
+                    api_key=api_key,
                 )
                 await server.run(listener, asyncio.Event(), ready.set)
 

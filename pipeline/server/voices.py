@@ -23,7 +23,7 @@ _NAME = re.compile(r"\w[\w -]{0,63}")
 
 
 @dataclass(frozen=True)
-class ShelvedVoice:
+class ServedVoice:
     spec: VoiceSpec
     voice: Voice
     source: str
@@ -36,16 +36,16 @@ class ShelvedVoice:
         return {"id": self.spec.name, "object": "audio.voice", "source": self.source, **fields}
 
 
-class Shelf:
+class VoiceStore:
     """Clips are read at start-up or uploaded, so a request never makes the server open a path or a URL."""
 
     def __init__(self, info: ModelInfo, voices: Voices, *, max_uploads: int) -> None:
         self._info, self._max_uploads = info, max_uploads
         default = dataclasses.replace(voices.get(None), name="default")
         source = "file" if voices.default.casefold() in voices.named else "model"
-        self._voices = {"default": ShelvedVoice(default, checked_voice(default, info), source)}
+        self._voices = {"default": ServedVoice(default, checked_voice(default, info), source)}
         for preset in info.presets:
-            self._voices[preset] = ShelvedVoice(
+            self._voices[preset] = ServedVoice(
                 VoiceSpec(name=preset, preset=preset), Voice(preset=preset), "model"
             )
         self._unfit: dict[str, str] = {}
@@ -60,12 +60,12 @@ class Shelf:
                 self._unfit[key] = str(error)
                 self._voices.pop(key, None)
             else:
-                self._voices[key] = ShelvedVoice(spec, checked_voice(spec, info), "file")
+                self._voices[key] = ServedVoice(spec, checked_voice(spec, info), "file")
 
-    def all(self) -> list[ShelvedVoice]:
+    def all(self) -> list[ServedVoice]:
         return list(self._voices.values())
 
-    def get(self, name: str) -> ShelvedVoice:
+    def get(self, name: str) -> ServedVoice:
         key = name.strip().casefold()
         if key in self._voices:
             return self._voices[key]
@@ -75,7 +75,7 @@ class Shelf:
             return self._voices["default"]
         raise ApiError(400, f"There is no voice {name[:80]!r}. GET /v1/audio/voices lists them.", "voice")
 
-    def read_upload(self, name: str, data: bytes, transcript: str | None) -> ShelvedVoice:
+    def read_upload(self, name: str, data: bytes, transcript: str | None) -> ServedVoice:
         """Slow, and safe on any thread."""
         self._info.check_voice("clone")
         if not _NAME.fullmatch(name):
@@ -85,9 +85,9 @@ class Shelf:
         spec = VoiceSpec(name=name, clip=b"", transcript=transcript)
         voice = Voice(clip=clip, transcript=transcript)
         self._info.check(request_for(spec, voice, "text"))
-        return ShelvedVoice(spec, voice, "upload")
+        return ServedVoice(spec, voice, "upload")
 
-    def add(self, upload: ShelvedVoice) -> None:
+    def add(self, upload: ServedVoice) -> None:
         """An upload of the same name is replaced."""
         key = upload.spec.name.casefold()
         uploads = [name for name, voice in self._voices.items() if voice.source == "upload"]
@@ -107,3 +107,6 @@ class Shelf:
         if key not in self._voices or self._voices[key].source != "upload":
             raise ApiError(404, f"There is no uploaded voice {name[:80]!r}.")
         del self._voices[key]
+
+
+Shelf = VoiceStore
