@@ -35,6 +35,10 @@ class Family:
     devices: tuple[str, ...] = ("cpu",)
     small: bool = False
     """Whether memory allows a copy for each CPU core."""
+    drifts: bool = False
+    """Whether a long take goes astray, so that a run must speak a long row in pieces."""
+    clone_defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of `Request` that a new run gives to its clones, unless the user sets them."""
     tags: tuple[str, ...] = ()
     """What a text may hold that is not words, such as `[laughter]`."""
     invents_voices: Callable[[str], bool] = lambda name: False

@@ -65,5 +65,8 @@ FAMILY = Family(
     ),
     packages=("torch", "transformers"),
     devices=("cuda", "cpu"),
+    drifts=True,
+    # Fed its text frame by frame, as the makers do, a clone speaks faster and faster.
+    clone_defaults={"non_streaming_mode": True},
     invents_voices=lambda name: "VoiceDesign" in name,
 )

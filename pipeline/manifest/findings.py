@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from engine.catalog import Lineup
+from engine.catalog import ModelSet
 from engine.voice import VoiceKind
 from pipeline.errors import Refusal
 from pipeline.manifest.problems import Problem
@@ -50,7 +50,7 @@ class Places:
 class Findings:
     model: str
     """As the user named it, or else the default for this machine and the manifest's languages."""
-    lineup: Lineup
+    lineup: ModelSet
     notice: str | None = None
     """Why the default model was chosen, where the user must be told."""
     rows: int = 0

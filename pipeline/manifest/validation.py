@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import Request, RequestError, Sampling
-from engine.catalog import default_model, lineup
+from engine.catalog import default_model, model_set
 from engine.info import OPTIONAL_COLUMNS
 from engine.languages import language_code
 from pipeline.manifest.findings import Findings, Places
@@ -38,7 +38,7 @@ def validate(
     notice = None
     if model is None:
         model, notice = default_model(_languages(manifest, voices), cluster=cluster)
-    findings = Findings(model=model, lineup=lineup(model), notice=notice)
+    findings = Findings(model=model, lineup=model_set(model), notice=notice)
     checker = VoiceChecker(findings, voices, manifest.metadata.language, clips=clips)
     occurrences, repeated, garbled = Occurrences(), [], Places()
     for batch in manifest.batches(report=findings.report):

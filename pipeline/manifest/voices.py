@@ -42,7 +42,7 @@ class VoiceSpec:
 
     @property
     def kind(self) -> VoiceKind:
-        """The kind of checkpoint that it needs, as `Lineup.for_kind` takes it."""
+        """The kind of checkpoint that it needs, as `ModelSet.for_kind` takes it."""
         if self.clip is not None:
             return "clone"
         if self.description is not None:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from engine import Acceleration, Engine, Sampling, Stats
 from engine.catalog import ModelInfo
+from engine.takes import derive_seed
 from pipeline.checks import CheckSettings, Verdict
 from pipeline.checks.asr.choice import Guesses
 from pipeline.files import Location
@@ -75,11 +76,6 @@ class Report(NamedTuple):
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
-
-
-def derive_seed(*parts: object) -> int:
-    """31 bits, which survive a spreadsheet and JSON."""
-    return int.from_bytes(hashlib.blake2b("\x1f".join(map(str, parts)).encode(), digest_size=4).digest()) >> 1
 
 
 def seed_of(task: Task, run_seed: int) -> int:

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from engine import Clip, ModelError, Request, RequestError, Voice, load
-from engine.catalog import default_model, describe, lineup, pin
+from engine.catalog import default_model, describe, model_set, pin
 
 CLONE = Voice(clip=Clip(np.zeros(1, np.float32), 24000))
 BASE = "Qwen3-TTS-12Hz-1.7B-Base"
 
 
 def test_an_alias_stands_for_one_checkpoint_for_each_kind_of_voice():
-    small = lineup("Qwen3-0.6B")
+    small = model_set("Qwen3-0.6B")
     assert [small.for_kind(kind).label[15:] for kind in ("default", "preset", "clone", "design")] == [
         "0.6B-CustomVoice",
         "0.6B-CustomVoice",

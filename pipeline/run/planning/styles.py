@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine import ClipError
+from engine.catalog import family_named
 from pipeline.manifest import Row, VoiceSpec, column, rows
 from pipeline.manifest.schema import LENGTH_COLUMNS, SAMPLING_COLUMNS
 from pipeline.manifest.voice_checks import VOICE_COLUMNS, clip_fault, equal_rows
@@ -82,12 +83,11 @@ class StyleResolver:
     def _style(self, row: Row, voice: VoiceSpec) -> Style:
         clip, model = voice.clip, self._inputs.models.for_kind(voice.kind)
         options, longest = self._options | row.lengths(), model.max_text
-        # Qwen3-TTS drifts over a long take, and a clone that is fed frame by frame speeds up.
-        if model.family == "qwen3":
-            if self._prompts_clones_whole and clip is not None:
-                options.setdefault("non_streaming_mode", True)
-            if "max_seconds" not in options:  # It is to end the row, and would end each piece.
-                longest = min(longest, round(_SLACK * max(PIECE_LENGTH, self._settings.max_chars or 0)))
+        family = family_named(model.family)
+        if self._prompts_clones_whole and clip is not None:
+            options = {**family.clone_defaults, **options}
+        if family.drifts and "max_seconds" not in options:  # That is to end the row, not each piece.
+            longest = min(longest, round(_SLACK * max(PIECE_LENGTH, self._settings.max_chars or 0)))
         return Style(
             model=model,
             voice=voice,

@@ -6,8 +6,9 @@ import threading
 from dataclasses import dataclass, field
 
 from engine import Request, Voice
+from engine.takes import derive_seed, next_seed
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, cut, speech_length
-from pipeline.run.messages import PIECE_LENGTH, Task, derive_seed, seed_of
+from pipeline.run.messages import PIECE_LENGTH, Task, seed_of
 from pipeline.run.worker.outcomes import Outcome
 
 PIECE_TRIES = 3
@@ -65,7 +66,7 @@ class Piece:
         if self.assembly is None or self.task.doubt or self.tries == PIECE_TRIES:
             return False
         self.tries += 1
-        self.seed = derive_seed(self.seed, "again")
+        self.seed = next_seed(self.seed)
         return True
 
 
