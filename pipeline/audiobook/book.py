@@ -140,7 +140,7 @@ def _place(row: dict[str, Any]) -> Place | None:
 
 
 def _carry_pauses(segments: Sequence[BookRow]) -> None:
-    """A row without audio, such as `* * *`, lends its pause to the take before it."""
+    """The pause of a row without audio, such as `* * *`, goes to the take before it."""
     previous = None
     for segment in segments:
         if segment.status == "ok":

@@ -18,7 +18,7 @@ import filelock
 from pipeline.audiobook import ffmpeg, presets
 from pipeline.audiobook.book import BookRow, Chapter, describe_gaps, printable, read_chapters, split_long
 from pipeline.audiobook.epub import is_read_along, write_epub
-from pipeline.audiobook.epub.source import find_source
+from pipeline.audiobook.epub.source import find_source, planned_from
 from pipeline.audiobook.m4b import write_m4b
 from pipeline.audiobook.mp3 import write_mp3s
 from pipeline.audiobook.settings import AudiobookSettings, SubtitleFormat
@@ -129,7 +129,8 @@ def build(
             elif settings.kind == "mp3":
                 placed = write_mp3s(out, tracks, tags)
             else:
-                placed = write_epub(out, chapters, tracks, tags, source)
+                encoding = planned_from(metadata).get("encoding")
+                placed = write_epub(out, chapters, tracks, tags, source, encoding)
         if settings.kind != "m4b":
             _remove_leftovers(out, settings, files_in(timeline) - {place.file for place in placed})
         _write_subtitles(out, settings, placed)

@@ -100,7 +100,7 @@ def limit(samples: Samples, rate: int, ceiling_db: float) -> None:
     blocks = -(-len(samples) // _LIMITER_BLOCK)
     cuts = np.zeros(blocks + 4 * reach + 1, np.float32)
     np.maximum.at(cuts, over // _LIMITER_BLOCK + 2 * reach, 1 - ceiling / np.abs(samples[over]))
-    # Each cut is held further than it is then smoothed, so both edges of its block get all of it.
+    # Widen each reduction before smoothing it, so that it holds at both edges of its block.
     held = cuts[: -2 * reach].copy()
     for shift in range(1, 2 * reach + 1):
         np.maximum(held, cuts[shift : shift + len(held)], out=held)

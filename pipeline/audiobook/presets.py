@@ -65,7 +65,7 @@ class Preset:
 
     @property
     def delay(self) -> int:
-        """Samples that a decoder gives before the first one encoded. An MP3's header cancels its own."""
+        """Samples that a decoder gives before the first one encoded. For MP3, decoders skip them."""
         return AAC_FRAME if self.codec == "aac" else 0
 
     @property
@@ -73,7 +73,7 @@ class Preset:
         rate = ["-b:a", f"{self.kbps}k"]
         if self.codec == "mp3":
             return ["-c:a", "libmp3lame", *rate, "-id3v2_version", "0", "-f", "mp3"]
-        # The slow search pays only where bits are short.
+        # The slower coder sounds better only at low bit rates.
         coder = "fast" if self.kbps >= 64 else "twoloop"
         return ["-c:a", "aac", "-aac_coder", coder, *rate, "-fflags", "+bitexact", "-f", "adts"]
 
@@ -81,7 +81,7 @@ class Preset:
 def choose(format: str, *, retail: bool, kbps: int | None, take_rate: int) -> Preset:
     """The preset for takes whose highest sample rate is `take_rate`."""
     if retail:
-        # Shops take digital silence for a fault, hence the room tone.
+        # Shops reject digital silence, so pauses are filled with faint noise.
         return Preset(
             name="retail",
             codec="mp3",

@@ -29,7 +29,7 @@ from pipeline.store import RunFolder
 _VERSION = 1
 _ATTEMPTS = 4
 _MAX_CORRECTION_DB = 9
-# A title alone, between full lengths of room, would have to be shouted to reach a shop's RMS.
+# A very short chapter gets less silence at its end, or its RMS would be under a shop's limit.
 _SHORT_CHAPTER_S, _SHORT_TAIL_S = 5, 1.2
 
 

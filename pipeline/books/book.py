@@ -85,7 +85,7 @@ class Block:
     linked: int = 0
     """How many characters are links to other places in the book."""
     group: int | None = None
-    """Shared by neighbours that may be lines of one stanza."""
+    """Neighbouring blocks with the same number may be lines of one stanza."""
     stands_alone: bool = False
     """An item, a table's row or a caption, which no other block continues."""
 

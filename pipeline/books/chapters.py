@@ -51,7 +51,7 @@ def listed_blocks(book: Book) -> dict[Block, list[tuple[str, int]]]:
     for link in book.contents:
         found = by_anchor.get(link.target)
         if found is None and (found := by_anchor.get(link.target.partition("#")[0])) in listed:
-            continue  # A dead anchor stands for its file, but only once.
+            continue  # A link to a missing anchor leads to its file, unless another entry does.
         if found is not None:
             listed.setdefault(found, []).append((link.title, link.depth))
     return listed

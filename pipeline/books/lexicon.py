@@ -13,7 +13,7 @@ from pipeline.books.book import Reading
 from pipeline.books.cutting import UNSPACED
 from pipeline.books.readers import read_file
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import USUAL, TextDecoder
+from pipeline.manifest.encoding import TextDecoder
 
 _SEPARATORS = ("\t", "=", ";", ",", "|")
 _WRITTEN_HEADERS = {"word", "written", "text", "term", "grapheme", "from"}
@@ -60,8 +60,7 @@ def _key(written: str) -> str:
 
 def read_lexicon(path: Path, decoder: TextDecoder | None = None) -> dict[str, str]:
     """Reads two columns (written, spoken), `written = spoken` lines, a JSON object or a PLS file."""
-    data, decoder = read_file(path), decoder or TextDecoder()
-    text = decoder.text(data, str(path), among=None if data.lstrip()[:1] == b"<" else USUAL)
+    text = (decoder or TextDecoder()).text(read_file(path), str(path))
     if text.lstrip().startswith("<"):
         from pipeline.books.readers.markup import parse  # Only PLS needs lxml.
         from pipeline.books.readers.pls import read_pls

@@ -25,7 +25,7 @@ from pipeline.manifest import Metadata, with_ids
 from pipeline.manifest.encoding import TextDecoder
 
 _SOURCE_VERSION = 1
-"""Of the rule by which `source_start` and `source_end` count."""
+"""The version of the rule by which `source_start` and `source_end` count characters."""
 _SCHEMA = pa.schema(
     {
         "chapter": pa.int32(),
@@ -97,6 +97,8 @@ def plan_book(
         "sha256": digest,
         "format": book.format,
     }
+    if decoder.encoding:
+        source["encoding"] = decoder.encoding
     metadata = Metadata(
         title=title,
         author=options.author or book.author,

@@ -121,7 +121,7 @@ def _skip_repeated_labels(blocks: list[Block]) -> None:
     for repeats, group in groupby(range(len(blocks)), lambda i: keys[i] is not None and last[keys[i]] > i):
         run = [blocks[index] for index in group]
         if repeats and len({_entry_key(b.text) for b in run if CHAPTER.fullmatch(b.text)}) > 1:
-            # The first real heading may follow at once, and come again in a later part.
+            # The run may end with the real heading of chapter 1, if a later part has that heading too.
             chapter = next(block for block in run if CHAPTER.fullmatch(block.text))
             is_real = _entry_key(run[-1].text) == _entry_key(chapter.text)
             for block in run[:-1] if is_real else run:
@@ -160,7 +160,7 @@ def _skip_contents(blocks: list[Block], heading: int) -> None:
         if not is_link and _entry_key(block.text) in seen:
             break
         if not is_link and not _is_entries(block.text):
-            # The heading of that prose was taken for an entry.
+            # The last entries may really be the heading of this prose.
             labels = [i for i in range(max(heading + 2, end - 2), end) if _could_head(blocks[i])]
             end = min(labels, default=end)
             break

@@ -87,7 +87,7 @@ def _hide(text: str, readings: Sequence[Reading]) -> tuple[str, dict[int, str]]:
     parts, done = [], 0
     for start, end, say in readings:
         said = _tidy(text[start:end]) if say is None else say
-        if _RAISED_OR_LOWERED.fullmatch(said):  # Still for the rules to read.
+        if _RAISED_OR_LOWERED.fullmatch(said):  # Not hidden: the rules read powers.
             parts += [text[done:start], said]
             done = end
             continue

@@ -22,7 +22,7 @@ from pipeline.manifest.problems import Report, refuse
 from pipeline.manifest.reader import BATCH_ROWS
 from pipeline.store import RunFolder
 
-# Large and odd, so that the takes of rows with neighbouring seeds do not meet.
+# Large and odd, so that rows with neighbouring seeds get different seeds for their further takes.
 _SEED_STEP = 0x9E3779B1
 
 
@@ -46,7 +46,7 @@ class CastManifest(Manifest):
         self._texts, self._cast, self._seed = texts, cast, seed
         self._names = pa.array(list(cast.weights), pa.string())
 
-        # The user's own `take` column makes way, as it would for a column of the results.
+        # The user's own `take` column becomes `input_take`.
         own_take = "take"
         while own_take in texts.schema.names:
             own_take = f"input_{own_take}"

@@ -29,7 +29,7 @@ _OWN = pa.schema(
     ]
 )
 _NOT_PASSED_ON = {*_OWN.names, *(field.name for field in RESULT_FIELDS), "skip", "ref_audio_bytes"} - {"key"}
-# To some trainer, each of these means something else.
+# Trainers give these names a meaning, so a user's column of such a name is renamed.
 _RESERVED = {
     *("key", "audio", "audio_codes", "audio_filename", "audio_filepath", "ref_audio"),
     *("duration", "offset", "lang", "normalized_text", "text_filepath", "written"),
@@ -91,7 +91,7 @@ def speaker(row: dict[str, Any]) -> str:
 
 
 def model_label(name: str) -> str:
-    """A set is published, and a folder's place on the maker's disk is of no use to its readers."""
+    """A local model's name without its path, which a published set should not show."""
     return posixpath.basename(name) if name.startswith("/") else name
 
 

@@ -51,7 +51,7 @@ def read_receipt(file: Location) -> dict[str, Any]:
 
 
 def write_shard(shard: SetShard) -> bool | Refusal:
-    """Whether it had to be written. A refusal is returned, so that it crosses Ray as it is."""
+    """Whether it had to be written. A refusal is returned, because Ray would wrap one that is raised."""
     root, digest = shard.layout.root, shard.digest()
     try:
         if not (root / f"{RECEIPTS}/format").exists():

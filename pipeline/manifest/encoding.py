@@ -5,18 +5,19 @@ from __future__ import annotations
 import codecs
 import logging
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pipeline.errors import Refusal
 
 # Offered all that it knows, the detector misreads more short texts. docs/manifest.md has the figures.
-USUAL = (
+_USUAL = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
     *("big5", "euc-jp", "gb18030", "iso8859-2", "koi8-r", "mac-roman"),
 )
 _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{40})[\x01-\x7f]+([\x01-\x7f]{40})")
+_DECLARED = re.compile(rb"""(?is).{0,1000}?(?:encoding|charset) ?= ?["']?(?!utf)\w""")
 _HEAD_BYTES = 1024
 _SAMPLE_BYTES = 200_000
 _NOTES_AN_ENCODING = 3
@@ -40,14 +41,14 @@ class TextDecoder:
         except (LookupError, ValueError):
             raise Refusal(f"There is no encoding {self.encoding!r}. Name one such as cp1252.") from None
 
-    def text(self, data: bytes, name: str, *, among: Iterable[str] | None = USUAL) -> str:
-        codec = self.codec([data], name, among=among)
+    def text(self, data: bytes, name: str) -> str:
+        codec = self.codec([data], name)
         try:
             return data.decode(codec).removeprefix("\ufeff")
         except UnicodeError as error:
             raise misfit(name, codec, error) from None
 
-    def codec(self, chunks: Iterable[bytes], name: str, *, among: Iterable[str] | None = USUAL) -> str:
+    def codec(self, chunks: Iterable[bytes], name: str) -> str:
         """Chunks end at line ends. Those of plain ASCII are passed over: the first accent may come late."""
         telling = (part for part in chunks if not part.isascii() or b"\0" in part or b"\x1b" in part)
         first = next(telling, b"")
@@ -57,7 +58,7 @@ class TextDecoder:
         while len(sample) < _SAMPLE_BYTES and (part := next(telling, None)):
             sample += _LONG_ASCII.sub(rb"\1\2", part)
         is_marked = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        found = self.encoding if self.encoding and not is_marked else _detect(sample, among)
+        found = self.encoding if self.encoding and not is_marked else _detect(sample)
         if found is None:
             raise Refusal(f"{name} is not text in any usual encoding. Save it as UTF-8, or give --encoding.")
         codec = codecs.lookup(found).name
@@ -68,6 +69,14 @@ class TextDecoder:
                     f"{name} is not Unicode, and was read as {codec}. If that is wrong, give --encoding."
                 )
         return self.instead.get(codec, codec)
+
+    def other_readings(self) -> Iterator[tuple[str, str]]:
+        """Each encoding that was detected, with each that came close. Earlier releases tried two first."""
+        for codec, files in self.samples.items():
+            others = ["cp1252", "mac-roman"]
+            for sample in files.values():
+                others += _ranking(sample)[:5]
+            yield from ((codec, other) for other in dict.fromkeys(others) if other != codec)
 
 
 def decode(data: bytes, name: str = "The text") -> str:
@@ -83,11 +92,20 @@ def misfit(name: str, codec: str, error: UnicodeError, lines_before: int = 0) ->
     )
 
 
-def _detect(sample: bytes, among: Iterable[str] | None) -> str | None:
+def _ranking(sample: bytes) -> list[str]:
+    """The likely encodings, the best first. Markup may declare any, and the detector heeds that."""
     import chardet
 
-    found = chardet.detect(sample, include_encodings=among, prefer_superset=True, no_match_encoding=None)
-    codec = found["encoding"]
+    among = None if _DECLARED.match(sample) else _USUAL
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=among, prefer_superset=True, no_match_encoding=None
+    )
+    least = found[0]["confidence"] / 2
+    return [codecs.lookup(name).name for f in found if (name := f["encoding"]) and f["confidence"] >= least]
+
+
+def _detect(sample: bytes) -> str | None:
+    codec = next(iter(_ranking(sample)), None)
     # "café" is the same in several code pages, so name the commonest.
     is_western = codec and sample.decode(codec, "replace") == sample.decode("cp1252", "replace")
     return "cp1252" if is_western else codec

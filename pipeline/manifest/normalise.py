@@ -78,7 +78,7 @@ def split_clips(clips: pa.Array) -> dict[str, pa.Array]:
         fields = dict(zip((field.name for field in clips.type), clips.flatten(), strict=True))
         data = fields.get("bytes", pa.nulls(len(clips))).cast(pa.binary())
         paths = fields.get("path", pa.nulls(len(clips))).cast(pa.string())
-        # Beside bytes, the path is only the name that the file once had.
+        # Where there are bytes, the path is only the original file name.
         return {"ref_audio": cells.null_where(paths, data.is_valid()), "ref_audio_bytes": data}
     if clips.type == pa.binary():
         is_path = pc.and_(

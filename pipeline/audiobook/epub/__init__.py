@@ -15,6 +15,7 @@ from pipeline.audiobook.timeline import Placed
 from pipeline.audiobook.tracks import Track
 from pipeline.books.readers.epub import Epub
 from pipeline.files import Location
+from pipeline.manifest.encoding import TextDecoder
 
 
 def is_read_along(file: Location) -> bool:
@@ -27,7 +28,12 @@ def is_read_along(file: Location) -> bool:
 
 
 def write_epub(
-    target: Location, chapters: Sequence[Chapter], tracks: Sequence[Track], tags: Tags, source: Path | None
+    target: Location,
+    chapters: Sequence[Chapter],
+    tracks: Sequence[Track],
+    tags: Tags,
+    source: Path | None,
+    encoding: str | None = None,
 ) -> list[Placed]:
     with target.staged() as path:
         if source is None:
@@ -35,7 +41,7 @@ def write_epub(
             placed = add_narration(publication, tracks, anchors, tags.narrator)
             publication.write(path)
         else:
-            with Epub(source) as epub:
+            with Epub(source, TextDecoder(encoding)) as epub:
                 publication, anchors = publisher.adopt(epub, chapters, tags)
                 placed = add_narration(publication, tracks, anchors, tags.narrator)
                 publication.write(path)

@@ -35,7 +35,7 @@ _INLINE = _names(
     "sub sup u var wbr"
 )
 _TRANSPARENT = _names("a del ins")
-# EPUB 2 ran no scripts and had no forms, so nobody has seen these work.
+# EPUB 2 ran no scripts and had no forms, so dropping these changes nothing for a reader.
 _DROPPED = _names("applet area base embed iframe input link meta param script select textarea title")
 _RENAMED = {
     "acronym": ("abbr", ""),

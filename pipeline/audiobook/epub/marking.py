@@ -24,7 +24,7 @@ class Anchor:
     page: str
     id: str
     order: int
-    """Rises through the page."""
+    """Its order in the page."""
     letters: int
 
 
@@ -34,7 +34,7 @@ Anchors = dict[int, list[Anchor]]
 
 @dataclass
 class _Run:
-    """Neighbouring texts and elements of one segment, or with None, of none."""
+    """Neighbouring texts and elements that belong to one segment, or to no segment."""
 
     owner: int | None
     parts: list[str | Element] = field(default_factory=list)

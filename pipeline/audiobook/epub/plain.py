@@ -70,5 +70,5 @@ def _ends_paragraph(row: BookRow, following: BookRow) -> bool:
 
 
 def _touch(row: BookRow, following: BookRow) -> bool:
-    """As sentences do in Chinese and Japanese."""
+    """Whether they join with no space, as sentences do in Chinese and Japanese."""
     return bool(row.place and following.place and row.place.end == following.place.start)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from pipeline.audiobook.settings import AudiobookSettings
 from pipeline.errors import Refusal
@@ -14,10 +15,15 @@ _SOURCE_VERSION = 1
 _REMEDY = "Name that book with --source, or do without its markup with --plain-markup."
 
 
+def planned_from(metadata: Metadata) -> dict[str, Any]:
+    """What the plan recorded of its source, if that was an EPUB."""
+    record = metadata.extra.get("source")
+    return record if isinstance(record, dict) and record.get("format") == "epub" else {}
+
+
 def find_source(metadata: Metadata, settings: AudiobookSettings) -> Path | None:
     """None if the text is to be set anew. Rows point into the source by offset, so it must be unchanged."""
-    record = metadata.extra.get("source")
-    record = record if isinstance(record, dict) and record.get("format") == "epub" else {}
+    record = planned_from(metadata)
     named = settings.source or record.get("path")
     if not named:
         return None

@@ -19,7 +19,7 @@ _TYPED_MARK = re.compile(
     r"(?P<page>\[(?:Pg|Page|p\.) ?[0-9ivxlc]{1,6}\]|\{[0-9]{1,4}\})"
     r"|(?P<note>\[\^[\w-]{1,30}\]:?|\[[0-9]{1,3}\]|(?<=[^\W0-9][.,;:!?”\"])[⁰¹²³⁴-⁹]{1,3})"
 )
-# When white space of several kinds meets, the last of these wins.
+# Where several kinds of white space meet, the one that is latest in this list is kept.
 _GAPS = ("", "wrap", " ", "\n", "\t")
 
 
@@ -48,7 +48,7 @@ class BlockBuilder:
         self._gap = max(self._gap, kind, key=_GAPS.index)
 
     def glue(self, *, unless: str) -> None:
-        """Lets no space follow, unless the last letter is one of these."""
+        """Joins the next word to the text so far, unless that ends in one of these letters."""
         self._glued = bool(self._parts) and self._parts[-1][-1] not in unless
 
     @property

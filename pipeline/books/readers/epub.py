@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from pipeline.books import limits
 from pipeline.books.book import Link
-from pipeline.books.readers.markup import Element, attributes, find_all, parse_bytes, plain_text, tag
+from pipeline.books.readers.markup import Element, attributes, find_all, parse, plain_text, tag
 from pipeline.errors import Refusal
 from pipeline.manifest.encoding import TextDecoder
 
@@ -84,7 +84,8 @@ class Epub:
             raise Refusal(f"{self.path} is damaged: {name} cannot be unpacked ({error}).") from None
 
     def parse(self, name: str) -> Element:
-        return parse_bytes(self.read(name), f"{self.path}: {name}", self._decoder)
+        place = f"{self.path}: {name}"
+        return parse(self._decoder.text(self.read(name), place), place)
 
     def metadata(self, name: str) -> list[str]:
         """The values of a Dublin Core element, such as `title`."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from pipeline.manifest.encoding import TextDecoder
 
 
 def read_epub(path: Path, decoder: TextDecoder) -> Book:
-    # Its files declare their encodings, and a read-along must read them as the plan did.
-    with Epub(path, replace(decoder, encoding=None, instead={})) as epub:
+    with Epub(path, decoder) as epub:
         book = Book(
             format="epub",
             may_be_scanned=True,

@@ -13,7 +13,6 @@ from lxml import etree
 
 from pipeline.books import limits
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import TextDecoder
 
 Element: TypeAlias = Any
 """An lxml element; lxml has no type annotations."""
@@ -35,11 +34,6 @@ class TextNode:
     is_tail: bool
     start: int
     text: str
-
-
-def parse_bytes(data: bytes, name: str, decoder: TextDecoder) -> Element:
-    # Markup may declare any encoding, and the detector heeds that.
-    return parse(decoder.text(data, name, among=None), name)
 
 
 def parse(markup: str, name: str) -> Element:
@@ -144,5 +138,5 @@ def _parse_html(markup: str, name: str) -> Element:
             raise Refusal(f"{name} cannot be read at line {fatal[0].line}: {fatal[0].message}")
         return root  # Deeper than our own limit, which `parse` reports.
     with contextlib.suppress(etree.XMLSyntaxError):
-        return _parse_xml(etree.tostring(root, encoding="utf-8"))  # Gives the namespaces back.
+        return _parse_xml(etree.tostring(root, encoding="utf-8"))  # The HTML parser drops namespaces.
     return root

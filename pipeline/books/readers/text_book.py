@@ -81,7 +81,7 @@ def read_markdown(path: Path, decoder: TextDecoder) -> Book:
     # Footnotes stay as typed, each in a paragraph of its own, rather than becoming link definitions.
     text = re.sub(r"(?m)^\[\^(?=[\w-]+\]:)", "\n\\\\[^", text)
     text = re.sub(r"(?m)^(#.*) \{[#.-][^{}\n]*\}(?=\r?$)", r"\1", text)  # Pandoc's heading attributes.
-    # Past its own nesting limit the parser drops text; this one lies beyond ours, which refuses.
+    # The parser drops text past maxNesting, so set it above MARKUP_DEPTH, where we refuse.
     parser = MarkdownIt("commonmark", {"maxNesting": 210}).enable(["table", "strikethrough"])
     parser.disable("code")  # In a manuscript, what is indented is prose or verse.
     try:

@@ -138,7 +138,7 @@ class DocumentReader:
         if name == "hr":
             builder.block.kind = "break"
         elif name == "br" and builder.at_line_start and not outer.level:
-            self._finish(outer)  # Two in a row part paragraphs.
+            self._finish(outer)  # Two line breaks in a row end a paragraph.
         elif name == "br" or (name == "span" and _OWN_LINE.search(named.get("class", ""))):
             builder.gap("\n")
         elif name in ("td", "th"):

@@ -105,7 +105,7 @@ def _title_or_street(match: Match) -> str:
         return title
     if text_after(match)[:1].isalpha():
         return title + " "
-    # With no name before it, it is no street: "Dr. No", "Ask Dr. Who".
+    # `Dr.` means Drive only after a name, and not in: "Dr. No", "Ask Dr. Who".
     opens = not match.string[: match.start()].rstrip().removesuffix(before).rstrip(" “\"‘'")[-1:].strip(".!?")
     if re.match(" [A-Z]", text_after(match)) and (opens or not after_a_name):
         return title

@@ -34,7 +34,7 @@ _SCALES = pairs(
     "k=thousand, K=thousand, m=million, M=million, bn=billion, B=billion, tn=trillion,"
     "thousand=thousand, million=million, billion=billion, trillion=trillion"
 )
-# A slash parts the singular from the plural.
+# Each is written as singular/plural.
 _UNITS = pairs(
     "km=kilometer, cm=centimeter, mm=millimeter, kg=kilogram, mg=milligram, g=gram, ml=milliliter,"
     "mL=milliliter, lb=pound, lbs=pound, oz=ounce, ft=foot/feet, yd=yard, yds=yard, mi=mile, gal=gallon,"

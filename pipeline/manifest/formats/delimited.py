@@ -107,7 +107,7 @@ class DelimitedSource:
             spans_lines = any("\n" in cell for _, record in self._split() for cell in record)
         except _BadQuotes:
             return True
-        # An unclosed mark swallows whole rows, which a real line break in a cell does not look like.
+        # If every line is a whole row, a cell that spans lines came from an unclosed quotation mark.
         lines = (line for line in self._data_lines() if line.strip())
         return spans_lines and separators > 0 and all(line.count(separator) == separators for line in lines)
 

@@ -15,7 +15,7 @@ from pipeline.manifest.formats.source import BATCH_BYTES
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from pipeline.manifest.problems import Report
 
-# A dictionary stores a repeated clip once, so the file's sizes say nothing about a batch's.
+# Parquet stores a repeated clip once, so a row's size in memory is measured on so many rows.
 _FIRST_BATCH_ROWS = 64
 
 

@@ -54,7 +54,7 @@ def test_utf8_is_never_taken_for_something_else(text):
 
 def test_markup_may_declare_a_rare_encoding():
     text = f'<?xml version="1.0" encoding="ISO-8859-5"?><p>{"Filler. " * 500}Да</p>'
-    assert TextDecoder().text(text.encode("iso8859-5"), "f", among=None) == text
+    assert TextDecoder().text(text.encode("iso8859-5"), "f") == text
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
