@@ -60,21 +60,21 @@ class VoiceChecker:
             self._clip_faults.update(zip(specs, pool.map(clip_fault, specs.values()), strict=True))
 
     def _find_model_faults(self, spec: VoiceSpec) -> list[str]:
-        lineup, faults = self._findings.lineup, []
+        models, faults = self._findings.lineup, []
         clip = None if spec.clip is None else _ANY_CLIP
         voices = [
             Voice(preset=spec.preset, clip=clip, transcript=spec.transcript, description=spec.description)
         ]
-        if spec.kind == "design" and lineup.for_kind("clone").can_clone:
+        if spec.kind == "design" and models.for_kind("clone").can_clone:
             # A described voice is spoken once, and its rows are clones of that.
             voices.append(Voice(clip=_ANY_CLIP, transcript="text"))
         try:
             for voice in voices:
-                lineup.pick(Request(id="", text="text", voice=voice, instruct=spec.instruct))
+                models.pick(Request(id="", text="text", voice=voice, instruct=spec.instruct))
         except RequestError as error:
             faults.append(f"{error}{suggestion(spec.preset, self._voices.named) if spec.preset else ''}")
         try:
-            lineup.for_kind(spec.kind).check_language(spec.language or self._language)
+            models.for_kind(spec.kind).check_language(spec.language or self._language)
         except RequestError as error:
             faults.append(str(error))
         return faults

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from pipeline.errors import Refusal
-from pipeline.settings.kinds import Unmet, checked, kinds
+from pipeline.settings.kinds import Unmet, checked, kind_of
 
 REQUIRED: Any = dataclasses.MISSING
 
@@ -40,7 +40,7 @@ class Settings:
                 if is_unset and field.default is not REQUIRED:
                     value = field.default
                 else:
-                    value = checked(value, kinds(type(self))[field.name], field.metadata)
+                    value = checked(value, kind_of(type(self), field.name), field.metadata)
             except Unmet as wanted:
                 raise Refusal(f"{field.name.replace('_', '-')} must be {wanted}, not {value!r}.") from None
             object.__setattr__(self, field.name, value)

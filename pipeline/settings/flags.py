@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from pipeline.errors import Refusal
 from pipeline.settings.base import REQUIRED, Settings
-from pipeline.settings.kinds import choices, kinds
+from pipeline.settings.kinds import choices, kind_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -23,7 +23,7 @@ def flags(settings: type[Settings], *only: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for field in reversed(dataclasses.fields(settings)):
             if field.metadata.get("help") and (not only or field.name in only):
-                command = _option(field, kinds(settings)[field.name])(command)
+                command = _option(field, kind_of(settings, field.name))(command)
         return command
 
     return decorate

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import math
 import numbers
 import os
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -18,14 +17,13 @@ class Unmet(Exception):
     """The message completes "It must be …"."""
 
 
-@functools.cache
-def kinds(settings: type) -> dict[str, Any]:
-    """Each field's annotation, without its `| None`."""
-    hints = get_type_hints(settings)
-    return {
-        name: get_args(hints[name])[0] if get_origin(hints[name]) in (Union, types.UnionType) else hints[name]
-        for name in (field.name for field in dataclasses.fields(settings))
-    }
+_hints: Callable[[type], dict[str, Any]] = functools.cache(get_type_hints)
+
+
+def kind_of(settings: type, name: str) -> Any:
+    """A field's annotation, without its `| None`."""
+    hint = _hints(settings)[name]
+    return get_args(hint)[0] if get_origin(hint) in (Union, types.UnionType) else hint
 
 
 def choices(kind: Any) -> tuple[str, ...]:

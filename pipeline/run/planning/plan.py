@@ -22,6 +22,7 @@ from pipeline.run.messages import Task
 from pipeline.run.planning import resume
 from pipeline.run.planning.designs import Designs
 from pipeline.run.planning.hashing import hash_rows
+from pipeline.run.planning.misreading import refuse_misreading
 from pipeline.run.planning.pilot import Pilot
 from pipeline.run.planning.resolve import RunInputs, validated
 from pipeline.run.planning.styles import StyleResolver, said
@@ -68,6 +69,7 @@ class RunPlan:
                 present = pc.unique(column(rows.read(["chapter"]), "chapter")).drop_null().to_pylist()
                 self._chapters = choose_chapters(settings.chapters, present)
             if not settings.redo_changed:
+                refuse_misreading(inputs, self._ledger, rows)
                 resume.refuse_to_remake(
                     inputs.folder, self._ledger, rows, settings, inputs.models, inputs.manifest
                 )

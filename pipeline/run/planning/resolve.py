@@ -13,6 +13,7 @@ from engine.catalog import ModelSet
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Findings, Manifest, Voices, validate
+from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.planning import resume
 from pipeline.run.planning.sources import open_rows, refuse_book_settings
 from pipeline.run.settings import RunSettings
@@ -32,6 +33,7 @@ class RunInputs:
     voices: Voices
     models: ModelSet
     """Those that rows need are pinned to a revision."""
+    decoder: TextDecoder
 
     @property
     def notices(self) -> list[str]:
@@ -46,8 +48,9 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     settled["address"] = given.address or os.environ.get("RAY_ADDRESS") or None
     settings = resume.inherit(replace(given, **settled), folder.info)
     refuse_book_settings(given)
+    decoder = TextDecoder(settings.encoding)
     try:
-        manifest, voices = cleanup.enter_context(open_rows(settings, folder))
+        manifest, voices = cleanup.enter_context(open_rows(settings, folder, decoder))
     except Refusal as error:
         if kept := ", ".join(sorted(settings.given().keys() - given.given().keys() - {"model", "address"})):
             raise Refusal(f"{error}\nKept from the last run: {kept}. --fresh-settings drops them.") from error
@@ -58,7 +61,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     settings = replace(
         settings, model=locate(findings.model).url if models.members[0].is_local else findings.model
     )
-    inputs = RunInputs(started_at, settings, folder, shard, manifest, voices, models)
+    inputs = RunInputs(started_at, settings, folder, shard, manifest, voices, models, decoder)
     for line in filter(None, [findings.notice, *findings.warnings, *inputs.notices]):
         log.warning("%s", line)
     return inputs

@@ -19,7 +19,7 @@ from pipeline.export import ExportSettings
 from pipeline.run import RunSettings  # noqa: F401
 from pipeline.settings import REQUIRED, Settings
 from pipeline.settings.flags import flags, typed
-from pipeline.settings.kinds import choices, kinds
+from pipeline.settings.kinds import choices, kind_of
 
 CLASSES = [cls for cls in Settings.__subclasses__() if cls.__module__.startswith("pipeline.")]
 FIELDS = [(cls, field) for cls in CLASSES for field in dataclasses.fields(cls)]
@@ -62,7 +62,7 @@ def assert_typed_or_refused(cls, field, value):
     table = {name: text for name, text in needed(cls).items() if name != field.name}
     assert made == outcome(lambda: cls.from_table(table | {field.name.replace("_", "-"): value}))
     if isinstance(made, cls) and (held := getattr(made, field.name)) is not field.default:
-        assert fits(held, kinds(cls)[field.name])
+        assert fits(held, kind_of(cls, field.name))
         assert not isinstance(value, str) or not isinstance(held, int | float)
         if limits := {"least", "most", "above"} & field.metadata.keys():
             bounds = {name: field.metadata[name] for name in limits}
@@ -86,7 +86,7 @@ def test_any_value_gets_its_type_or_a_refusal(declared, value):
 def test_a_flag_gives_what_the_argument_gives(cls, field):
     if not field.metadata.get("help"):
         return
-    kind, flag = kinds(cls)[field.name], field.metadata.get("flag", "--" + field.name.replace("_", "-"))
+    kind, flag = kind_of(cls, field.name), field.metadata.get("flag", "--" + field.name.replace("_", "-"))
     if kind is bool:
         value, words = not field.default, [f"--no-{flag[2:]}" if field.default else flag]
     elif typing.get_origin(kind) is dict:
