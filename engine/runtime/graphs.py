@@ -21,12 +21,20 @@ class Graphs:
     Its graphs must not run side by side: they share their scratch memory and a cuBLAS workspace.
     """
 
-    def __init__(self, device: torch.device, *, enabled: bool, scratch_bytes: int = 0) -> None:
+    def __init__(
+        self,
+        device: torch.device,
+        *,
+        enabled: bool,
+        scratch_bytes: int = 0,
+        stream: torch.cuda.Stream | None = None,
+    ) -> None:
+        """Kernels keep the priority of the `stream` that they are captured on."""
         self.enabled = enabled
         self._graphs: dict[Hashable, torch.cuda.CUDAGraph] = {}
         if not enabled:
             return
-        self._stream = torch.cuda.Stream(device)
+        self._stream = stream or torch.cuda.Stream(device)
         self._pool = torch.cuda.graph_pool_handle()
         with torch.cuda.stream(self._stream):
             # cuBLAS makes its handles and this stream's workspaces on first use, which no capture may be.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch.nn.utils import parametrize
 from transformers import AttentionInterface
 
 from pipeline.checks.asr.convolutions import speed_up
-from pipeline.checks.asr.recogniser import Recogniser, Transcripts
+from pipeline.checks.asr.recogniser import Clip, Languages, Recogniser, Transcripts
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,13 @@ class WaveformCTC(Recogniser):
             audio = (audio - mean) * torch.rsqrt(variance + 1e-7)
         return self.model(audio.to(self.model.dtype)).logits.argmax(-1)
 
-    def _recognise(self, audio: Tensor, language: str | None, longest: float) -> Transcripts:
+    def start(
+        self, clips: Sequence[Clip], *, sample_rate: int, seconds: int, language: Languages
+    ) -> Transcripts:
+        with torch.no_grad(), self.on_stream():
+            return self._recognise(self.upload(clips, sample_rate, seconds))
+
+    def _recognise(self, audio: Tensor) -> Transcripts:
         rows, samples = audio.shape
         full, small = self.batch_sizes(samples // self.sample_rate)
         if captured := self._graphs.get((small if rows <= small else full, samples)):

@@ -17,17 +17,18 @@ from pipeline.checks.asr.whisper import Whisper
 _GIB = 2**30
 _UNTRACKED_GIB = 0.2
 """Kernels, graphs and FFT plans, which torch's allocator does not count."""
-_SMALL_BUDGET_GIB, _SMALL_BATCH_SECONDS = 12, 60
+_SMALL_BUDGET_GIB = 12
 
 
-def load_recogniser(name: str, device: str) -> Recogniser:
+def load_recogniser(name: str, device: str, dtype: torch.dtype | None = None) -> Recogniser:
+    dtype = dtype or _dtype(device)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         try:
-            model, report, processor = _read(name, device, local_files_only=True)
+            model, report, processor = _read(name, dtype, local_files_only=True)
         except (OSError, ValueError, TypeError):
-            model, report, processor = _read(name, device, local_files_only=False)
+            model, report, processor = _read(name, dtype, local_files_only=False)
     except (OSError, ValueError, TypeError, ImportError) as error:
         cause = str(error).strip().splitlines()[0]
         raise ModelError(
@@ -57,20 +58,19 @@ def load_warm(name: str, device: str, gpu_memory: float | None = None) -> tuple[
     recogniser = load_recogniser(name, device)
     card = torch.cuda.get_device_properties(device).total_memory / _GIB
     if min(gpu_memory or card, card) <= _SMALL_BUDGET_GIB:
-        # Full batches would leave the engine no room beside a cloning model.
-        recogniser.batch_seconds = _SMALL_BATCH_SECONDS
+        recogniser.batch_seconds = recogniser.small_batch_seconds
     recogniser.warm()
     return recogniser, (torch.cuda.memory_reserved(device) - before) / _GIB + _UNTRACKED_GIB
 
 
-def _read(name: str, device: str, *, local_files_only: bool) -> tuple[Any, dict[str, Any], Any]:
+def _read(name: str, dtype: torch.dtype, *, local_files_only: bool) -> tuple[Any, dict[str, Any], Any]:
     config = transformers.AutoConfig.from_pretrained(
         name, local_files_only=local_files_only, trust_remote_code=False
     )
     is_ctc = config.model_type in MODEL_FOR_CTC_MAPPING_NAMES
     loader = transformers.AutoModelForCTC if is_ctc else transformers.AutoModelForSpeechSeq2Seq
     model, report = loader.from_pretrained(
-        name, dtype=_dtype(device), output_loading_info=True, local_files_only=local_files_only
+        name, dtype=dtype, output_loading_info=True, local_files_only=local_files_only
     )
     return model, report, transformers.AutoProcessor.from_pretrained(name, local_files_only=local_files_only)
 

@@ -15,6 +15,9 @@ from torch import Tensor
 from engine.speech import PCM_SCALE
 from pipeline.checks.asr.resample import Resampler
 
+Clip = NDArray[np.int16]
+Languages = str | None | Sequence[str | None]
+"""A short code for all of a batch's clips, or one for each. None leaves it to the recogniser."""
 Transcripts = Callable[[], list[str]]
 """Waits for a batch that has been started."""
 
@@ -27,6 +30,8 @@ class Recogniser(ABC):
     """Seconds."""
     batch_seconds = 96
     """Audio in a full batch on a GPU. Set it before `warm`."""
+    small_batch_seconds = 60
+    """The same under a small memory budget, where full batches would leave the engine no room."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model
@@ -45,30 +50,36 @@ class Recogniser(ABC):
     def knows(self, language: str | None) -> bool:
         return True
 
+    def is_strong_in(self, language: str) -> bool:
+        """Whether a transcript that differs from its text says more of the take than of the recogniser."""
+        return True
+
+    def longest_piece(self, text: str, seconds: float) -> float:
+        """How many seconds of a take, of this text and length, it can transcribe at once."""
+        return self.lengths[-1]
+
     def warm(self) -> None:
         """Takes all the GPU memory that it will ever need. No other thread may use the GPU meanwhile."""
         seconds, rate = self.lengths[-1], 24_000
         silence = [np.zeros(seconds * rate, np.int16)] * self.batch_sizes(seconds)[0]
         self.start(silence, sample_rate=rate, seconds=seconds, language=None)()
 
+    @abstractmethod
     def start(
-        self, clips: Sequence[NDArray[np.int16]], *, sample_rate: int, seconds: int, language: str | None
+        self, clips: Sequence[Clip], *, sample_rate: int, seconds: int, language: Languages
     ) -> Transcripts:
         """Starts on clips of at most `seconds`, which is one of `lengths`."""
+
+    def upload(self, clips: Sequence[Clip], sample_rate: int, seconds: int) -> Tensor:
+        """Rows by samples on the device, at the model's rate. Call it on the recogniser's stream."""
         shape = (len(clips), seconds * sample_rate)
         pcm = torch.empty(shape, dtype=torch.int16, pin_memory=self.stream is not None)
         for row, clip in zip(pcm.numpy(), clips, strict=True):
             row[: len(clip)] = clip
             row[len(clip) :] = 0
-        with torch.no_grad(), self.on_stream():
-            if sample_rate not in self._resamplers:
-                self._resamplers[sample_rate] = Resampler(sample_rate, self.sample_rate, self.device)
-            audio = self._resamplers[sample_rate](pcm.to(self.device, non_blocking=True) / PCM_SCALE)
-            return self._recognise(audio, language, max(map(len, clips)) / sample_rate)
+        if sample_rate not in self._resamplers:
+            self._resamplers[sample_rate] = Resampler(sample_rate, self.sample_rate, self.device)
+        return self._resamplers[sample_rate](pcm.to(self.device, non_blocking=True) / PCM_SCALE)
 
     def on_stream(self) -> Any:
         return nullcontext() if self.stream is None else torch.cuda.stream(self.stream)
-
-    @abstractmethod
-    def _recognise(self, audio: Tensor, language: str | None, longest: float) -> Transcripts:
-        """`audio` is rows by samples, at the model's rate; `longest` is seconds without the padding."""

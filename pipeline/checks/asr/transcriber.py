@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.checks.signal import FRAMES_PER_SECOND, frame_power
+from pipeline.checks.levels import FRAMES_PER_SECOND, frame_power
 
 if TYPE_CHECKING:
     from pipeline.checks.asr.recogniser import Recogniser, Transcripts
@@ -27,20 +27,20 @@ _BATCHES_IN_FLIGHT = 3
 class _Shape(NamedTuple):
     seconds: int
     sample_rate: int
-    language: str | None
 
 
 @dataclass(eq=False)
-class _Job:
+class _Request:
     """A take, which is several pieces if it is longer than the recogniser can read."""
 
     texts: list[str | None]
     future: Future[str]
 
 
-class _Piece(NamedTuple):
+class _Part(NamedTuple):
     pcm: NDArray[np.int16]
-    job: _Job
+    language: str | None
+    request: _Request
     position: int
     due: float
 
@@ -52,24 +52,28 @@ class Transcriber:
         """`patience` is how many seconds a take waits for others to fill its batch."""
         self.recogniser = recogniser
         self._patience = patience
-        self._arrivals: queue.SimpleQueue[tuple[_Shape, _Piece] | None] = queue.SimpleQueue()
-        self._waiting: dict[_Shape, list[_Piece]] = defaultdict(list)
+        self._arrivals: queue.SimpleQueue[tuple[_Shape, _Part] | None] = queue.SimpleQueue()
+        self._waiting: dict[_Shape, list[_Part]] = defaultdict(list)
         self._in_flight: deque[Future[None]] = deque()
         self._collector = ThreadPoolExecutor(1, thread_name_prefix="transcripts")
         self._starter = threading.Thread(target=self._start_batches, name="recogniser", daemon=True)
         self._starter.start()
 
-    def submit(self, pcm: NDArray[np.int16], sample_rate: int, language: str | None) -> Future[str]:
+    def submit(
+        self, pcm: NDArray[np.int16], sample_rate: int, language: str | None, text: str = ""
+    ) -> Future[str]:
+        """The `text` only tells how long the transcript may be."""
         lengths = self.recogniser.lengths
         lead, tail = (math.ceil(seconds * sample_rate) for seconds in (_LEAD_SECONDS, _TAIL_SECONDS))
-        parts = split_at_pauses(pcm, sample_rate, lengths[-1] * sample_rate - lead - tail)
+        longest = min(self.recogniser.longest_piece(text, len(pcm) / sample_rate), lengths[-1])
+        parts = split_at_pauses(pcm, sample_rate, int(longest * sample_rate) - lead - tail)
         pieces = [np.concatenate([np.zeros(lead, np.int16), part]) for part in parts]
-        job = _Job([None] * len(pieces), Future())
+        request = _Request([None] * len(pieces), Future())
         due = time.monotonic() + self._patience
         for position, piece in enumerate(pieces):
             seconds = next(length for length in lengths if len(piece) + tail <= length * sample_rate)
-            self._arrivals.put((_Shape(seconds, sample_rate, language), _Piece(piece, job, position, due)))
-        return job.future
+            self._arrivals.put((_Shape(seconds, sample_rate), _Part(piece, language, request, position, due)))
+        return request.future
 
     def close(self) -> None:
         """Finishes all that was submitted."""
@@ -102,33 +106,34 @@ class Transcriber:
                 self._start(shape, pieces[:rows])
                 del pieces[:rows]
 
-    def _start(self, shape: _Shape, pieces: list[_Piece]) -> None:
+    def _start(self, shape: _Shape, pieces: list[_Part]) -> None:
         if len(self._in_flight) == _BATCHES_IN_FLIGHT:
             self._in_flight.popleft().result()
         try:
-            transcripts = self.recogniser.start([piece.pcm for piece in pieces], **shape._asdict())
+            clips, languages = [piece.pcm for piece in pieces], [piece.language for piece in pieces]
+            transcripts = self.recogniser.start(clips, **shape._asdict(), language=languages)
         except Exception as error:
             self._in_flight.append(self._collector.submit(_fail, pieces, error))
         else:
             self._in_flight.append(self._collector.submit(_collect, pieces, transcripts))
 
 
-def _collect(pieces: list[_Piece], transcripts: Transcripts) -> None:
+def _collect(pieces: list[_Part], transcripts: Transcripts) -> None:
     try:
         texts = transcripts()
     except Exception as error:
         _fail(pieces, error)
         return
-    for (_, job, position, _), text in zip(pieces, texts, strict=True):
-        job.texts[position] = text
-        if None not in job.texts:
-            job.future.set_result(" ".join(filter(None, job.texts)))
+    for (_, _, request, position, _), text in zip(pieces, texts, strict=True):
+        request.texts[position] = text
+        if None not in request.texts:
+            request.future.set_result(" ".join(filter(None, request.texts)))
 
 
-def _fail(pieces: list[_Piece], error: Exception) -> None:
+def _fail(pieces: list[_Part], error: Exception) -> None:
     for piece in pieces:
-        if not piece.job.future.done():
-            piece.job.future.set_exception(error)
+        if not piece.request.future.done():
+            piece.request.future.set_exception(error)
 
 
 def split_at_pauses(pcm: NDArray[np.int16], sample_rate: int, limit: int) -> list[NDArray[np.int16]]:

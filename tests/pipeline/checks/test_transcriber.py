@@ -17,8 +17,11 @@ class Echo:
     def batch_sizes(self, seconds):
         return 4, 2
 
+    def longest_piece(self, text, seconds):
+        return 5
+
     def start(self, clips, *, sample_rate, seconds, language):
-        if language == "broken":
+        if "broken" in language:
             raise RuntimeError("out of memory")
         assert all(len(clip) < seconds * sample_rate for clip in clips)
         assert not any(clip[: sample_rate // 5].any() for clip in clips)
@@ -42,7 +45,7 @@ def test_full_batches_start_at_once_and_closing_finishes_the_rest():
 
 def test_a_lone_take_does_not_wait_for_ever_and_an_error_reaches_only_its_batch():
     transcriber = Transcriber(Echo(), patience=0.01)
-    broken, sound = (transcriber.submit(clip(7, 1), RATE, language) for language in ("broken", "en"))
+    broken, sound = (transcriber.submit(clip(7, s), RATE, code) for s, code in ((1, "broken"), (3, "en")))
     with pytest.raises(RuntimeError, match="out of memory"):
         broken.result(60)
     assert sound.result(60) == "7"

@@ -1,0 +1,5 @@
+"""Whisper, in large batches and CUDA graphs."""
+
+from pipeline.checks.asr.whisper.recogniser import Whisper
+
+__all__ = ["Whisper"]

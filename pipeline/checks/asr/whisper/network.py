@@ -1,0 +1,121 @@
+"""Whisper's encoder and decoder on the weights of transformers' model, in shapes that a graph can hold."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+_ALIGNMENT = 8
+"""Tensor cores want sizes that are a multiple of this."""
+
+
+class Encoder:
+    def __init__(self, encoder: Any, extractor: Any) -> None:
+        self._encoder, self._extractor = encoder, extractor
+        device = encoder.conv1.weight.device
+        self._filters = torch.tensor(extractor.mel_filters.T, dtype=torch.float32, device=device)
+        self._window = torch.hann_window(extractor.n_fft, device=device)
+        self._taps = [conv.weight.mT.flatten(1) for conv in (encoder.conv1, encoder.conv2)]
+        self._qkv = [_join_qkv(layer.self_attn) for layer in encoder.layers]
+
+    def spectrogram(self, audio: Tensor) -> Tensor:
+        """Rows by bands by frames, of 30 s however short the audio."""
+        extractor = self._extractor
+        audio = F.pad(audio, (0, extractor.n_samples - audio.shape[1]))
+        bins = torch.stft(
+            audio, extractor.n_fft, extractor.hop_length, window=self._window, return_complex=True
+        )
+        levels = (self._filters @ bins[..., :-1].abs().square()).clamp(min=1e-10).log10()
+        return (torch.maximum(levels, levels.amax((1, 2), keepdim=True) - 8) + 4) / 4
+
+    def __call__(self, spectrogram: Tensor) -> Tensor:
+        encoder, x = self._encoder, spectrogram.mT
+        for conv, taps in zip((encoder.conv1, encoder.conv2), self._taps, strict=True):
+            windows = F.pad(x, (0, 0, 1, 1)).unfold(1, 3, conv.stride[0]).mT.flatten(2).contiguous()
+            x = _gelu_of_linear(windows, taps, conv.bias)
+        x += encoder.embed_positions.weight
+        for layer, qkv in zip(encoder.layers, self._qkv, strict=True):
+            heads = _heads(F.linear(layer.self_attn_layer_norm(x), *qkv), layer.self_attn.num_heads)
+            x += layer.self_attn.out_proj(_merged(F.scaled_dot_product_attention(*heads)))
+            x += _feed_forward(layer, x)
+        return encoder.layer_norm(x)
+
+
+class Decoder:
+    """Attends to the encoder's output itself, with the keys' projection moved to the query's side.
+
+    So a row keeps one copy of that output, in place of keys and values for each layer.
+    """
+
+    def __init__(self, decoder: Any) -> None:
+        self._decoder, self.frames = decoder, decoder.config.max_source_positions
+        self._qkv = [_join_qkv(layer.self_attn) for layer in decoder.layers]
+        table = decoder.embed_tokens.weight
+        self.head = F.pad(table, (0, 0, 0, -len(table) % _ALIGNMENT))
+        table.data = self.head[: len(table)]
+
+    def audio(self, rows: int) -> Tensor:
+        """Room for the encoder's output, which fills the first `frames` of each row."""
+        return self.head.new_zeros(rows, self.frames + -self.frames % _ALIGNMENT, self.head.shape[1])
+
+    def cache(self, rows: int, tokens: int) -> Tensor:
+        """Rows by layers by keys and values by heads by tokens by features."""
+        attention = self._decoder.layers[0].self_attn
+        return self.head.new_zeros(rows, len(self._qkv), 2, attention.num_heads, tokens, attention.head_dim)
+
+    def __call__(self, tokens: Tensor, positions: Tensor, audio: Tensor, cache: Tensor) -> Tensor:
+        """The logits after each of the tokens, which are at the same positions in every row."""
+        decoder = self._decoder
+        x = decoder.embed_tokens(tokens) + decoder.embed_positions.weight[positions]
+        unseen = torch.arange(cache.shape[-2], device=x.device) > positions[:, None]
+        mask = x.new_zeros(unseen.shape).masked_fill_(unseen, -torch.inf)
+        for layer, qkv, past in zip(decoder.layers, self._qkv, cache.unbind(1), strict=True):
+            heads = _heads(F.linear(layer.self_attn_layer_norm(x), *qkv), layer.self_attn.num_heads)
+            past.index_copy_(3, positions, heads[1:].transpose(0, 1))
+            attended = F.scaled_dot_product_attention(heads[0], past[:, 0], past[:, 1], mask)
+            x += layer.self_attn.out_proj(_merged(attended))
+            x += _cross_attend(layer.encoder_attn, layer.encoder_attn_layer_norm(x), audio, self.frames)
+            x += _feed_forward(layer, x)
+        return F.linear(decoder.layer_norm(x), self.head)
+
+
+def _cross_attend(attention: Any, x: Tensor, audio: Tensor, frames: int) -> Tensor:
+    rows, tokens, width = x.shape
+    heads = attention.num_heads
+    keys, values = (part.weight.view(heads, -1, width) for part in (attention.k_proj, attention.v_proj))
+    queries = (attention.q_proj(x) * attention.scaling).view(rows * tokens, heads, -1).transpose(0, 1)
+    probes = (queries @ keys).transpose(0, 1).reshape(rows, tokens * heads, width)
+    scores = probes @ audio.mT
+    scores[..., frames:] = -torch.inf
+    heard = scores.softmax(-1) @ audio
+    mixed = heard.view(rows * tokens, heads, width).transpose(0, 1) @ values.mT
+    return attention.out_proj(mixed.transpose(0, 1).reshape(x.shape) + attention.v_proj.bias)
+
+
+def _join_qkv(attention: Any) -> tuple[Tensor, Tensor]:
+    """One product for three. The model's own weights become views of it, so that they take no more memory."""
+    parts = attention.q_proj, attention.k_proj, attention.v_proj
+    weight = torch.cat([part.weight for part in parts])
+    for part, rows in zip(parts, weight.chunk(3), strict=True):
+        part.weight.data = rows
+    return weight, torch.cat([parts[0].bias, torch.zeros_like(parts[0].bias), parts[2].bias])
+
+
+def _heads(qkv: Tensor, heads: int) -> Tensor:
+    return qkv.unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+
+
+def _merged(heads: Tensor) -> Tensor:
+    return heads.transpose(1, 2).flatten(2)
+
+
+def _feed_forward(layer: Any, x: Tensor) -> Tensor:
+    return layer.fc2(_gelu_of_linear(layer.final_layer_norm(x), layer.fc1.weight, layer.fc1.bias))
+
+
+def _gelu_of_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """On a card this is one kernel, which saves a pass over the widest activations."""
+    return torch._addmm_activation(bias, x.flatten(0, 1), weight.T, use_gelu=True).unflatten(0, x.shape[:2])
