@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 
 from engine import ModelError
 from engine.languages import language_code
-from pipeline.checks.asr.choice import Guesses, default_recogniser
+from pipeline.checks.asr.choice import Guesses, default_recogniser, written_language
 from pipeline.checks.asr.transcriber import Transcriber
 from pipeline.checks.compare import compare
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.signal import check_signal
 from pipeline.checks.take import Take
-from pipeline.checks.verdict import Verdict
+from pipeline.checks.verdict import DOUBT, Verdict
 
 
 class Checker:
@@ -64,11 +64,17 @@ class Checker:
                     self._load(model, warm=False)
             transcriber = self._transcribers.get(model)
             if transcriber and transcriber.recogniser.knows(language):
-                heard = transcriber.submit(take.pcm, take.sample_rate, language)
-                heard.add_done_callback(
-                    partial(_conclude, future, replace(verdict, asr_model=model), take, language)
+                deepen = partial(
+                    with_transcript,
+                    replace(verdict, asr_model=model),
+                    take,
+                    language=language,
+                    is_strong_in=transcriber.recogniser.is_strong_in,
                 )
+                heard = transcriber.submit(take.pcm, take.sample_rate, language, take.text)
+                heard.add_done_callback(partial(_conclude, future, deepen))
                 return future
+            verdict = replace(verdict, unverified=True)
         future.set_result(verdict)
         return future
 
@@ -97,21 +103,29 @@ class Checker:
         return self._transcribers[name]
 
 
-def with_transcript(verdict: Verdict, take: Take, transcript: str, language: str | None) -> Verdict:
-    """The signal's verdict, deepened."""
+def with_transcript(
+    verdict: Verdict,
+    take: Take,
+    transcript: str,
+    language: str | None,
+    is_strong_in: Callable[[str], bool] = lambda language: True,
+) -> Verdict:
+    """The signal's verdict, deepened. `is_strong_in` is the recogniser's."""
     found = compare(take.text, transcript, language=language, truncated=take.truncated)
-    # A fault in the signal is the cause, and names the verdict. Short of a fault, the words say more.
-    worst = verdict.worst if verdict.faulty else found.worst
+    if found.worst.score >= DOUBT and not is_strong_in(language or written_language(take.text)):
+        return replace(verdict, transcript=transcript, unverified=True)
+    worst = found.worst
     if verdict.faulty:
-        worst = worst._replace(score=max(worst.score, found.worst.score))
+        # A fault in the signal is the cause, and names the verdict.
+        worst = verdict.worst._replace(score=max(verdict.worst.score, worst.score))
+    elif verdict.worst.score >= DOUBT and not (verdict.worst.kind == "cut_off" and found.ends_whole):
+        worst = max(verdict.worst, worst)
     return replace(verdict, level="asr", worst=worst, transcript=transcript, error_rate=found.error_rate)
 
 
-def _conclude(
-    future: Future[Verdict], verdict: Verdict, take: Take, language: str | None, heard: Future[str]
-) -> None:
+def _conclude(future: Future[Verdict], deepen: Callable[[str], Verdict], heard: Future[str]) -> None:
     try:
-        verdict = with_transcript(verdict, take, heard.result(), language)
+        verdict = deepen(heard.result())
     except Exception as error:
         future.set_exception(error)
     else:

@@ -6,6 +6,7 @@ mishears a word still writes about as many, while a phrase skipped or said twice
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -30,6 +31,7 @@ _CHANCE_MATCH = 3
 """An anchor of no more sounds than this, between two differences, may be a coincidence."""
 _LONGEST_STUTTER = 4
 """Words. More than so many are too many sounds anyway."""
+_REPEATS = re.compile(r"(.{2,4}?)\1{2,}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,8 @@ class Comparison:
     error_rate: float
     """The share of the text's sounds that are wrong, missing or added."""
     worst: Finding
+    ends_whole: bool = False
+    """The transcript has all of the text's last word."""
     written_errors: frozenset[int] = frozenset()
     heard_errors: frozenset[int] = frozenset()
     """The places of the words that differ."""
@@ -55,15 +59,18 @@ def compare(
 ) -> Comparison:
     """`language` is a short code. With `truncated`, the end of the text may be missing."""
     written, heard = split_words(text, language), split_words(transcript, language)
-    if not written:
+    spoken = [place for place, word in enumerate(written) if not word.is_tag]
+    if not spoken:
         return Comparison(error_rate=0.0, worst=FLAWLESS)
     size = sum(word.size for word in written)
     findings, errors, faulty = [FLAWLESS], 0, []
+    ends_whole = True
     for difference in _differences(written, heard):
         missing, extra, wrong = _measure(difference, language)
         if truncated and difference.written_places.stop == len(written):
             missing, wrong = 0, wrong - missing
-        found = list(_findings(difference, missing, extra, wrong, written))
+        ends_whole &= not (wrong and difference.written_places.stop > spoken[-1])
+        found = list(_findings(difference, missing, extra, wrong, written, spoken))
         if extra and (repeated := _stutter(difference, extra, heard)):
             found.append(Finding(1.5, "repeated_words", f"The take repeats {_quote(repeated)}."))
         if found:
@@ -78,6 +85,7 @@ def compare(
     return Comparison(
         error_rate=rate,
         worst=worst,
+        ends_whole=ends_whole,
         written_errors=frozenset(place for difference in faulty for place in difference.written_places),
         heard_errors=frozenset(place for difference in faulty for place in difference.heard_places),
     )
@@ -108,6 +116,9 @@ def _measure(difference: Difference, language: str | None) -> tuple[int, int, in
     written, heard = difference.written, difference.heard
     if "".join(word.text for word in written).lower() == "".join(word.text for word in heard).lower():
         return 0, 0, 0
+    if any(word.is_tag for word in written):
+        once = {word.key: word._replace(sounds=_REPEATS.sub(r"\1", word.sounds)) for word in heard}
+        heard = list(once.values())
     if language == "en":
         written, heard = _without_numbers(written, heard)
         heard, written = _without_numbers(heard, written)
@@ -157,7 +168,7 @@ def _common_length(first: str, second: str) -> int:
 
 
 def _findings(
-    difference: Difference, missing: int, extra: int, wrong: int, text: list[Word]
+    difference: Difference, missing: int, extra: int, wrong: int, text: list[Word], spoken: list[int]
 ) -> Iterator[Finding]:
     written, heard = _quote(difference.written), _quote(difference.heard)
     message = f"The text has {written} where the take has {heard}."
@@ -168,9 +179,10 @@ def _findings(
         skipped = not difference.heard and not difference.written[0].is_unspaced
         yield Finding(missing / (MAX_SKIPPED if skipped else MAX_MISSING), "missing_words", message)
         sounds = "".join(word.sounds for word in difference.heard)
+        first, last = text[spoken[0]], text[spoken[-1]]
         for kind, at_edge, word, there in (
-            ("first_word", difference.written_places.start == 0, text[0], sounds[: text[0].size]),
-            ("last_word", difference.written_places.stop == len(text), text[-1], sounds[-text[-1].size :]),
+            ("first_word", spoken[0] in difference.written_places, first, sounds[: first.size]),
+            ("last_word", spoken[-1] in difference.written_places, last, sounds[-last.size :]),
         ):
             if at_edge and missing <= word.size + 1:
                 # The word may be whole but joined to its neighbour, with the sounds missing from that.

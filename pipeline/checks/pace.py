@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from pipeline.checks.tags import sound_tags
+
 _SYLLABIC = re.compile(r"[\u1200-\u137f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _NUMERALS = re.compile(r"[\d$€£¥%&+=@/°§#]+")
@@ -17,10 +19,13 @@ _SPELT_CAPITAL = 0.4
 _OTHER = 0.12
 """Spaces, punctuation, and the vowel signs of scripts that write them as marks."""
 _BREATH = 2.5
+_TAG = 3.0
+"""A laugh or a sigh, at its longest."""
 
 
 def plausible_seconds(text: str) -> tuple[float, float]:
     """The shortest and the longest. Wide, because voices, styles and languages differ by half or more."""
+    text, tags = sound_tags().subn("", text)
     syllables = 0 if text.isascii() else _count(_SYLLABIC, text)
     letters = max(_count(_LETTERS, text) - syllables, 0)
     numerals = _count(_NUMERALS, text)
@@ -31,7 +36,7 @@ def plausible_seconds(text: str) -> tuple[float, float]:
     others = len(text) - letters - syllables - numerals
     # A whole sentence in capitals is read, not spelt.
     spelt = 0 if text.isupper() and text.count(" ") > 3 else _count(_CAPITALS, text)
-    return shortest, longest + others * _OTHER + spelt * _SPELT_CAPITAL + _BREATH
+    return shortest, longest + others * _OTHER + spelt * _SPELT_CAPITAL + tags * _TAG + _BREATH
 
 
 def _count(runs: re.Pattern[str], text: str) -> int:

@@ -6,30 +6,22 @@ measure the power of each 10 ms, and works on those few numbers from there.
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.speech import PCM_SCALE
+from pipeline.checks.ending import cut_ending
+from pipeline.checks.levels import FRAMES_PER_SECOND, decibels, frame_power
 from pipeline.checks.pace import plausible_seconds
 from pipeline.checks.take import Take
 from pipeline.checks.verdict import FLAWLESS, WORST_SCORE, Finding
 
-FRAMES_PER_SECOND = 100
 SILENT_DB = -50.0
 """A take whose loudest frame is under this, against full scale, is silent."""
 PAUSE_DB = -35.0
 """A frame this far under the loud ones is part of a pause."""
 MAX_CLIPPED_SHARE = 0.005
 MAX_GAP_SECONDS = 3.0
-MAX_LAST_FRAME_DB = -30.0
-"""Against the loud frames. Read speech ends under -40 dB, even where it was trimmed closely."""
-OVER_BACKGROUND_DB = 12.0
-MAX_FALL_DB = 32.0
-"""Within 20 ms and for good, as where a cut was padded. Piper's own endings fall by 25 dB at most."""
-PADDING_DB = -60.0
-"""Against the loud frames: under this lies added silence, not a room."""
 MIN_RANGE_DB = 16.0
 """Speech rises and falls by much more than this within a second or two; hiss and hum do not."""
 MAX_LOOP_SECONDS = 3.0
@@ -41,7 +33,7 @@ def check_signal(take: Take) -> Finding:
     """The measurement that is nearest to its limit, or furthest past it."""
     power = frame_power(take.pcm, take.sample_rate)
     ranked = np.sort(power)
-    if not len(power) or _decibels(ranked[-1], PCM_SCALE**2) < SILENT_DB:
+    if not len(power) or decibels(ranked[-1], PCM_SCALE**2) < SILENT_DB:
         return Finding(WORST_SCORE, "silence", "The take is silent.")
     # Not the very loudest frame, which may be a click, and not a percentile, which a long pause would move.
     loud = float(ranked[-min(5, len(ranked))]) or float(ranked[-1])
@@ -52,20 +44,9 @@ def check_signal(take: Take) -> Finding:
         _long_gap(sounding, len(power)),
         _length(take, (int(sounding[-1] - sounding[0]) + 1) / FRAMES_PER_SECOND),
         _loop(take),
-        FLAWLESS if take.truncated else _cut_ending(power, loud),
+        FLAWLESS if take.truncated else cut_ending(take.pcm, take.sample_rate, power, loud),
     )
     return worst._replace(score=min(worst.score, WORST_SCORE))
-
-
-def frame_power(pcm: NDArray[np.int16], sample_rate: int) -> NDArray[np.float32]:
-    """Mean squares of frames that are aligned to the end, where a cut would be."""
-    size = max(sample_rate // FRAMES_PER_SECOND, 1)
-    frames = pcm[len(pcm) % size :].reshape(-1, size).astype(np.float32)
-    return np.vecdot(frames, frames) / np.float32(size)
-
-
-def _decibels(power: float, reference: float) -> float:
-    return 10 * math.log10((float(power) + 1e-3) / (float(reference) + 1e-3))
 
 
 def _clipping(take: Take) -> Finding:
@@ -79,7 +60,7 @@ def _clipping(take: Take) -> Finding:
 def _steady_noise(ranked: NDArray[np.float32]) -> Finding:
     if len(ranked) < 1.5 * FRAMES_PER_SECOND:
         return FLAWLESS
-    spread = _decibels(ranked[-5], ranked[4])
+    spread = decibels(ranked[-5], ranked[4])
     message = f"The level varies by only {spread:.0f} dB, as noise does."
     return Finding(MIN_RANGE_DB / max(spread, 0.1), "noise", message)
 
@@ -99,19 +80,6 @@ def _length(take: Take, seconds: float) -> Finding:
         return Finding(shortest / seconds, "too_short", message)
     message = f"The speech lasts {seconds:.1f} s, and the text needs at most {longest:.1f} s."
     return Finding(seconds / longest, "too_long", message)
-
-
-def _cut_ending(power: NDArray[np.float32], loud: float) -> Finding:
-    """A voice that was cloned from a noisy room ends on that noise, which is no cut."""
-    loudest_from = np.maximum.accumulate(power[::-1])[::-1]
-    # Two frames on, since the one in which the sound stops is only partly filled.
-    stops = np.flatnonzero(power[:-2] > loudest_from[2:] * 10 ** (MAX_FALL_DB / 10))
-    end = int(stops[power[stops].argmax()]) if len(stops) else len(power) - 1
-    heard = power[: end + 1]
-    heard = np.sort(heard[heard > loud * 10 ** (PADDING_DB / 10)])
-    last, background = float(power[end]), float(heard[len(heard) // 50])
-    excess = min(_decibels(last, loud) - MAX_LAST_FRAME_DB, _decibels(last, background) - OVER_BACKGROUND_DB)
-    return Finding(10 ** (excess / 40), "cut_off", "The take ends in the middle of a sound.")
 
 
 def _loop(take: Take) -> Finding:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
+from bisect import bisect_left
 from typing import NamedTuple
+
+from pipeline.checks.tags import pronunciations, sound_tags
 
 HAN = "\u3005\u3400-\u9fff\uf900-\ufaff"
 KANA = "\u3041-\u3096\u30a1-\u30fa"
@@ -26,6 +29,8 @@ _ROMAN = re.compile(r"(?=..|[VX])M{0,3}(CM|CD|D?C{0,3})(XC|XL|L?X{0,3})(IX|IV|V?
 _ABBREVIATION = re.compile(
     r"[b-df-hj-np-tv-xz]{2,4}|etc|prof|capt|col|gen|rev|hon|esq|viz|vol|ave|oz|usw|mme|mlle|sra"
 )
+_TAG_SOUNDS = 10
+"""The most that a recogniser writes for a laugh or a sigh, repeats aside."""
 _DOUBLED = re.compile(r"(.)\1+")
 _ENGLISH_SPELLINGS = [
     (re.compile(pattern), sound)
@@ -58,6 +63,8 @@ class Word(NamedTuple):
     """How many sounds it has beyond those, which its spelling does not show: `1984`, `Dr`, `%`."""
     leeway: int = 0
     """How many of its sounds may be written otherwise, as in a name."""
+    is_tag: bool = False
+    """A sound such as `[laughter]`, for which a recogniser may write nothing, or "ha ha"."""
 
     @property
     def key(self) -> str:
@@ -80,6 +87,7 @@ class Word(NamedTuple):
 def split_words(text: str, language: str | None) -> list[Word]:
     """In a script without spaces, each character is a word."""
     text = _APOSTROPHE.sub("", unicodedata.normalize("NFKC", text))
+    tags = [(range(*tag.span()), 0) for tag in sound_tags().finditer(text)] + pronunciations(text)
     if text.isupper():
         text = _lower_but_numerals(text)
     words = [_word(written, language) for written in _WORD.findall(text)]
@@ -87,6 +95,11 @@ def split_words(text: str, language: str | None) -> list[Word]:
         for place, found in enumerate(_WORD.finditer(text)):
             if dots & {found.end(), found.start() - 1}:
                 words[place] = words[place]._replace(most=words[place].most + 9)
+    starts = [found.start() for found in _WORD.finditer(text)] if tags else []
+    for span, sounds in reversed(tags):
+        first, stop = bisect_left(starts, span.start), bisect_left(starts, span.stop)
+        words[first:stop] = [Word(word.text, "", is_tag=not sounds) for word in words[first:stop]]
+        words[first] = words[first]._replace(least=2 * sounds // 3, most=2 * sounds or _TAG_SOUNDS)
     return words
 
 

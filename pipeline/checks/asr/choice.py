@@ -58,6 +58,13 @@ def spoken_language(text: str, stated: str | None, *, usual: str | None = "en") 
     return "en" if english > other else usual
 
 
+def written_language(text: str) -> str:
+    """The likeliest of about 100. Slower than `spoken_language`, and as unsure of a short text."""
+    import py3langid
+
+    return py3langid.classify(text)[0]
+
+
 @dataclass
 class Guesses:
     """What the rows of no stated language seem to be in, so that their recognisers are loaded up front."""

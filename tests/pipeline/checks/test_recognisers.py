@@ -81,10 +81,12 @@ def test_whispers_spectrogram_is_that_of_its_own_processor(tiny_checkpoint):
     np.testing.assert_allclose(whisper.spectrogram(torch.tensor(audio)), np.stack(expected), atol=1e-3)
 
 
-def test_a_language_that_the_recogniser_lacks_gets_the_signal_check(tiny_checkpoint, recordings):
-    takes = [replace(recordings[1], language=language) for language in ("German", "zulu")]
+def test_a_language_that_the_recogniser_lacks_or_is_weak_in_is_unverified(tiny_checkpoint, recordings):
+    takes = [replace(recordings[1], language=language) for language in ("English", "Bengali", "zulu")]
     verdicts = judge(takes, asr_model=str(tiny_checkpoint("whisper-large-v3-turbo")))
-    assert [verdict.level for verdict in verdicts] == ["asr", "signal"]
+    assert [verdict.columns()["check"] for verdict in verdicts] == ["asr", "unverified", "unverified"]
+    assert [verdict.rejected for verdict in verdicts] == [True, False, False]
+    assert [verdict.transcript is None for verdict in verdicts] == [False, False, True]
 
 
 def test_a_folder_that_holds_no_recogniser_is_refused(tmp_path):
