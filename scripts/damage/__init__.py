@@ -1,1 +1,1 @@
-"""Real Piper takes, damaged in known ways."""
+"""Takes of real speech, damaged in known ways."""

@@ -39,6 +39,10 @@ def _noise(take: Spoken, length: int, rng: Generator) -> NDArray[np.float64]:
 
 def last_word_unsaid(take: Spoken, other: Spoken, rng: Generator) -> Pcm:
     """The voice ends the sentence a word early, as if that were all of it."""
+    if take.speaker is None:
+        pcm, fade = take.pcm[: take.words[-1, 0]].astype(np.float32), take.sample_rate * 3 // 50
+        pcm[-fade:] *= np.geomspace(1, 0.01, fade)
+        return _splice(pcm.astype(np.int16), np.zeros(take.sample_rate // 20, np.int16))
     return take.speaker.say(re.sub(r"\W+[\w'’]+\W*$", ".", take.text)).pcm
 
 

@@ -37,7 +37,14 @@ class Spoken:
 
     A word's sound begins up to 0.15 s before that, in the time that Piper counts to the space.
     """
-    speaker: Speaker
+    speaker: Speaker | None
+    """None for a take of another model, whose words were found by `alignment.py`."""
+    language: str = "en"
+    model: str = "piper"
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]
 
 
 class Speaker:
@@ -49,7 +56,7 @@ class Speaker:
         cache.mkdir(parents=True, exist_ok=True)
 
     def say(self, text: str) -> Spoken:
-        path = self._cache / f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.npz"
+        path = self._cache / f"{digest(text.encode())}.npz"
         if not path.exists():
             self._voice = self._voice or _load(self._name)
             pcm, words = _speak(self._voice, text)
