@@ -58,9 +58,11 @@ def _cpu_microseconds(work: Callable[[Take], object], takes: list[Take]) -> floa
     return 1e6 * (time.process_time() - began) / len(takes)
 
 
-def _recognise(takes: list[Take], model: Path, device: str) -> dict[str, float]:
+def _recognise(takes: list[Take], model: Path, device: str, gpu_memory: float | None) -> dict[str, float]:
     began = time.perf_counter()
-    with closing(Checker(CheckSettings(level="asr", asr_model=str(model)), device=device)) as checker:
+    with closing(
+        Checker(CheckSettings(level="asr", asr_model=str(model)), device=device, gpu_memory=gpu_memory)
+    ) as checker:
         loaded, used = time.perf_counter(), time.process_time()
         verdicts = [checker.submit(take) for take in takes]
     wall = time.perf_counter() - loaded
@@ -78,9 +80,12 @@ def _recognise(takes: list[Take], model: Path, device: str) -> dict[str, float]:
 @click.option("--rows", type=click.IntRange(1), default=2048, show_default=True)
 @click.option("--recogniser", type=click.Choice(["wav2vec2-base-960h", "whisper-large-v3-turbo"]))
 @click.option("--device", type=click.Choice(["cuda", "cpu"]), default="cuda", show_default=True)
+@click.option("--gpu-memory", type=float, metavar="GB", help="A small budget means small batches.")
 @click.option("--tiny", is_flag=True, help="A tiny recogniser: tries the benchmark, and measures nothing.")
 @click.option("--checkpoints", "kept", envvar="QUIRE_CHECKPOINTS", help="Keep checkpoints in this folder.")
-def main(rows: int, recogniser: str | None, device: str, tiny: bool, kept: str | None) -> None:
+def main(
+    rows: int, recogniser: str | None, device: str, gpu_memory: float | None, tiny: bool, kept: str | None
+) -> None:
     takes = _takes(rows)
     figures = {
         "mean_take_s": sum(take.duration for take in takes) / rows,
@@ -91,7 +96,7 @@ def main(rows: int, recogniser: str | None, device: str, tiny: bool, kept: str |
         with tempfile.TemporaryDirectory(prefix="quire-bench-") as scratch:
             root = Path(kept or scratch) / ("tiny" * tiny)
             model = checkpoints.cached(recogniser, root, tiny=tiny, device=device)
-            figures |= _recognise(takes, model, device)
+            figures |= _recognise(takes, model, device, gpu_memory)
     click.echo(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=1))
 
 

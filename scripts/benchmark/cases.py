@@ -13,6 +13,8 @@ class Case(NamedTuple):
     changes: str = ""
 
 
+_WHISPER = "check=asr,recogniser=whisper-large-v3-turbo"
+
 CASES = {
     "preset": Case(qwen3.preset, "Qwen3-TTS in a preset voice: the headline"),
     "clone": Case(qwen3.clone, "16 voices, each cloned in context from a 10 s clip"),
@@ -27,6 +29,8 @@ CASES = {
     "unchecked": Case(qwen3.preset, "without even the signal checks", "check=none"),
     "checked": Case(qwen3.preset, "every take transcribed and compared", "check=asr"),
     "checked-clone-8gb": Case(qwen3.clone, "all at once in 8 GB", "check=asr,gpu_memory=8,rows=1024"),
+    "checked-multilingual": Case(qwen3.multilingual, "nine languages, all transcribed by Whisper", _WHISPER),
+    "checked-multilingual-8gb": Case(qwen3.multilingual, "in 8 GB", f"{_WHISPER},gpu_memory=8,rows=1024"),
     "sweep": Case(qwen3.sweep, "the engine alone at each of --batches, for scripts/bench_chart.py"),
     "book": Case(qwen3.book, "`pipeline run` on --book, from command to exit"),
     "qwen-tts": Case(qwen3.makers, "the makers' package at its best batch (projected)"),
@@ -40,7 +44,7 @@ PEERS = ("qwen-tts", "faster-qwen3-tts")
 
 
 def listing() -> str:
-    return "\n".join(f"  {name:<20}{case.help}" for name, case in CASES.items())
+    return "\n".join(f"  {name:<26}{case.help}" for name, case in CASES.items())
 
 
 def choose(label: str, options: Options) -> tuple[str, Options]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from engine.catalog import describe
 from pipeline.store import RunFolder
 from scripts.benchmark import host, points, runs, workload
 from scripts.benchmark.options import Options
@@ -31,6 +32,12 @@ def clone(options: Options) -> dict[str, Any]:
     return runs.speak(options, options.checkpoint(CLONES), voices=workload.VOICES)
 
 
+def multilingual(options: Options) -> dict[str, Any]:
+    checkpoint = options.checkpoint(PRESETS)
+    others = [language for language in describe(str(checkpoint)).languages if language != "en"]
+    return runs.speak(options, checkpoint, languages=others)
+
+
 def sweep(options: Options) -> dict[str, Any]:
     return points.measure(
         "scripts.benchmark.sweep",
@@ -49,6 +56,7 @@ def book(options: Options) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="quire-book-") as name:
         manifest, out, planning = Path(options.book), Path(name, "run"), None
         if manifest.suffix != ".parquet":
+            # Only for the tokenizer's words: the run that is timed plans the book itself.
             manifest, began = Path(name, "book.parquet"), time.time()
             runs.python(options, "-m", "pipeline", "plan", options.book, "-o", manifest)
             planning = time.time() - began
@@ -60,9 +68,9 @@ def book(options: Options) -> dict[str, Any]:
             for key, value in runs.run_settings(options, checkpoint, out).items()
         ]
         began = time.time()
-        compiled = runs.python(options, "-m", "pipeline", "run", manifest, *flags)
+        compiled = runs.python(options, "-m", "pipeline", "run", options.book, *flags)
         wall = time.time() - began
-        intervals = RunFolder.open(out).throughput().to_pylist()
+        intervals, checks = RunFolder.open(out).throughput().to_pylist(), runs.rows_by_check(out)
     audio = sum(interval["audio_s"] for interval in intervals)
     return {
         "audio_s_per_s": audio / wall,
@@ -70,6 +78,7 @@ def book(options: Options) -> dict[str, Any]:
         "start_up_s": intervals[0]["started_at"].timestamp() - began,
         "wall_s": sum(interval["wall_s"] for interval in intervals),
         "kernels_compiled": compiled,
+        "rows_by_check": checks,
         "plan_s": planning,
         "book": Path(options.book).name,
         "device": intervals[0]["gpu"],

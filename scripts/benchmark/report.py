@@ -16,6 +16,7 @@ _RATIOS = (
     ("one-at-a-time", "faster-qwen3-tts"),
     ("torch-graph", "preset"),
     ("portable", "preset"),
+    ("checked-multilingual", "preset"),
     ("4-cores", "preset"),
     ("checked", "preset"),
     ("checked", "unchecked"),

@@ -29,12 +29,19 @@ _KERNEL_CACHES = ("TRITON_CACHE_DIR", "FLASHINFER_WORKSPACE_BASE", "CUDA_CACHE_P
 _SECONDS_TO_STOP = 10
 
 
-def speak(options: Options, checkpoint: Path, *, voices: int = 0, **settings: Any) -> dict[str, Any]:
+def speak(
+    options: Options,
+    checkpoint: Path,
+    *,
+    voices: int = 0,
+    languages: Sequence[str] = ("english",),
+    **settings: Any,
+) -> dict[str, Any]:
     """Runs the workload, cloning that many voices in context. `settings` are more of `RunSettings`."""
     with tempfile.TemporaryDirectory(prefix="quire-run-") as name:
         scratch = Path(name)
         settings = run_settings(options, checkpoint, scratch / "run") | settings
-        settings["manifest"] = str(_write_workload(scratch, options.rows, voices))
+        settings["manifest"] = str(_write_workload(scratch, options.rows, voices, languages))
         began = time.time()
         try:
             compiled = python(
@@ -44,7 +51,7 @@ def speak(options: Options, checkpoint: Path, *, voices: int = 0, **settings: An
             return {"error": str(error), "timeline": _timeline(_intervals(scratch / "run"))}
         summary: Summary = pickle.loads((scratch / "summary").read_bytes())
         intervals = _intervals(scratch / "run")
-        checks = Counter(RunFolder.open(scratch / "run").read_results(["check"])["check"].to_pylist())
+        checks = rows_by_check(scratch / "run")
     if summary.made != options.rows or len(summary.workers) != 1:
         raise RuntimeError(f"{len(summary.workers)} worker(s) made {summary.made} of {options.rows} rows.")
     reasons = summary.workers[0].acceleration.reasons
@@ -56,9 +63,13 @@ def speak(options: Options, checkpoint: Path, *, voices: int = 0, **settings: An
         raise RuntimeError("The worker did not take the portable path.")
     return (
         _figures(summary, began)
-        | {"kernels_compiled": compiled, "rows_by_check": dict(checks)}
+        | {"kernels_compiled": compiled, "rows_by_check": checks}
         | _memory(summary, intervals)
     )
+
+
+def rows_by_check(out: Path) -> dict[str, int]:
+    return dict(Counter(RunFolder.open(out).read_results(["check"])["check"].drop_null().to_pylist()))
 
 
 def run_settings(options: Options, checkpoint: Path, out: Path) -> dict[str, Any]:
@@ -108,8 +119,9 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _write_workload(folder: Path, rows: int, voices: int) -> Path:
-    columns = {"text": [line.text for line in workload.lines(rows)], "language": ["english"] * rows}
+def _write_workload(folder: Path, rows: int, voices: int, languages: Sequence[str]) -> Path:
+    columns = {"text": [line.text for line in workload.lines(rows)]}
+    columns["language"] = [languages[row % len(languages)] for row in range(rows)]
     if voices:
         transcripts = []
         for index in range(min(voices, rows)):

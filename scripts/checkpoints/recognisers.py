@@ -10,6 +10,9 @@ import torch
 import transformers
 from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
+TOKENS_PER_SECOND = 6
+"""Random weights never end a transcript. Real ones, in Qwen3-TTS's other nine languages, have about 5."""
+
 
 def write(name: str, folder: Path, *, tiny: bool, device: str, corpus: Sequence[str]) -> None:
     transformers.logging.disable_progress_bar()
@@ -36,7 +39,6 @@ def _wav2vec2(folder: Path, tiny: bool, device: str) -> None:
 
 
 def _whisper(folder: Path, tiny: bool, device: str) -> None:
-    """It never ends a transcript, so every batch decodes as many tokens as the checker allows."""
     words = [f"Ġw{number}" for number in range(300 if tiny else 50_257)]
     languages = [f"<|{code}|>" for code in LANGUAGES]
     tasks = ["translate", "transcribe", "startoflm", "startofprev", "nospeech", "notimestamps"]
@@ -75,6 +77,7 @@ def _whisper(folder: Path, tiny: bool, device: str) -> None:
         task_to_id={task: ids[f"<|{task}|>"] for task in tasks[:2]},
         no_timestamps_token_id=ids["<|notimestamps|>"],
         suppress_tokens=list(range(end, config.vocab_size)),
+        forced_tokens_per_second=TOKENS_PER_SECOND,
         max_length=config.max_target_positions,
         **marks,
     )
