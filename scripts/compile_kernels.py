@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import torch
 
 from engine.ops.kernels import common
-from scripts.kernels import compiler, launches, loads
+from scripts.compiled import compiler, launches, loads
 
 SHARED_KIB = {80: 163, 86: 99, 89: 99, 90: 227, 100: 227, 120: 99}
 HOPPER_ONLY = {"_gated_matmul"}
@@ -28,7 +28,7 @@ def faults(capability: int, products_only: bool) -> Iterator[str]:
         launches.launch_qwen3()
         launches.launch_omnivoice()
     for name in products - HOPPER_ONLY - {binary.name for binary in compiled.values()}:
-        yield f"{name}: scripts/kernels/launches.py does not launch it"
+        yield f"{name}: scripts/compiled/launches.py does not launch it"
     for binary in compiled.values():
         label = compiler.describe(binary)
         print(f"{capability:>3} {label}")

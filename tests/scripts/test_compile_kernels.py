@@ -16,7 +16,7 @@ import torch
 from engine.ops.kernels import convolution
 from engine.ops.types import Conv, Snake
 from scripts import compile_kernels
-from scripts.kernels import launches
+from scripts.compiled import launches
 
 x, weight = (torch.zeros(shape, dtype=torch.bfloat16) for shape in [(1, 38, 1024), (1536, 7 * 1024)])
 layer, snake = Conv(weight, weight[0], 7), Snake(*torch.zeros(2, 1536))
@@ -49,4 +49,4 @@ def test_scalar_loads_a_tile_too_large_and_a_kernel_left_out_are_faults():
     assert done.returncode == 1
     assert "its main loop fetches 0% of its bytes by 16-byte cp.async" in done.stderr
     assert "the card has only 8 KiB of shared memory" in done.stderr
-    assert "_packed: scripts/kernels/launches.py does not launch it" in done.stderr
+    assert "_packed: scripts/compiled/launches.py does not launch it" in done.stderr
