@@ -18,7 +18,7 @@ SLOW_FIXTURES = {
 def _without_ray():
     """Some tests start Ray with no fixture, here or in a command of its own."""
     with pytest.MonkeyPatch.context() as patch:
-        for start in ("ray.init", "scripts.stand_in.process.Command.__init__"):
+        for start in ("pipeline.cluster.connection._start", "scripts.stand_in.process.Command.__init__"):
             patch.setattr(start, lambda *_, **__: pytest.skip("starts Ray, which --quick leaves out"))
         yield
 
