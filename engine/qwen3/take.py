@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.errors import RequestError
+from engine.qwen3.clip_encoder import EncodedClip
 from engine.qwen3.config import Config
 from engine.qwen3.prompt import Codes, Prompt, PromptBuilder, Texts
 from engine.request import Request
 from engine.speech import Ending
-
-if TYPE_CHECKING:
-    from engine.qwen3.clip_encoder import EncodedClip
 
 MIN_FRAMES = 2
 FRAMES_PER_TOKEN = 3.8

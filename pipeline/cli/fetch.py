@@ -8,6 +8,7 @@ from engine.cards import count_cards
 from engine.catalog import download, model_set, pin
 from engine.catalog.files import download_repository
 from engine.languages import language_code
+from pipeline.checks.asr.choice import default_recogniser
 from pipeline.cli.model_options import announce, chosen_models
 
 
@@ -54,7 +55,5 @@ def fetch(
 
 def _default_recognisers(languages: tuple[str, ...], device: str) -> tuple[str, ...]:
     """With no language stated, those for English and for all others."""
-    from pipeline.checks.asr.choice import default_recogniser
-
     codes = [language_code(language) for language in languages] or ["en", None]
     return tuple(default_recogniser(code, device) for code in codes)

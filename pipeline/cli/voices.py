@@ -125,7 +125,6 @@ def _select(
 
 
 def _checked(models: ModelSet, specs: list[VoiceSpec]) -> dict[VoiceSpec, Voice]:
-
     fit, faults = {}, []
     for spec in specs:
         try:

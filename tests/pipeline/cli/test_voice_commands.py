@@ -43,6 +43,15 @@ def test_say_clones_with_omnivoice(tiny_checkpoint, tmp_path):
     assert soundfile.info(tmp_path / "line.flac").samplerate == 24_000
 
 
+def test_a_precision_reaches_the_model_or_is_refused(tiny_checkpoint, tmp_path):
+    flags = ("say", "Hello.", "--model", tiny_checkpoint("OmniVoice"), "--duration", 1, "--steps", 2)
+    for precision in ("fp32", "bf16"):
+        quire(*flags, "--precision", precision, "-o", tmp_path / f"{precision}.wav")
+    assert (tmp_path / "fp32.wav").read_bytes() != (tmp_path / "bf16.wav").read_bytes()
+    for command in (("say", "Hello.", "-o", tmp_path / "none.wav"), ("serve", "--port", 0), ("doctor",)):
+        assert "Use auto, bf16, fp32" in quire(*command, "--model", "qwen3", "--precision", "fp16", code=2)
+
+
 def test_voices_are_listed_and_checked_without_weights(tmp_path):
     flags = ("--model", "qwen3-1.7b", "--voices")
     listed = quire("voices", "list", *flags, MANIFESTS / "voices.toml")
