@@ -37,22 +37,24 @@ def read_job(source: str | Location, *, folder: str | None = None) -> Job:
     """Relative paths start at `folder`, or else at the job file's."""
     file = locate(source)
     try:
-        values = tomllib.loads(TextDecoder(note=_warn).text(file.read_bytes(), str(file)))
+        return _job(_read(file), (locate(folder) if folder else file.parent) / file.name)
     except FileNotFoundError as error:
         raise Refusal(f"There is no job file at {file}.") from error
-    except (OSError, ValueError) as error:
-        raise Refusal(f"Cannot read the job file {file}: {error}") from error
-    except RecursionError:
-        raise Refusal(f"Cannot read the job file {file}: its values are nested too deeply.") from None
-    try:
-        return _job(values, (locate(folder) if folder else file.parent) / file.name)
+    except (OSError, ValueError, RecursionError) as error:
+        cause = "its values are nested too deeply." if isinstance(error, RecursionError) else error
+        raise Refusal(f"Cannot read the job file {file}: {cause}") from None
     except Refusal as error:
         raise Refusal(f"{file}: {error}") from error
 
 
-def _warn(note: str) -> None:
-    """--encoding is one of the job's own settings, so it cannot be the remedy here."""
-    logging.getLogger(__name__).warning(note.replace("give --encoding", "save it as UTF-8"))
+def _read(file: Location) -> dict[str, Any]:
+    """--encoding is one of the job's own settings, so here it is no remedy."""
+    warn = logging.getLogger(__name__).warning
+    decoder = TextDecoder(note=lambda note: warn(note.replace("give --encoding", "save it as UTF-8")))
+    try:
+        return tomllib.loads(decoder.text(file.read_bytes(), str(file)))
+    except Refusal as error:
+        raise Refusal(str(error).replace(str(file), "it").replace(", or give --encoding", "")) from None
 
 
 def _job(values: dict[str, Any], file: Location) -> Job:

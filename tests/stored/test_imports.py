@@ -1,5 +1,6 @@
 """A program written against the release can still import what it did."""
 
+import ast
 import importlib
 import subprocess
 import sys
@@ -35,3 +36,14 @@ import pipeline.old
 assert old.Refusal is pipeline.old.Refusal is Refusal and Refusal.__module__ == "pipeline.errors"
 """
     subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(__file__).parents[2])
+
+
+def test_the_project_itself_uses_no_old_path():
+    """import-linter would not see such an import."""
+    root = Path(__file__).parents[2]
+    for file in (file for top in ("engine", "pipeline", "scripts") for file in (root / top).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                assert not {node.module, *(f"{node.module}.{n.name}" for n in node.names)} & MOVED.keys(), (
+                    file
+                )

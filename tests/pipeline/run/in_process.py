@@ -8,10 +8,16 @@ from concurrent.futures import Future
 import numpy as np
 
 from engine import Speech
+from engine.catalog import describe
 from pipeline import cluster
-from pipeline.checks import Verdict
+from pipeline.checks import CheckSettings, Verdict
 from pipeline.checks.verdict import Finding
+from pipeline.files import locate
+from pipeline.manifest import VoiceSpec
+from pipeline.run.messages import Assignment, Style, Task
 from scripts.stand_in.engine import StandIn, StandInEngine
+
+MODEL = describe("qwen3")
 
 
 class Cluster:
@@ -94,3 +100,25 @@ class ScoreReader:
 
     def close(self):
         pass
+
+
+def tasks_of(texts):
+    """Each text is its row's id too."""
+    style = Style(model=MODEL, voice=VoiceSpec(), longest_uncut=MODEL.max_text)
+    return [Task(number + 1, text, text, style, "0000", None, 1, 3) for number, text in enumerate(texts)]
+
+
+def assignment_in(folder, script=None):
+    return Assignment(
+        model=MODEL,
+        load_engine=script or Script(),
+        engine_options={"device": "cpu"},
+        rows=1,
+        checks=CheckSettings(level="none"),
+        languages=frozenset(),
+        root=locate(folder),
+        must_see=(),
+        audio_format="wav",
+        run_seed=0,
+        outage_timeout=0,
+    )

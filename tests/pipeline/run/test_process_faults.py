@@ -70,3 +70,14 @@ def test_a_driver_that_outlives_its_ray_stops(job, monkeypatch):
     monkeypatch.setattr("pipeline.cluster.node_is_alive", lambda _: not job.begun())
     assert "Ray has died" in job.run(step_seconds=0.2, code=1)
     assert status(job.out)["pending"]
+
+
+def test_a_users_own_modules_in_the_current_folder_do_not_reach_the_workers(job, tmp_path, monkeypatch):
+    for name in ("engine", "pipeline"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('This is not Quire.')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONSAFEPATH", "1")  # The driver's path is then that of the installed program.
+    job.write(2)
+    with job.start() as command:
+        assert command.wait() == 0, command.output
+    job.audit()

@@ -8,8 +8,10 @@ import pytest
 
 from pipeline.checks.asr.choice import Guesses
 from pipeline.errors import Refusal
+from pipeline.manifest import validate
+from pipeline.run.planning import resolve
 from pipeline.store import RunFolder
-from tests.pipeline.run.helpers import history, quire, status
+from tests.pipeline.run.helpers import MANIFESTS, history, quire, status
 
 pytestmark = pytest.mark.usefixtures("no_ray")
 
@@ -238,3 +240,18 @@ def test_workers_are_told_what_the_rows_of_no_stated_language_are_in(job, monkey
     job.write(texts, language=[None, "auto", None, "English"])
     job.run("--check", "asr", code=2)
     assert told == [Guesses(english=1, other=2)]
+
+
+def test_a_run_validates_once_and_a_resumed_one_still_refuses_a_bad_clip_by_row(job, tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(resolve, "validate", lambda *a, **k: calls.append(k["clips"]) or validate(*a, **k))
+    (bad := tmp_path / "bad.wav").write_text("not audio")
+    good = str(MANIFESTS / "martha.ogg")
+    for rows in (1, 2):
+        job.write(rows, ref_audio=[good] * rows)
+        job.run()
+    assert calls == [True, False]
+    for clip in (bad, tmp_path / "gone.wav"):
+        job.write(3, ref_audio=[good, good, str(clip)])
+        refusal = job.run(code=2)
+        assert "row 3" in refusal and clip.name in refusal
