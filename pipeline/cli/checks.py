@@ -22,23 +22,9 @@ ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @folder_argument
 @click.option("--check", "level", type=click.Choice(["signal", "asr"]), default="asr", show_default=True)
 @click.option("--asr-model", metavar="NAME|DIR", help="[default: the run's, or else one for each language]")
-@click.option(
-    "--check-fraction",
-    "fraction",
-    type=click.FloatRange(0, 1),
-    default=1.0,
-    help="The share of rows to transcribe.",
-)
+@click.option("--check-fraction", type=click.FloatRange(0, 1), default=1.0, help="The share to transcribe.")
 @click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]")
-@click.pass_context
-def check(
-    context: click.Context,
-    folder: str,
-    level: Any,
-    asr_model: str | None,
-    fraction: float,
-    device: str | None,
-) -> None:
+def check(folder: str, level: Any, asr_model: str | None, check_fraction: float, device: str | None) -> None:
     """Judge a run's files as they are now, and fail the rows of those that do not pass.
 
     Rows that an earlier `check` failed are judged again, and come back if they pass.
@@ -54,7 +40,7 @@ def check(
 
     run = RunFolder.open(folder)
     asr_model = asr_model or run.info.get("settings", {}).get("asr_model")
-    settings = CheckSettings(level=level, asr_model=asr_model, fraction=fraction)
+    settings = CheckSettings(level=level, asr_model=asr_model, fraction=check_fraction)
     device = inspect_host(device).device if level == "asr" else "cpu"
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -85,7 +71,7 @@ def check(
             err=True,
         )
     if failed or rejected:
-        context.exit(EXIT_ROWS_FAILED)
+        click.get_current_context().exit(EXIT_ROWS_FAILED)
 
 
 @click.command()

@@ -68,12 +68,10 @@ def run(context: click.Context, /, job_folder: str | None, **values: Any) -> Non
     elif not summary.workers:
         click.echo("Nothing to make.")
     click.echo(f"{summary.out}: {describe_counts(summary.counts)}.")
-    for line in describe_doubts(summary.doubtful, summary.unverified):
+    forecast = summary.forecast.lines() if summary.forecast else ()
+    notices = summary.notices if summary.made else ()
+    for line in (*describe_doubts(summary.doubtful, summary.unverified), *forecast, *notices):
         click.echo(line)
-    for line in summary.forecast.lines() if summary.forecast else ():
-        click.echo(line)
-    for notice in summary.notices if summary.made else ():
-        click.echo(notice)
     if summary.failed:
         click.echo("`pipeline status` says why rows failed; --retry-failed tries them again.", err=True)
     if not job_steps.finish(summary.out, summary.counts, steps) or summary.failed:

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.store.reader import busy_starts
+
 MAX_WORKERS = 128
 _MAX_STEPS = 120
 
@@ -40,7 +42,7 @@ def work(intervals: pa.Table) -> Work:
     if not len(intervals):
         return Work([])
     wall = intervals["wall_s"].to_numpy()
-    starts = _without_breaks(intervals["started_at"].cast(pa.int64()).to_numpy() / 1e6, wall)
+    starts = busy_starts(intervals)
     clock = float((starts + wall).max())
     edges = np.linspace(0, clock, int(np.clip(clock / np.median(wall), 1, _MAX_STEPS)) + 1)
     names = pc.unique(intervals["worker"]).to_pylist()
@@ -50,11 +52,6 @@ def work(intervals: pa.Table) -> Work:
         workers.append(_worker(intervals.filter(own), starts[own], edges))
     on_gpus = any(gpu not in (None, "", "CPU") for gpu in pc.unique(intervals["gpu"]).to_pylist())
     return Work(workers, len(names), clock, float(wall.sum()), on_gpus)
-
-
-def _without_breaks(starts: NDArray[np.float64], wall: NDArray[np.float64]) -> NDArray[np.float64]:
-    breaks = np.maximum(starts[1:] - np.maximum.accumulate(starts + wall)[:-1], 0)
-    return starts - starts[0] - np.concatenate([[0], breaks.cumsum()])
 
 
 def _worker(intervals: pa.Table, starts: NDArray[np.float64], edges: NDArray[np.float64]) -> WorkerFigures:

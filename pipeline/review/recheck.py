@@ -134,7 +134,7 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
 
 
 def _file(folder: RunFolder, entry: Entry) -> bytes:
-    """A file that was put back under `audio/` counts before the copy that a check set apart."""
+    """The file under `audio/`, which a person may have put back; or else the copy in `rejected/`."""
     assert entry.audio_path
     if entry.rejected_path and not (folder.root / entry.audio_path).exists():
         return folder.read_bytes(entry.rejected_path)

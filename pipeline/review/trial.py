@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -46,9 +47,8 @@ class Trial:
     @property
     def checks(self) -> str:
         """What a run would make of these takes."""
-        counts = [
-            sum(getattr(line.verdict, name) for line in self.lines) for name in ("rejected", "doubtful")
-        ]
+        verdicts = [line.verdict for line in self.lines]
+        counts = sum(v.rejected for v in verdicts), sum(v.doubtful for v in verdicts)
         rejected, doubtful = (f"{n} of {len(self.lines)} ({n / len(self.lines):.0%})" for n in counts)
         return f"The run's checks reject {rejected} of these takes, and doubt {doubtful}."
 
@@ -60,25 +60,22 @@ def run_trials(info: ModelInfo, asr_model: str | None, options: dict[str, Any]) 
     trials = [_speak(info, options)]
     if trials[0].mode not in ("torch", "cpu"):
         trials.append(_speak(info, options | {"accel": "torch"}))
-    settings = CheckSettings(level="asr", asr_model=asr_model)
-    with closing(
-        Checker(settings, device=inspect_host(options["device"]).device, languages=["en"])
-    ) as checker:
-        return [replace(trial, lines=_listen(checker, trial.speeches)) for trial in trials]
+    settings, device = CheckSettings(level="asr", asr_model=asr_model), inspect_host(options["device"]).device
+    with closing(Checker(settings, device=device, languages=["en"])) as checker:
+        return [
+            replace(t, lines=tuple(map(partial(_listen, checker), SENTENCES, t.speeches))) for t in trials
+        ]
 
 
 def verdict(trials: list[Trial]) -> tuple[bool, str]:
     """Whether all is well, and what to conclude."""
-    right = [trial.error_rate <= _MOST_ERRORS for trial in trials]
+    right, fast = [trial.error_rate <= _MOST_ERRORS for trial in trials], trials[0].mode
     if all(right):
         return True, "The engine is right on this machine."
     if right[-1]:
-        return (
-            False,
-            f"The mode {trials[0].mode} is wrong on this card. Use --accel torch, and please report it.",
-        )
+        return False, f"The mode {fast} is wrong on this card. Use --accel torch, and please report it."
     if right[0]:
-        return False, f"The mode {trials[0].mode} is right, but the mode torch is not. Please report it."
+        return False, f"The mode {fast} is right, but the mode torch is not. Please report it."
     return False, "The speech does not match the text. Check the model's files and the recogniser."
 
 
@@ -92,18 +89,12 @@ def _speak(info: ModelInfo, options: dict[str, Any]) -> Trial:
         return Trial(mode=model.acceleration.mode, reasons=model.acceleration.reasons, speeches=speeches)
 
 
-def _listen(checker: Checker, speeches: list[Speech | None]) -> tuple[Line, ...]:
-    lines = []
-    for text, speech in zip(SENTENCES, speeches, strict=True):
-        found = Verdict(level="signal", worst=Finding(WORST_SCORE, "no_take", "The model made no take."))
-        if speech:
-            # A run has no limit on length, so a take that met ours is not excused its ending.
-            take = replace(
-                Take.of(Request(id="", text=text, language="en"), speech, id=text), truncated=False
-            )
-            found = checker.submit(take).result()
-        if found.transcript is None or found.error_rate is None:
-            lines.append(Line(text, "(no sound)", 1.0, found))
-        else:
-            lines.append(Line(text, found.transcript, found.error_rate, found))
-    return tuple(lines)
+def _listen(checker: Checker, text: str, speech: Speech | None) -> Line:
+    found = Verdict(level="signal", worst=Finding(WORST_SCORE, "no_take", "The model made no take."))
+    if speech:
+        take = Take.of(Request(id="", text=text, language="en"), speech, id=text)
+        # A run has no limit on length, so a take that met ours is not excused its ending.
+        found = checker.submit(replace(take, truncated=False)).result()
+    if found.transcript is None or found.error_rate is None:
+        return Line(text, "(no sound)", 1.0, found)
+    return Line(text, found.transcript, found.error_rate, found)

@@ -105,7 +105,7 @@ def retake_lost(doubt: Doubt, retake: Entry) -> Report:
 
 @dataclass(frozen=True, kw_only=True)
 class Assignment:
-    """What a worker is started for."""
+    """All that a worker needs to start: its model, its checks and the run folder."""
 
     model: ModelInfo
     load_engine: EngineLoader
@@ -133,7 +133,7 @@ class Ready:
 
 @dataclass(frozen=True)
 class Fault:
-    """The end of a worker. `refused` and `storage` would recur in any other, and are no row's doing."""
+    """The end of a worker. `refused` and `storage` would end any other worker too, so no row is blamed."""
 
     kind: Literal["worker_crashed", "worker_hung", "out_of_memory", "node_lost", "refused", "storage"]
     message: str

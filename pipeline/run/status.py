@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.run.summary import clock
 from pipeline.store import STATUSES, RunFolder
+from pipeline.store.reader import busy_starts
 
 
 def status(folder: RunFolder) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def status(folder: RunFolder) -> dict[str, Any]:
             failures.setdefault(row["error_kind"] or "unknown", example)["rows"] += 1
     intervals = folder.throughput()
     made_s, worker_s = (pc.sum(intervals[name]).as_py() or 0.0 for name in ("audio_s", "wall_s"))
-    busy_s = _busy_seconds(intervals)
+    busy_s = float((busy_starts(intervals) + intervals["wall_s"].to_numpy()).max()) if len(intervals) else 0.0
     models = folder.info.get("models", [])
     return {
         "running": folder.running(),
@@ -42,15 +42,9 @@ def status(folder: RunFolder) -> dict[str, Any]:
 
 
 def describe(state: dict[str, Any]) -> list[str]:
-    phase = (
-        "running"
-        if state["running"]
-        else "not finished; run it again to resume"
-        if state["pending"]
-        else "finished"
-    )
+    idle = "not finished; run it again to resume" if state["pending"] else "finished"
     lines = [
-        f"{state['rows']:,} rows: {describe_counts(state)} ({phase}).",
+        f"{state['rows']:,} rows: {describe_counts(state)} ({'running' if state['running'] else idle}).",
         f"Audio: {clock(state['audio_s'])}, by {', '.join(state['models']) or 'no model'}.",
         *describe_doubts(state["doubtful"], state["unverified"]),
     ]
@@ -76,13 +70,3 @@ def describe_doubts(doubtful: int, unverified: int) -> list[str]:
         (unverified, "unverified: the recogniser is too weak in their language to check the words."),
     ]
     return [f"{count:,} take(s) are {what}" for count, what in lines if count]
-
-
-def _busy_seconds(intervals: pa.Table) -> float:
-    """The time in which any worker ran, which leaves out the pauses between runs."""
-    total = reached = 0.0
-    starts = intervals["started_at"].cast(pa.int64()).to_numpy() / 1e6
-    for start, length in zip(starts.tolist(), intervals["wall_s"].to_pylist(), strict=True):
-        total += max(0.0, start + length - max(start, reached))
-        reached = max(reached, start + length)
-    return total

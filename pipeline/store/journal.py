@@ -23,7 +23,7 @@ _PART = re.compile(r"(?:\d+of\d+-)?(\d{12})-(\d{12})\.parquet")
 
 @dataclass(frozen=True)
 class Part:
-    """Its name holds the range of its sequence numbers."""
+    """One file of a journal. Its name holds the range of its sequence numbers."""
 
     file: Location
     shard: Shard
@@ -82,7 +82,7 @@ class Journal:
         for part in merged:
             if shard.overlaps(part.shard):
                 part.file.delete()
-        # Above every shard's numbers, since a row may have belonged to another in an earlier run.
+        # Number on from the highest of any shard: an earlier run may have shared the rows out otherwise.
         self._next = max((part.last for part in parts), default=0) + 1
         self._small: list[Part] = []
 

@@ -72,7 +72,7 @@ class Lock:
         while True:
             self._held = open(self.claim.path, "w")  # noqa: SIM115 (held until release)
             fcntl.flock(self._held, fcntl.LOCK_EX)
-            # A rival that looked before the flock took the claim for dead, and removed it.
+            # Between our open and our flock, a rival may have taken the claim for dead and deleted it.
             if os.fstat(self._held.fileno()).st_nlink:
                 break
             self._held.close()
@@ -114,7 +114,7 @@ def _description() -> str:
 
 
 def _machine() -> str | None:
-    """Equal only where process ids mean the same, which a host name does not promise."""
+    """Names this boot and PID namespace. Containers can share a host name but not their process ids."""
     with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as boot:
         return f"{boot.read().strip()} {os.readlink('/proc/self/ns/pid')}"
     return None

@@ -111,3 +111,10 @@ class RunReader:
 
     def running(self) -> bool:
         return bool(live_shards(self.root))
+
+
+def busy_starts(intervals: pa.Table) -> NDArray[np.float64]:
+    """The intervals' starts, in seconds on a clock that stops while no worker runs."""
+    starts, wall = intervals["started_at"].cast(pa.int64()).to_numpy() / 1e6, intervals["wall_s"].to_numpy()
+    breaks = np.maximum(starts[1:] - np.maximum.accumulate(starts + wall)[:-1], 0)
+    return starts - starts[0] - np.concatenate([[0], breaks.cumsum()])

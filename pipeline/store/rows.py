@@ -21,7 +21,7 @@ _GROUP_BYTES = 32 << 20
 
 class StagedRows:
     def __init__(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
-        # Nameless, so that no kill can leave it behind.
+        # The file has no name, so a killed run leaves nothing behind.
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (open until `close`)
         digest = hashlib.sha256(schema.serialize())
         self.count = 0

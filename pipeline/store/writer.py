@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -21,8 +21,6 @@ from pipeline.store.shard import Shard
 
 _STATE_KEY = b"quire.state"
 
-Entries: TypeAlias = pa.Table | Sequence[Entry] | Sequence[Mapping[str, Any]]
-
 
 class RunWriter:
     def __init__(self, folder: RunReader, shard: Shard, lock: Lock) -> None:
@@ -30,7 +28,7 @@ class RunWriter:
         self._ledger = Journal(folder.root / "ledger", LEDGER, shard)
         self._intervals = Journal(folder.root / "intervals", THROUGHPUT, shard)
 
-    def append(self, entries: Entries) -> None:
+    def append(self, entries: pa.Table | Sequence[Entry] | Sequence[Mapping[str, Any]]) -> None:
         """Writes one ledger part. Each entry needs `id`, `row_hash`, `event`, `status` and `attempts`.
 
         An entry replaces all of a row's state, so start from `Ledger.latest`. An `ok` entry's file must be
@@ -61,7 +59,7 @@ class RunWriter:
         """Rebuilds `results.parquet` and `throughput.parquet`, unless they are up to date."""
         root = self.folder.root
         self.compact(fully=True)
-        # Looping, because a shard that ends meanwhile may have its newer results replaced by ours.
+        # Another shard may publish while we write, and we would replace its newer results: so check again.
         while (state := self._state()) != footer_value(root / "results.parquet", _STATE_KEY):
             self._write_throughput()
             with (
@@ -81,7 +79,7 @@ class RunWriter:
             pq.write_table(self.folder.throughput(), file)
 
     def _state(self) -> bytes:
-        """Names what the results are made from."""
+        """A digest of the rows and ledger parts that the results are made from."""
         root = self.folder.root
         parts = [(part.file.name, part.size) for part in list_parts(root / "ledger")[0]]
         sources = repr((footer_value(root / "rows.parquet", DIGEST_KEY), parts))

@@ -12,7 +12,7 @@ from pipeline.run.messages import Doubt, Task
 WINDOW_ROWS = 32_768
 WINDOW_BYTES = 128 << 20
 SPLIT = 8
-"""Suspects are parted this many ways, since every crash costs a worker's start."""
+"""Suspects are split into this many groups. Halving would take more crashes, and each costs a restart."""
 CRASHES_TO_FAIL = 3
 
 
@@ -65,7 +65,7 @@ class Backlog:
     def blame(self, tasks: list[Task]) -> list[Task]:
         """Takes back the rows of a worker that died, at no cost in attempts, and returns one proven guilty.
 
-        Most deaths are no row's doing, so rows are set apart only from their second.
+        Most crashes are not caused by a row, so a row becomes a suspect only with its second crash.
         """
         self._crashes.update(task.row_hash for task in tasks)
         if len(tasks) == 1 and self._crashes[tasks[0].row_hash] >= CRASHES_TO_FAIL:

@@ -19,7 +19,7 @@ from pipeline.store import Entry
 log = logging.getLogger(__name__)
 
 CALLS_QUEUED = 2
-"""One being served and one behind it, so that the device never waits for the driver."""
+"""For each worker: one that runs and one that waits, so that the device never waits for the driver."""
 CRASHES_IN_A_ROW_TO_STOP = 10
 _POLL_SECONDS = 0.2
 
@@ -81,11 +81,11 @@ class Driver:
             member.holds_suspects = self._backlog.has_suspects
             if member.holds_suspects:
                 return self._backlog.take_suspects()
-        # Suspects run on an emptied worker, at the end if need be: draining one sooner would idle its GPU.
+        # Suspects wait for a worker that holds no rows: emptying one for them would idle its GPU.
         if member.holds_suspects:
             return []
         capacity = member.meter.worker.capacity
-        # Rows sent now arrive an exchange later, and those reported have been gone for one.
+        # `held` lags two or three exchanges behind the worker, so send that many rows beyond its capacity.
         lead = min(3 * capacity, max(capacity // 8, math.ceil(3 * member.pace)))
         return self._backlog.take(max(0, min(capacity + lead, share) - len(member.held)))
 

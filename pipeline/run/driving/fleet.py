@@ -66,11 +66,11 @@ class Fleet:
         if now < self._resize_at:
             return
         self._resize_at = now + _SURVEY_SECONDS
-        # Ray may or may not end a driver whose own node has died, and it gives such a driver no more workers.
+        # A driver can outlive its own Ray node, and would then wait for workers for ever.
         if not cluster.node_is_alive(cluster.this_node()):
             raise RunStopped("Ray has died on this machine. Run the command again to resume.")
         slots = cluster.slots(gpu=self._gpu)
-        # With no slot, one request still stands, for an autoscaler to see.
+        # Ask for one worker even if the cluster has no room, so that an autoscaler sees the demand.
         wanted = (
             min(self._workers, rows)
             if self._workers
@@ -127,8 +127,8 @@ class Fleet:
         self._failed_starts += 1
         self._resize_at = time.monotonic() + min(2.0 ** min(self._failed_starts - 1, 9), 300)
         working = any(other.phase == "ready" for other in self.members)
-        last_hope = not self.placed and (fault.kind == "refused" or self._failed_starts >= START_TRIES)
-        if not working and (last_hope or self._failed_starts >= START_TRIES * (len(self.members) + 1)):
+        is_hopeless = not self.placed and (fault.kind == "refused" or self._failed_starts >= START_TRIES)
+        if not working and (is_hopeless or self._failed_starts >= START_TRIES * (len(self.members) + 1)):
             if fault.kind == "refused":
                 raise Refusal(fault.message)
             raise Refusal(f"No worker could start, in {self._failed_starts} tries. The last: {fault.message}")
@@ -139,7 +139,7 @@ class Fleet:
             member.actor.kill()
 
     def _shrink(self, member: Member) -> None:
-        """From the dead worker's own batch, so that several that die together halve it only once."""
+        """Halves the dead worker's own batch, so that several that die together halve it only once."""
         options = member.assignment.engine_options
         batch, peak = options.get("max_batch") or _BATCH_BEFORE_ANY_RAN, 0
         if member.phase == "ready":

@@ -12,7 +12,7 @@ _SHORTEST, _LONGEST = 2.0, 60.0
 
 
 class Meter:
-    """Intervals grow with the run: a book gets a curve, and a week does not get a million points."""
+    """Intervals grow from 2 s to 60 s, so that a short run has enough to plot and a long one not too many."""
 
     def __init__(self, worker: WorkerSummary) -> None:
         self.worker = worker

@@ -38,15 +38,14 @@ class Recorder:
     def record_interval(self, interval: dict[str, Any]) -> None:
         self._intervals.append(interval)
 
-    def close(self, *, hurry: bool = False) -> bool:
-        """Writes what is left, and says whether that worked. In a hurry it neither waits long nor raises."""
+    def close(self, *, hurry: bool = False) -> None:
+        """Writes what is left. In a hurry it neither waits long nor raises."""
         self._closing.set()
         if hurry:
             self._storage.give_up()
         self._thread.join(_HURRIED_SECONDS if hurry else None)
         if self._error and not hurry:
             raise self._error
-        return not self._error and not self._thread.is_alive()
 
     def _keep_flushing(self) -> None:
         period = FLUSH_SECONDS if self._writer.folder.root.is_local else OBJECT_STORE_FLUSH_SECONDS

@@ -39,18 +39,15 @@ def speak(planned: RunPlan, load_engine: EngineLoader, *, bar: bool) -> Summary:
     summary = Summary(out=root.url, started_at=inputs.started_at, notices=inputs.notices)
     if not planned.stages:
         return summary
-    models = [planned.designs.model] * bool(planned.designs.missing) + [
-        stage.model for stage in planned.stages
-    ]
+    models = [planned.designs.model] if planned.designs.missing else []
+    models += [stage.model for stage in planned.stages]
     address, devices = inputs.settings.address, choose_devices(inputs.settings, models[0])
     # On a cluster each node fetches for itself, and the driver's may have no use for the weights.
     fetched = _in_background(lambda: _fetch([] if address else models))
     fleet_for = functools.partial(_fleet, planned, devices, load_engine)
+    ray = cluster.connect(address, cpus=devices.cpus, gpus=devices.gpus)
     try:
-        with (
-            explaining_storage(root, summary),
-            cluster.connect(address, cpus=devices.cpus, gpus=devices.gpus),
-        ):
+        with explaining_storage(root, summary), ray:
             summary.ray_ready_at = time.time()
             fetched.result()
             if planned.designs.missing:
@@ -75,9 +72,8 @@ def _design_voices(planned: RunPlan, fleet_for: Callable[..., Fleet]) -> None:
             stage.guesses.add(task.text for task in tasks if not language_code(task.style.voice.language))
             uncounted = Summary(out=planned.writer.folder.root.url, started_at=0)
             tally = Tally(uncounted, Progress(stage.rows, stage.characters))
-            Driver(
-                Backlog(iter(tasks), len(tasks)), fleet_for(stage, "wav"), tally, designs.keep, lambda _: None
-            ).run()
+            backlog = Backlog(iter(tasks), len(tasks))
+            Driver(backlog, fleet_for(stage, "wav"), tally, designs.keep, lambda _: None).run()
     planned.hash_again()
 
 
@@ -105,12 +101,11 @@ def _fleet(
 ) -> Fleet:
     settings = planned.inputs.settings
     options = {name: getattr(settings, name) for name in ("accel", "gpu_memory", "max_batch")}
+    options |= {"device": devices.kind, "threads": devices.threads}
     assignment = Assignment(
         model=stage.model,
         load_engine=load_engine,
-        engine_options=options
-        | {"device": devices.kind, "threads": devices.threads}
-        | settings.precision_option(),
+        engine_options=options | settings.precision_option(),
         rows=stage.rows,
         checks=CheckSettings(
             level=settings.check or "signal",

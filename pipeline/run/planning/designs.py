@@ -80,7 +80,7 @@ class Designs:
 
     @contextlib.contextmanager
     def making(self) -> Iterator[None]:
-        """Shards take turns, or each would give the narrator a voice of its own."""
+        """Holds a lock on `voices/`, so that shards do not each design the same voice differently."""
         while True:
             lock = Lock(self._folder, Shard())
             with contextlib.suppress(Refusal):

@@ -22,8 +22,8 @@ from pipeline.run.messages import Task
 from pipeline.run.planning import resume
 from pipeline.run.planning.designs import Designs
 from pipeline.run.planning.hashing import hash_rows
-from pipeline.run.planning.misreading import refuse_misreading
 from pipeline.run.planning.pilot import Pilot
+from pipeline.run.planning.remakes import refuse_remakes
 from pipeline.run.planning.resolve import RunInputs, validated
 from pipeline.run.planning.styles import StyleResolver, said
 from pipeline.store import RunWriter, StagedRows
@@ -69,10 +69,7 @@ class RunPlan:
                 present = pc.unique(column(rows.read(["chapter"]), "chapter")).drop_null().to_pylist()
                 self._chapters = choose_chapters(settings.chapters, present)
             if not settings.redo_changed:
-                refuse_misreading(inputs, self._ledger, rows)
-                resume.refuse_to_remake(
-                    inputs.folder, self._ledger, rows, settings, inputs.models, inputs.manifest
-                )
+                refuse_remakes(inputs, self._ledger, rows)
             if sweep(self.writer, self._ledger):
                 self._ledger = inputs.folder.ledger()
             if redo:
@@ -162,8 +159,7 @@ def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) 
         validated(inputs.settings, inputs.manifest, inputs.voices, clips=True)  # Its refusal names the rows.
         raise
     # run.json first: a run that is killed between the two is then resumed with the same settings.
-    writer.write_info(
-        **resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
-    )
+    record = resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
+    writer.write_info(**record)
     writer.write_rows(planned.staged)
     return planned

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine.catalog import ModelSet
+from engine.catalog import ModelSet, pin
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Findings, Manifest, Voices, validate
@@ -58,10 +58,10 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     # Decoding clips is slow, so a resumed run leaves it to the plan, which knows the rows that are left.
     findings = validated(settings, manifest, voices, clips=not folder.info)
     models = _pinned_models(findings, settings, folder)
-    settings = replace(
-        settings, model=locate(findings.model).url if models.members[0].is_local else findings.model
+    model = locate(findings.model).url if models.members[0].is_local else findings.model
+    inputs = RunInputs(
+        started_at, replace(settings, model=model), folder, shard, manifest, voices, models, decoder
     )
-    inputs = RunInputs(started_at, settings, folder, shard, manifest, voices, models, decoder)
     for line in filter(None, [findings.notice, *findings.warnings, *inputs.notices]):
         log.warning("%s", line)
     return inputs
@@ -84,7 +84,10 @@ def _pinned_models(findings: Findings, settings: RunSettings, folder: RunFolder)
             findings.warnings.append(f"{cloner.label} cannot clone, so a described voice differs by row.")
     for model in needed:
         model.check_precision(settings.precision)
-    return resume.pinned(findings.lineup, needed, folder.info)
+    # A hub model keeps the revision that the run began with. Local weights are fingerprinted anew.
+    began_with = resume.revisions_in(folder.info)
+    pinned = {model: pin(model, None if model.is_local else began_with.get(model.name)) for model in needed}
+    return ModelSet(tuple(pinned.get(model, model) for model in findings.lineup.members))
 
 
 def _new_folder(root: Location) -> RunFolder:

@@ -23,13 +23,12 @@ _SAMPLE_ROWS = 64
 
 
 class RespeltManifest(Manifest):
-    """With `rules` None, only a plan's edited rows get the rules, and only if the plan had them."""
+    """`rules` is --spoken-form. With None, only the edited rows of a plan are respelt, as the plan was."""
 
     def __init__(
         self,
         written: Manifest,
         voices: Voices,
-        *,
         rules: bool | None,
         lexicon: Path | None,
         decoder: TextDecoder,
@@ -63,11 +62,9 @@ class RespeltManifest(Manifest):
         )
         if self._for_all:
             spoken = self._for_all.spoken(rows)
-        return (
-            pc.replace_with_mask(spoken, edited, self._for_edited.spoken(rows.filter(edited)))
-            if edited.true_count
-            else spoken
-        )
+        if edited.true_count:
+            spoken = pc.replace_with_mask(spoken, edited, self._for_edited.spoken(rows.filter(edited)))
+        return spoken
 
     def _languages_of(self, names: pa.Array) -> pa.Array:
         return pa.array([self._voices.get(name).language for name in names.to_pylist()], pa.string())

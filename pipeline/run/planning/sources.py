@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.books.edits import SPOKEN_KEY
-from pipeline.books.options import DEFAULT_MAX_CHARS, PlanOptions, is_book
+from pipeline.books.options import PlanOptions, is_book
 from pipeline.casting import apply_cast
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
@@ -41,19 +41,15 @@ def open_rows(
                 settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier, decoder=decoder
             )
         if not planned and (settings.spoken_form or lexicon or SPOKEN_KEY in manifest.schema.names):
-            manifest = RespeltManifest(
-                manifest, voices, rules=settings.spoken_form, lexicon=lexicon, decoder=decoder
-            )
+            manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder)
         yield manifest, voices
 
 
 def refuse_book_settings(settings: RunSettings) -> None:
     for name in _FOR_BOOKS:
         if getattr(settings, name) is not None and not _is_book(settings):
-            flag = name.replace("_", "-")
-            raise Refusal(
-                f"{flag} is for a book, and {settings.manifest} is a manifest. Plan the book with it."
-            )
+            flag, manifest = name.replace("_", "-"), settings.manifest
+            raise Refusal(f"{flag} is for a book, and {manifest} is a manifest. Plan the book with it.")
 
 
 def _is_book(settings: RunSettings) -> bool:
@@ -72,14 +68,7 @@ def _planned(
 ) -> Manifest:
     from pipeline.books.plan import plan_book
 
-    options = PlanOptions(
-        language=settings.language,
-        lexicon=lexicon,
-        spoken_form=settings.spoken_form is not False,
-        notes=settings.notes or "skip",
-        dialogue_voice=settings.dialogue_voice,
-        max_chars=settings.max_chars or DEFAULT_MAX_CHARS,
-    )
+    options = PlanOptions(lexicon=lexicon, **settings.those_given(["language", "spoken_form", *_FOR_BOOKS]))
     plan = plan_book(_on_disk(book, scratch / "book"), options, decoder=decoder)
     if not book.is_local:
         plan.metadata.extra["source"]["path"] = book.url

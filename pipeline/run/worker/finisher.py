@@ -83,7 +83,7 @@ class Finisher:
         if verdict.done():
             self._judge(piece, speech, verdict)
         else:
-            # The callback runs on the recogniser's thread, which has better things to do than write.
+            # The callback runs on the recogniser's thread, so it hands the writing back to ours.
             verdict.add_done_callback(lambda _: self._later(self._judge, piece, speech, verdict))
 
     def _judge(self, piece: Piece, speech: Speech, checked: Future[Verdict]) -> None:

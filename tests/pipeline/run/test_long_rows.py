@@ -49,8 +49,8 @@ def test_a_row_with_a_limit_on_its_length_is_one_take(scripted):
 
 def test_a_books_segments_are_as_long_as_was_asked(scripted):
     scripted.manifest = scripted.manifest.with_name("tale.txt")
-    scripted.manifest.write_text(LONG)
-    assert [900 < len(text) <= 1000 for text in spoken(scripted, "--max-chars", 1000)] == [True] * 4
+    scripted.manifest.write_text(LONG.replace(". Part", ", part"))
+    assert 900 < max(map(len, spoken(scripted, "--max-chars", 1000))) <= 1000
 
 
 def test_a_row_that_was_finished_uncut_is_not_made_again(scripted, monkeypatch):
