@@ -25,12 +25,12 @@ def replay(folder: Path, takes: list[dict[str, Any]], scratch: Path, **settings:
     files = [str((folder / take["file"]).resolve()) for take in takes]
     languages = [take["language"] for take in takes]
     write_rows(scratch / "rows.parquet", [take["text"] for take in takes], language=languages, instruct=files)
-    paths = {
+    settings |= {
         "manifest": scratch / "rows.parquet",
         "out": scratch / "run",
         "model": write_model(scratch, languages),
     }
-    summary = run(RunSettings(**paths, **settings), progress=True, load_engine=ReplayEngine)
+    summary = run(RunSettings(**settings), progress=True, load_engine=ReplayEngine)
     results = RunFolder.open(summary.out)
     table = results.read_results()
     doubtful = results.ledger().states(table["row_hash"].to_numpy()).doubtful.tolist()

@@ -36,7 +36,7 @@ def guesses_of(folder: RunFolder, *, sample: int | None = None) -> tuple[set[str
     return stated, guesses
 
 
-def _languages(model: dict[str, Any]) -> list[str]:
+def _languages(model: dict[str, Any]) -> list[str | None]:
     """Earlier releases recorded none, so the model's name or its files must tell."""
     if "languages" in model:
         return list(model["languages"])

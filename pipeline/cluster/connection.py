@@ -129,7 +129,7 @@ def _join(address: str) -> None:
     if address.startswith(("http://", "https://")):
         raise Refusal(f"{address} is a job server: use `pipeline submit`, or give the head's HOST:6379.")
     try:
-        config = None if "://" in address else _job_config()  # Ray Client adds no folder to the path.
+        config: Any = None if "://" in address else _job_config()  # Ray Client adds no folder.
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False, job_config=config)
     except Exception as error:
         raise Refusal(f"Cannot join the Ray cluster at {address}: {error}") from error

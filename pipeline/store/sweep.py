@@ -48,7 +48,7 @@ def _keys(paths: list[str]) -> NDArray[np.int64]:
 
 def _needed(ledger: Ledger) -> NDArray[np.int64]:
     """The sorted keys of the files that entries name, less the originals of takes that were set aside."""
-    named, set_aside, accepted = [np.empty(0, np.int64)], set(), set()
+    named, set_aside, accepted = [np.empty(0, np.int64)], set[str](), set[str]()
     for table in ledger.history(["event", "audio_path", "rejected_path"]):
         named += [_keys(table[name].drop_null().to_pylist()) for name in ("audio_path", "rejected_path")]
         for paths, event in ((set_aside, "set_aside"), (accepted, "accept")):
