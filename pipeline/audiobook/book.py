@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.errors import Refusal
+from pipeline.manifest.row import MAX_PAUSE_SECONDS
 from pipeline.store import RunFolder
 
 DEFAULT_PAUSE_S = 0.5
-MAX_PAUSE_S = 600
 _LISTED_GAPS = 50
 _COLUMNS = (
     *("id", "text", "status", "error", "audio_path", "duration_s", "sample_rate", "voice", "model", "skip"),
@@ -111,8 +111,10 @@ def _segment(position: int, row: dict[str, Any]) -> BookRow:
     pause = row.get("pause_after")
     if pause is None:
         pause = DEFAULT_PAUSE_S if row["status"] == "ok" else 0.0
-    if not 0 <= pause <= MAX_PAUSE_S:
-        raise Refusal(f"Row {row['id']}: pause_after must be 0 to {MAX_PAUSE_S} seconds, not {pause:g}.")
+    if not 0 <= pause <= MAX_PAUSE_SECONDS:
+        raise Refusal(
+            f"Row {row['id']}: pause_after must be 0 to {MAX_PAUSE_SECONDS} seconds, not {pause:g}."
+        )
     voice = row.get("voice")
     return BookRow(
         position=position,

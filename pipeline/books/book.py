@@ -8,6 +8,8 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 DROP_CAPITAL = '["“‘]?[A-Z]'
+SOURCE_VERSION = 1
+"""The version of the rule by which `source_start` and `source_end` count characters."""
 
 
 class Skip(StrEnum):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from engine.languages import language_code
 from pipeline.books import coverage, mending, notes, outline, skipping
-from pipeline.books.book import Book
+from pipeline.books.book import SOURCE_VERSION, Book
 from pipeline.books.chapters import divide, listed_blocks, same_words
 from pipeline.books.edits import SPOKEN_KEY, spoken_key
 from pipeline.books.lexicon import read_lexicon
@@ -24,8 +24,6 @@ from pipeline.languages import detection
 from pipeline.manifest import Metadata, with_ids
 from pipeline.manifest.encoding import TextDecoder
 
-_SOURCE_VERSION = 1
-"""The version of the rule by which `source_start` and `source_end` count characters."""
 _SCHEMA = pa.schema(
     {
         "chapter": pa.int32(),
@@ -92,7 +90,7 @@ def plan_book(
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     source = {
-        "version": _SOURCE_VERSION,
+        "version": SOURCE_VERSION,
         "path": str(path.resolve()),
         "sha256": digest,
         "format": book.format,

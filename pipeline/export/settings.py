@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pipeline.errors import Refusal
-from pipeline.export.formats import FORMATS
 from pipeline.settings import REQUIRED, Settings, setting
 
 if TYPE_CHECKING:
     FormatName = str
 else:
-    FormatName = Literal[tuple(FORMATS)]
+    _FILES = sorted(Path(__file__).with_name("formats").glob("[!_]*.py"))
+    FormatName = Literal[tuple(file.stem for file in _FILES if file.stem != "base")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,8 @@ class ExportSettings(Settings):
             raise Refusal("validation and test are shares of the set, and must add up to less than 1.")
         if self.split_speakers and not self.validation + self.test:
             raise Refusal("split-speakers needs a share for validation or test, such as --test 0.1.")
+        from pipeline.export.formats import FORMATS  # Too slow to load for --help.
+
         format = FORMATS[self.format]
         if self.audio_format not in format.audio_formats:
             raise Refusal(f"The loaders of {self.format} do not read {self.audio_format.upper()} files.")

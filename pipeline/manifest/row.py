@@ -9,12 +9,16 @@ from typing import Any
 import pyarrow as pa
 
 from engine import Sampling
-from pipeline.manifest.schema import COLUMNS, LENGTH_COLUMNS, SAMPLING_COLUMNS
+from pipeline.settings.kinds import kind_of
+
+SAMPLING_COLUMNS = tuple(field.name for field in dataclasses.fields(Sampling))
+LENGTH_COLUMNS = ("min_seconds", "max_seconds", "duration", "speed")
+MAX_PAUSE_SECONDS = 600
 
 
 @dataclass(kw_only=True, slots=True)
 class Row:
-    """None is an empty cell: the run's own setting holds."""
+    """Each field is a column with a meaning. None is an empty cell: the run's own setting holds."""
 
     id: str = ""
     text: str = ""
@@ -58,8 +62,12 @@ class Row:
         """The length settings that this row gives, as arguments of `engine.Request`."""
         return self._given(LENGTH_COLUMNS)
 
-    def _given(self, columns: dict[str, pa.DataType]) -> dict[str, Any]:
+    def _given(self, columns: tuple[str, ...]) -> dict[str, Any]:
         return {name: value for name in columns if (value := getattr(self, name)) is not None}
+
+
+_TYPES = {str: pa.string(), bytes: pa.binary(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+COLUMNS: dict[str, pa.DataType] = {f.name: _TYPES[kind_of(Row, f.name)] for f in dataclasses.fields(Row)}
 
 
 def rows(batch: pa.RecordBatch | pa.Table) -> list[Row]:

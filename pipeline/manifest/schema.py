@@ -1,4 +1,4 @@
-"""The columns that have a meaning, and how a file's own names map onto them."""
+"""How a file's own names map onto the columns that have a meaning, which are the fields of `Row`."""
 
 from __future__ import annotations
 
@@ -6,45 +6,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.errors import Refusal
+from pipeline.manifest.row import COLUMNS
 from pipeline.settings import suggestion
 
 MAX_TEXT_CHARACTERS = 1_000_000
 
-SAMPLING_COLUMNS: dict[str, pa.DataType] = {
-    "greedy": pa.bool_(),
-    "temperature": pa.float64(),
-    "top_k": pa.int64(),
-    "top_p": pa.float64(),
-    "repetition_penalty": pa.float64(),
-    "predictor_temperature": pa.float64(),
-    "predictor_top_k": pa.int64(),
-    "predictor_top_p": pa.float64(),
-    "steps": pa.int64(),
-    "guidance": pa.float64(),
-}
-LENGTH_COLUMNS: dict[str, pa.DataType] = dict.fromkeys(
-    ("min_seconds", "max_seconds", "duration", "speed"), pa.float64()
-)
-COLUMNS: dict[str, pa.DataType] = {
-    "id": pa.string(),
-    "text": pa.string(),
-    "spoken": pa.string(),
-    "voice": pa.string(),
-    "ref_audio": pa.string(),
-    "ref_audio_bytes": pa.binary(),
-    "ref_text": pa.string(),
-    "language": pa.string(),
-    "instruct": pa.string(),
-    "seed": pa.int64(),
-    "chapter": pa.int64(),
-    "chapter_title": pa.string(),
-    "pause_after": pa.float64(),
-    "skip": pa.string(),
-    **SAMPLING_COLUMNS,
-    **LENGTH_COLUMNS,
-}
 PLACE_COLUMNS: dict[str, pa.DataType] = {"_file": pa.string(), "_row": pa.int64()}
 """Where a row came from: the file's name, and the row (the line, in a text file), counted from 1."""
 
@@ -54,6 +23,10 @@ _ALIASES = {"language_id": "language"}
 def column(batch: pa.RecordBatch | pa.Table, name: str) -> pa.Array:
     """One of `COLUMNS`; all null if the manifest lacks it."""
     return batch.column(name) if name in batch.schema.names else pa.nulls(batch.num_rows, COLUMNS[name])
+
+
+def said(batch: pa.RecordBatch) -> pa.Array:
+    return pc.coalesce(column(batch, "spoken"), batch.column("text"))
 
 
 def header_key(name: str) -> str:

@@ -18,11 +18,10 @@ from pipeline.manifest.findings import Findings, Places
 from pipeline.manifest.ids import Occurrences, hash_values
 from pipeline.manifest.problems import quote
 from pipeline.manifest.reader import Manifest
-from pipeline.manifest.schema import COLUMNS, LENGTH_COLUMNS, SAMPLING_COLUMNS, column, header_key
+from pipeline.manifest.row import COLUMNS, LENGTH_COLUMNS, MAX_PAUSE_SECONDS, SAMPLING_COLUMNS
+from pipeline.manifest.schema import column, header_key, said
 from pipeline.manifest.voice_checks import VoiceChecker
 from pipeline.manifest.voices import Voices
-
-MAX_PAUSE_SECONDS = 600
 
 
 def validate(
@@ -84,15 +83,11 @@ def _count(findings: Findings, batch: pa.RecordBatch, spoken: pa.RecordBatch) ->
     findings.rows += len(batch)
     for entry in pc.value_counts(batch.column("skip").drop_null()).to_pylist():
         findings.skipped[entry["values"]] += entry["counts"]
-    findings.characters += pc.sum(pc.utf8_length(_said(spoken))).as_py() or 0
-
-
-def _said(batch: pa.RecordBatch) -> pa.Array:
-    return pc.coalesce(column(batch, "spoken"), batch.column("text"))
+    findings.characters += pc.sum(pc.utf8_length(said(spoken))).as_py() or 0
 
 
 def _find_control_codes(batch: pa.RecordBatch, places: Places) -> None:
-    found = pc.match_substring_regex(_said(batch), r"[\x00-\x08\x0e-\x1f\x7f\x{fffd}]")
+    found = pc.match_substring_regex(said(batch), r"[\x00-\x08\x0e-\x1f\x7f\x{fffd}]")
     for row in batch.select(["_file", "_row"]).filter(found).to_pylist():
         places.add(row["_file"], row["_row"])
 

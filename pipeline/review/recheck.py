@@ -20,7 +20,7 @@ from pipeline.checks.settings import CheckSettings
 from pipeline.checks.take import Take
 from pipeline.checks.verdict import UNVERIFIED, WORST_SCORE, Finding, Verdict
 from pipeline.manifest import Row, rows
-from pipeline.manifest.schema import LENGTH_COLUMNS
+from pipeline.manifest.row import LENGTH_COLUMNS
 from pipeline.review.accept import is_vouched_for
 from pipeline.store import RunFolder, RunWriter
 from pipeline.store.entry import Entry, from_table

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.audiobook.settings import AudiobookSettings
+from pipeline.books.book import SOURCE_VERSION
 from pipeline.errors import Refusal
 from pipeline.files import locate
 from pipeline.manifest import Metadata
 
-_SOURCE_VERSION = 1
 _REMEDY = "Name that book with --source, or do without its markup with --plain-markup."
 
 
@@ -34,7 +34,7 @@ def find_source(metadata: Metadata, settings: AudiobookSettings) -> Path | None:
         raise Refusal(f"The audiobook would overwrite the book that it was made from, {path}.")
     if settings.plain_markup:
         return None
-    if record.get("version", _SOURCE_VERSION) > _SOURCE_VERSION:
+    if record.get("version", SOURCE_VERSION) > SOURCE_VERSION:
         raise Refusal("The manifest was planned by a newer Quire. Upgrade, or use --plain-markup.")
     try:
         with path.open("rb") as file:

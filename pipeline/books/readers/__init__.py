@@ -5,11 +5,14 @@ from __future__ import annotations
 import pkgutil
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.books import limits
 from pipeline.books.book import Book
 from pipeline.errors import Refusal
-from pipeline.manifest.encoding import TextDecoder
+
+if TYPE_CHECKING:
+    from pipeline.manifest.encoding import TextDecoder
 
 # A reader is imported when it is used. A file with another ending is read as plain text.
 READERS = {

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from engine import ClipError
 from engine.catalog import family_named
 from pipeline.manifest import Row, VoiceSpec, column, rows
-from pipeline.manifest.schema import LENGTH_COLUMNS, SAMPLING_COLUMNS
+from pipeline.manifest.row import LENGTH_COLUMNS, SAMPLING_COLUMNS
 from pipeline.manifest.voice_checks import VOICE_COLUMNS, clip_fault, equal_rows
 from pipeline.run.messages import PIECE_LENGTH, Style, digest_of
 from pipeline.run.planning.designs import Designs
