@@ -6,7 +6,7 @@ import csv
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from pipeline.books.book import Reading
@@ -48,6 +48,12 @@ class Lexicon:
                     yield Reading(start, end, spoken)
                     position = end
                     break
+
+
+def changes(old: Mapping[str, str], new: Mapping[str, str]) -> Callable[[str], bool]:
+    """Tells whether a text holds a word whose entry was added, changed or removed."""
+    changed = Lexicon({written: written for written, _ in old.items() ^ new.items()})
+    return lambda text: any(changed.readings(text))
 
 
 def _plain(text: str) -> str:
