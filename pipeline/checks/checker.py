@@ -16,7 +16,9 @@ from pipeline.checks.compare import compare
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.signal import check_signal
 from pipeline.checks.take import Take
-from pipeline.checks.verdict import DOUBT, Verdict
+from pipeline.checks.verdict import DOUBT, FLAWLESS, Finding, Verdict
+
+_ERRORS_THAT_CONFIRM_A_CUT = 3
 
 
 class Checker:
@@ -118,9 +120,16 @@ def with_transcript(
     if verdict.faulty:
         # A fault in the signal is the cause, and names the verdict.
         worst = verdict.worst._replace(score=max(verdict.worst.score, worst.score))
-    elif verdict.worst.score >= DOUBT and not (verdict.worst.kind == "cut_off" and found.ends_whole):
-        worst = max(verdict.worst, worst)
+    elif verdict.worst.score >= DOUBT:
+        worst = max(_settled(verdict.worst, found.ending_errors), worst)
     return replace(verdict, level="asr", worst=worst, transcript=transcript, error_rate=found.error_rate)
+
+
+def _settled(doubt: Finding, ending_errors: int) -> Finding:
+    """The last word, as it was heard, clears a doubt about the ending or confirms it."""
+    if doubt.kind != "cut_off" or 0 < ending_errors < _ERRORS_THAT_CONFIRM_A_CUT:
+        return doubt
+    return Finding(1.0, doubt.kind, "The take ends inside its last word.") if ending_errors else FLAWLESS
 
 
 def _conclude(future: Future[Verdict], deepen: Callable[[str], Verdict], heard: Future[str]) -> None:

@@ -39,8 +39,8 @@ class Comparison:
     error_rate: float
     """The share of the text's sounds that are wrong, missing or added."""
     worst: Finding
-    ends_whole: bool = False
-    """The transcript has all of the text's last word."""
+    ending_errors: int = 0
+    """Sounds that are wrong or missing at the text's end: none if the transcript has the whole last word."""
     written_errors: frozenset[int] = frozenset()
     heard_errors: frozenset[int] = frozenset()
     """The places of the words that differ."""
@@ -64,12 +64,12 @@ def compare(
         return Comparison(error_rate=0.0, worst=FLAWLESS)
     size = sum(word.size for word in written)
     findings, errors, faulty = [FLAWLESS], 0, []
-    ends_whole = True
+    ending_errors = 0
     for difference in _differences(written, heard):
         missing, extra, wrong = _measure(difference, language)
         if truncated and difference.written_places.stop == len(written):
             missing, wrong = 0, wrong - missing
-        ends_whole &= not (wrong and difference.written_places.stop > spoken[-1])
+        ending_errors += wrong * (spoken[-1] in difference.written_places)
         found = list(_findings(difference, missing, extra, wrong, written, spoken))
         if extra and (repeated := _stutter(difference, extra, heard)):
             found.append(Finding(1.5, "repeated_words", f"The take repeats {_quote(repeated)}."))
@@ -85,7 +85,7 @@ def compare(
     return Comparison(
         error_rate=rate,
         worst=worst,
-        ends_whole=ends_whole,
+        ending_errors=ending_errors,
         written_errors=frozenset(place for difference in faulty for place in difference.written_places),
         heard_errors=frozenset(place for difference in faulty for place in difference.heard_places),
     )

@@ -16,7 +16,7 @@ from pipeline.checks.verdict import DOUBT, Finding
 REJECTED_DB = -15.0
 DOUBTED_DB = -28.0
 MOST_FALL_DB = 12.0
-OVER_BACKGROUND_DB = 10.0
+OVER_BACKGROUND_DB, LOUDEST_BACKGROUND_DB = 10.0, -20.0
 """A voice that was cloned from a noisy room ends on that noise, which is no cut."""
 STOP_DB = 24.0
 """A fall of so much within 20 ms, and for good, is a stop, whatever silence or hiss follows."""
@@ -44,7 +44,8 @@ def cut_ending(pcm: NDArray[np.int16], sample_rate: int, power: NDArray[np.float
     heard = np.sort(power[: last + 1])
     heard = heard[heard > loud * 10 ** (PADDING_DB / 10)]
     level = decibels(tail[-1], loud) - min(decibels(tail.max(), tail[-1]), MOST_FALL_DB) / 2
-    if decibels(tail[-1], heard[len(heard) // 50]) < OVER_BACKGROUND_DB:
+    background = min(heard[len(heard) // 50], loud * 10 ** (LOUDEST_BACKGROUND_DB / 10))
+    if decibels(tail[-1], background) < OVER_BACKGROUND_DB:
         level = -np.inf
     score = float(np.interp(level, list(_SCORES), list(_SCORES.values())))
     return Finding(

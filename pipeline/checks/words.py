@@ -110,7 +110,9 @@ def _lower_but_numerals(text: str) -> str:
 @functools.lru_cache(maxsize=50_000)
 def _word(text: str, language: str | None) -> Word:
     if text[0].isdigit():
-        return Word(text, "", least=min(2 * len(re.findall("[1-9]", text)) + 1, 8), most=12 * len(text) + 8)
+        # A looser bound would let `5` stand for the skipped words beside it.
+        most = 11 * len(text) if len(text) <= 2 else 12 * len(text) + 8
+        return Word(text, "", least=min(2 * len(re.findall("[1-9]", text)) + 1, 8), most=most)
     if text in "$€£¥%&+=@°§#":
         return Word(text, "", most=14)
     if _IS_HAN(text):

@@ -10,8 +10,8 @@ import torch
 import transformers
 from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
-TOKENS_PER_SECOND = 6
-"""Random weights never end a transcript. Real ones, in Qwen3-TTS's other nine languages, have about 5."""
+TOKENS_PER_SECOND = 5
+"""Random weights never end a transcript. Real ones, in Qwen3-TTS's other nine languages, have fewer on average."""
 
 
 def write(name: str, folder: Path, *, tiny: bool, device: str, corpus: Sequence[str]) -> None:

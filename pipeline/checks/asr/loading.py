@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from pipeline.checks.asr.recogniser import Recogniser
 from pipeline.checks.asr.whisper import Whisper
 
 _GIB = 2**30
+_QKV = re.compile(r"self_attn\.[qkv]_proj\.weight")
 _UNTRACKED_GIB = 0.2
 """Kernels, graphs and FFT plans, which torch's allocator does not count."""
 _SMALL_BUDGET_GIB = 12
@@ -38,6 +40,9 @@ def load_recogniser(name: str, device: str, dtype: torch.dtype | None = None) ->
     # The mask's embedding is only for training, and most checkpoints leave it out.
     if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
         raise ModelError(f"{name} is not a trained speech recogniser: it has no weights for {missing[0]}.")
+    # Whisper joins these three and frees them, which gives memory back only if they lie together.
+    for _, weight in sorted(model.named_parameters(), key=lambda named: bool(_QKV.search(named[0]))):
+        weight.data = weight.data.to(device)
     model = model.to(device).eval().requires_grad_(False)
     if model.config.model_type == "whisper":
         recogniser: Recogniser = Whisper(model, processor)

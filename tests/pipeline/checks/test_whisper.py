@@ -50,6 +50,21 @@ def test_logits_are_those_of_transformers(folder):
     torch.testing.assert_close(logits[..., : expected.shape[-1]], expected, atol=1e-3, rtol=1e-3)
 
 
+def test_the_norm_kernel_agrees_with_torch():
+    pytest.importorskip("triton")
+    from pipeline.checks.asr.whisper.kernels import shifted_norm
+
+    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        norm, x, shift = (
+            torch.nn.LayerNorm(1280).requires_grad_(False),
+            torch.randn(2, 3, 1280),
+            torch.randn(1280),
+        )
+        norm.weight.normal_()
+        norm.bias.normal_()
+    torch.testing.assert_close(shifted_norm(x + 5, shift, norm), norm(x + 5 + shift), atol=1e-4, rtol=1e-4)
+
+
 def test_real_weights_write_what_transformers_does_in_a_mixed_batch(tiny, real_take):
     takes = [real_take(f"omnivoice/{name}.mp3") for name in ("de-02", "ru-02", "ja-01")]
     languages = ["de", None, "ja"]
@@ -63,9 +78,9 @@ def test_real_weights_write_what_transformers_does_in_a_mixed_batch(tiny, real_t
 
 def test_rows_that_end_do_not_disturb_the_others(folder):
     whisper = Whisper(*shaken(folder))
-    clips, languages = noises(1, 13, 0.5, 4, 2), ["de", "ko", None, "fr", "ru"]
+    clips, languages = noises(1, 15, 0.6, 4, 2), ["de", "ko", None, "fr", "ru"]
     together = hear(whisper, clips, languages)
-    assert [len(text.split()) for text in together] == [6, 78, 3, 24, 12]
+    assert [len(text.split()) for text in together] == [5, 75, 3, 20, 10]
     assert together == [hear(whisper, [clip], code)[0] for clip, code in zip(clips, languages, strict=True)]
 
 

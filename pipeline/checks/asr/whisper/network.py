@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+log = logging.getLogger(__name__)
 
 _ALIGNMENT = 8
 """Tensor cores want sizes that are a multiple of this."""
@@ -20,6 +24,10 @@ class Encoder:
         self._window = torch.hann_window(extractor.n_fft, device=device)
         self._taps = [conv.weight.mT.flatten(1) for conv in (encoder.conv1, encoder.conv2)]
         self._qkv = [_join_qkv(layer.self_attn) for layer in encoder.layers]
+        # Products add straight to the residual stream, and leave their biases for each later norm to add.
+        biases = [part.bias for layer in encoder.layers for part in (layer.self_attn.out_proj, layer.fc2)]
+        self._shifts = torch.stack([torch.zeros_like(biases[0]), *biases]).cumsum(0, dtype=torch.float32)
+        self._norm = _choose_norm(self._shifts[0], encoder.layer_norm)
 
     def spectrogram(self, audio: Tensor) -> Tensor:
         """Rows by bands by frames, of 30 s however short the audio."""
@@ -37,11 +45,17 @@ class Encoder:
             windows = F.pad(x, (0, 0, 1, 1)).unfold(1, 3, conv.stride[0]).mT.flatten(2).contiguous()
             x = _gelu_of_linear(windows, taps, conv.bias)
         x += encoder.embed_positions.weight
+        stream, shifts = x.flatten(0, 1), iter(self._shifts)
         for layer, qkv in zip(encoder.layers, self._qkv, strict=True):
-            heads = _heads(F.linear(layer.self_attn_layer_norm(x), *qkv), layer.self_attn.num_heads)
-            x += layer.self_attn.out_proj(_merged(F.scaled_dot_product_attention(*heads)))
-            x += _feed_forward(layer, x)
-        return encoder.layer_norm(x)
+            normed = self._norm(x, next(shifts), layer.self_attn_layer_norm)
+            heads = _heads(F.linear(normed, *qkv), layer.self_attn.num_heads)
+            attended = _merged(F.scaled_dot_product_attention(*heads))
+            stream.addmm_(attended.flatten(0, 1), layer.self_attn.out_proj.weight.T)
+            normed = self._norm(x, next(shifts), layer.final_layer_norm)
+            stream.addmm_(
+                _gelu_of_linear(normed, layer.fc1.weight, layer.fc1.bias).flatten(0, 1), layer.fc2.weight.T
+            )
+        return self._norm(x, next(shifts), encoder.layer_norm)
 
 
 class Decoder:
@@ -78,7 +92,7 @@ class Decoder:
             attended = F.scaled_dot_product_attention(heads[0], past[:, 0], past[:, 1], mask)
             x += layer.self_attn.out_proj(_merged(attended))
             x += _cross_attend(layer.encoder_attn, layer.encoder_attn_layer_norm(x), audio, self.frames)
-            x += _feed_forward(layer, x)
+            x += layer.fc2(_gelu_of_linear(layer.final_layer_norm(x), layer.fc1.weight, layer.fc1.bias))
         return F.linear(decoder.layer_norm(x), self.head)
 
 
@@ -112,8 +126,16 @@ def _merged(heads: Tensor) -> Tensor:
     return heads.transpose(1, 2).flatten(2)
 
 
-def _feed_forward(layer: Any, x: Tensor) -> Tensor:
-    return layer.fc2(_gelu_of_linear(layer.final_layer_norm(x), layer.fc1.weight, layer.fc1.bias))
+def _choose_norm(zeros: Tensor, norm: Any) -> Callable[[Tensor, Tensor, Any], Tensor]:
+    if zeros.is_cuda:
+        try:
+            from pipeline.checks.asr.whisper.kernels import shifted_norm
+
+            shifted_norm(norm.weight, zeros, norm)
+            return shifted_norm
+        except Exception as error:
+            log.warning("Triton cannot run here, so Whisper is a little slower: %s", error)
+    return lambda x, shift, norm: norm((x + shift).to(x.dtype))
 
 
 def _gelu_of_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
