@@ -18,6 +18,8 @@ from engine.protocol import Acceleration, Engine, Mode
 
 log = logging.getLogger(__name__)
 
+FLASHINFER, _TORCH = "flashinfer-python==0.6.15.post1", "'torch<2.14'"
+"""Advice keeps to the versions that were run."""
 MODES: tuple[Mode, ...] = ("graph", "flashinfer", "torch-graph", "torch")
 PREFERENCE = "OMNIVOICE_FLASHINFER"
 
@@ -132,10 +134,12 @@ def is_installed(module: str) -> bool:
 def how_to_install_torch() -> str:
     """On Linux, PyPI's torch is a CUDA build of several gigabytes, which only a card has use for."""
     if count_cards():
-        return "pip install torch transformers flashinfer-python"
+        return f"pip install {_TORCH} transformers {FLASHINFER}"
     if sys.platform != "linux":
-        return "pip install torch transformers"
-    return "pip install torch --index-url https://download.pytorch.org/whl/cpu && pip install transformers"
+        return f"pip install {_TORCH} transformers"
+    return (
+        f"pip install {_TORCH} --index-url https://download.pytorch.org/whl/cpu && pip install transformers"
+    )
 
 
 def find_nvcc() -> str | None:
@@ -164,10 +168,11 @@ def _obstacle(mode: Mode, host: Host) -> str | None:
         major, minor = host.capability
         return f"{host.device_name} has compute capability {major}.{minor}, and FlashInfer needs 8.0."
     if not host.flashinfer:
-        return "FlashInfer is not installed: pip install flashinfer-python"
+        return f"FlashInfer is not installed: pip install {FLASHINFER}"
     if not host.kernels:
         return (
-            "FlashInfer has neither nvcc nor precompiled kernels: pip install flashinfer-jit-cache "
+            "FlashInfer has neither nvcc nor precompiled kernels: "
+            f"pip install {FLASHINFER.replace('python', 'jit-cache')} "
             f"--index-url https://flashinfer.ai/whl/cu{host.cuda.replace('.', '')}"
         )
     return None
@@ -177,7 +182,9 @@ def _why_no_cuda(built_for: str | None) -> str:
     if not count_cards():
         return "No NVIDIA card was found. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or use --device cpu."
     if built_for is None:
-        return "There is an NVIDIA card, but this torch is a CPU build: pip install --force-reinstall torch"
+        return (
+            f"There is an NVIDIA card, but this torch is a CPU build: pip install --force-reinstall {_TORCH}"
+        )
     return (
         f"This torch is built for CUDA {built_for} and cannot use the card; most often the driver is older. "
         "Update the driver, or install a build for the CUDA version that `nvidia-smi` shows or an older one. "

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from engine import DeviceError, acceleration
-from engine.accel import find_nvcc, how_to_install_torch
+from engine.accel import FLASHINFER, find_nvcc, how_to_install_torch
 from engine.cards import count_cards
 from engine.catalog import default_model, model_set
 from pipeline.cli import EXIT_REFUSED, EXIT_ROWS_FAILED
@@ -40,7 +40,7 @@ def doctor(model: str | None, asr_model: str | None, **options: Any) -> None:
     _line("NVIDIA cards", str(cards or "none"))
     if cards:
         _package("triton", "it comes with torch")
-        _package("flashinfer-python", "pip install flashinfer-python")
+        _package("flashinfer-python", f"pip install {FLASHINFER}")
         _package("flashinfer-jit-cache", "not needed where there is nvcc")
         _line("nvcc", find_nvcc() or "missing")
     _line("Default model", default_model()[0])
