@@ -65,8 +65,9 @@ def compare(
     size = sum(word.size for word in written)
     findings, errors, faulty = [FLAWLESS], 0, []
     ending_errors = 0
+    foreign_latin = 2 * sum(word.is_latin for word in written) < sum(bool(word.sounds) for word in written)
     for difference in _differences(written, heard):
-        missing, extra, wrong = _measure(difference, language)
+        missing, extra, wrong = _measure(difference, language, foreign_latin)
         if truncated and difference.written_places.stop == len(written):
             missing, wrong = 0, wrong - missing
         ending_errors += wrong * (spoken[-1] in difference.written_places)
@@ -111,7 +112,7 @@ def _differences(written: list[Word], heard: list[Word]) -> Iterator[Difference]
         )
 
 
-def _measure(difference: Difference, language: str | None) -> tuple[int, int, int]:
+def _measure(difference: Difference, language: str | None, foreign_latin: bool) -> tuple[int, int, int]:
     """Sounds that are missing, sounds that were added, and all that are wrong, those included."""
     written, heard = difference.written, difference.heard
     if "".join(word.text for word in written).lower() == "".join(word.text for word in heard).lower():
@@ -124,6 +125,8 @@ def _measure(difference: Difference, language: str | None) -> tuple[int, int, in
         heard, written = _without_numbers(heard, written)
     elif language == "ja":
         written, heard = _as_read_in_kana(written, heard), _as_read_in_kana(heard, written)
+    if foreign_latin:
+        written, heard = _as_transliterated(written, heard), _as_transliterated(heard, written)
     ours, theirs = ("".join(word.sounds for word in words) for words in (written, heard))
     our_room, their_room = (sum(word.most for word in words) for words in (written, heard))
     missing = max(sum(word.size for word in written) - len(theirs) - their_room, 0)
@@ -153,6 +156,16 @@ def _as_read_in_kana(words: list[Word], others: list[Word]) -> list[Word]:
     if not others or any(word.is_han for word in others):
         return words
     return [Word(word.text, "", least=2, most=8) if word.is_han else word for word in words]
+
+
+def _as_transliterated(words: list[Word], others: list[Word]) -> list[Word]:
+    """In a text of another script, a name may be in Latin letters on one side only: `Labs` and `Лабс`."""
+    if not others or any(word.is_latin for word in others):
+        return words
+    return [
+        Word(word.text, "", least=word.size // 2, most=2 * word.size + word.most) if word.is_latin else word
+        for word in words
+    ]
 
 
 def _common_length(first: str, second: str) -> int:

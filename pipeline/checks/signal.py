@@ -44,8 +44,10 @@ def check_signal(take: Take) -> Finding:
         _long_gap(sounding, len(power)),
         _length(take, (int(sounding[-1] - sounding[0]) + 1) / FRAMES_PER_SECOND),
         _loop(take),
-        FLAWLESS if take.truncated else cut_ending(take.pcm, take.sample_rate, power, loud),
     )
+    # Noise and the like stop anywhere, and are the cause.
+    if worst.score < 1 and not take.truncated:
+        worst = max(worst, cut_ending(take.pcm, take.sample_rate, power, loud))
     return worst._replace(score=min(worst.score, WORST_SCORE))
 
 

@@ -12,6 +12,7 @@ from pipeline.checks.tags import pronunciations, sound_tags
 
 HAN = "\u3005\u3400-\u9fff\uf900-\ufaff"
 KANA = "\u3041-\u3096\u30a1-\u30fa"
+LAST_LATIN = "\u024f"
 HANGUL = "\uac00-\ud7af"
 # Thai, Lao, Tibetan, Myanmar and Khmer have no spaces either; Korean has, but writers differ on where.
 UNSPACED = f"{HAN}{KANA}{HANGUL}\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
@@ -31,6 +32,7 @@ _ABBREVIATION = re.compile(
 )
 _TAG_SOUNDS = 10
 """The most that a recogniser writes for a laugh or a sigh, repeats aside."""
+_CAPITALS = re.compile(r"[A-Z]{2,}")
 _DOUBLED = re.compile(r"(.)\1+")
 _ENGLISH_SPELLINGS = [
     (re.compile(pattern), sound)
@@ -78,6 +80,10 @@ class Word(NamedTuple):
     @property
     def is_han(self) -> bool:
         return _IS_HAN(self.text) is not None
+
+    @property
+    def is_latin(self) -> bool:
+        return self.text[0].isalpha() and self.text[0] <= LAST_LATIN
 
     @property
     def is_unspaced(self) -> bool:
@@ -128,7 +134,8 @@ def _word(text: str, language: str | None) -> Word:
         return Word(text, sounds, most=7 + 5 * text.lower().count("w"), leeway=1)
     if text.isupper() and 2 <= len(text) <= 5:
         return Word(text, sounds, most=2 * len(text), leeway=len(text) // 2)
-    return Word(text, sounds, leeway=len(sounds) // 2 if text[0].isupper() else 0)
+    spelt = 0 if text.isupper() else sum(map(len, _CAPITALS.findall(text)))  # As in `RMSNorm`.
+    return Word(text, sounds, most=2 * spelt, leeway=len(sounds) // 2 if text[0].isupper() else 0)
 
 
 def _sounds(word: str, language: str | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from engine.languages import language_code
-from pipeline.checks.words import HAN, HANGUL, KANA
+from pipeline.checks.words import HAN, HANGUL, KANA, LAST_LATIN
 
 # CTC spells what it hears, where Whisper's decoder mends a cut word and drops a repeat. And it is quick.
 ENGLISH = "facebook/wav2vec2-base-960h"
@@ -16,7 +16,6 @@ MULTILINGUAL_ON_CPU = "openai/whisper-small"
 
 _SCRIPTS = [(re.compile(f"[{script}]"), code) for script, code in ((KANA, "ja"), (HANGUL, "ko"), (HAN, "zh"))]
 _LETTERS = re.compile(r"[^\W\d_]+")
-_LAST_LATIN = "\u024f"
 _ENGLISH_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -48,7 +47,7 @@ def spoken_language(text: str, stated: str | None, *, usual: str | None = "en") 
         for script, code in _SCRIPTS:
             if script.search(text):
                 return code
-        if 2 * sum(word[0] > _LAST_LATIN for word in written) > len(written):
+        if 2 * sum(word[0] > LAST_LATIN for word in written) > len(written):
             return None
     # Past the first word, a capital is likely a name, which tells nothing: "Los Angeles", "Zürich".
     words = [word.lower() for place, word in enumerate(written) if not place or word.islower()]
