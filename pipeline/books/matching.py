@@ -83,7 +83,7 @@ class _Matching:
         todo = [(these, those)]
         while todo:
             these, those = todo.pop()
-            anchors = _rising(_rarest(old, new, these, those, unique=True))
+            anchors = longest_in_order(_rarest(old, new, these, those, unique=True))
             if not anchors:
                 size = len(these)
                 for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
@@ -93,7 +93,7 @@ class _Matching:
                 if len(these) < size:
                     todo.append((these, those))
                     continue
-                anchors = _rising(_rarest(old, new, these, those, unique=False))
+                anchors = longest_in_order(_rarest(old, new, these, those, unique=False))
             for i, j in anchors:
                 self._pair(i, j)
             posts = [(these.start - 1, those.start - 1), *anchors, (these.stop, those.stop)]
@@ -168,7 +168,7 @@ def _rarest(
     ]
 
 
-def _rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def longest_in_order(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The longest run of the pairs that is in order on both sides."""
     tails: list[int] = []
     lengths = []

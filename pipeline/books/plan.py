@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -50,6 +50,7 @@ class BookPlan:
     """How many visible characters of the source were found in the rows."""
     is_whole: bool
     warnings: list[str]
+    lexicon: dict[str, str] = field(default_factory=dict)
 
 
 Plan = BookPlan  # Its earlier name.
@@ -115,6 +116,7 @@ def plan_book(
         covered=covered,
         is_whole=len(table) == len(rows),
         warnings=warnings + book.warnings,
+        lexicon=lexicon or {},
     )
 
 

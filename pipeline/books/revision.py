@@ -49,7 +49,7 @@ def revise(
     olds, news = old.select([n for n in _NEEDED if n in old.column_names]).to_pylist(), draft.to_pylist()
     standing: dict[int, list[Cells]] = {}
     corrected, held, earlier = [], [], {}
-    for before, places, same in _matches(olds, news):
+    for before, places, same in match_cells(olds, news):
         after = [news[place] for place in places]
         if same and not any(afresh(row["text"]) for row in (*before, *after)) and _can_keep(before, after):
             kept = list(_kept(before, after))
@@ -66,7 +66,7 @@ def revise(
     rows, added, recut = [], [], {}
     for place, row in enumerate(news):
         if place not in standing:
-            added.append(_unused(row["id"], taken))
+            added.append(unused_id(row["id"], taken))
             standing[place] = [row | {"id": added[-1]}]
             if place in earlier:
                 recut[added[-1]] = earlier[place]
@@ -82,7 +82,8 @@ def revise(
     )
 
 
-def _matches(olds: list[Cells], news: list[Cells]) -> Iterator[tuple[list[Cells], list[int], bool]]:
+def match_cells(olds: list[Cells], news: list[Cells]) -> Iterator[tuple[list[Cells], list[int], bool]]:
+    """Old rows, the positions of the new rows that they became, and whether their text is the same."""
     # A mark, such as a page number, lies inside another row, and would part the text around it.
     for marks in (False, True):
         old = [row for row in olds if (row.get("kind") == "mark") == marks]
@@ -129,7 +130,7 @@ def _said(row: Cells) -> str:
     return str(row["spoken"] or row["text"])
 
 
-def _unused(made: str, taken: set[str]) -> str:
+def unused_id(made: str, taken: set[str]) -> str:
     stem = made.partition("-")[0]
     free = (
         next(name for name in (f"{stem}-{n}" for n in count(2)) if name not in taken)

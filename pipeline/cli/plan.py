@@ -9,28 +9,31 @@ import click
 
 from pipeline.books.options import PlanOptions
 from pipeline.errors import Refusal
-from pipeline.settings.flags import flags
+from pipeline.settings.flags import flags, typed
 
 
 @click.command()
 @click.argument("book", type=click.Path(path_type=Path))
 @click.option(
-    "-o", "--out", metavar="MANIFEST", help="A .parquet, .csv or .tsv file. Without it, only print."
+    "-o", "--out", metavar="MANIFEST", help="A .parquet, .csv, .tsv or .jsonl file. Without it, only print."
 )
+@click.option("--update", is_flag=True, help="Merge a new draft of the book with the edits in MANIFEST.")
+@click.option("--replan", is_flag=True, help="With --update: cut and spell out unchanged text anew too.")
 @flags(PlanOptions)
-def plan(book: Path, out: str | None, **options: Any) -> None:
+def plan(book: Path, out: str | None, update: bool, replan: bool, **options: Any) -> None:
     """Turn an EPUB, text or Markdown BOOK into a manifest. Needs no GPU."""
     from pipeline.books.plan import plan_book
+    from pipeline.books.plans.writing import Written, write_plan
     from pipeline.books.summary import summarise
-    from pipeline.manifest import write_manifest
 
-    if out and Path(out).resolve() == book.resolve():
-        raise Refusal(f"The manifest would overwrite the book, {book}.")
-    planned = plan_book(book, PlanOptions(**options))
     if out:
-        write_manifest(planned.table, out, metadata=planned.metadata)
-    for warning in planned.warnings:
+        written = write_plan(book, out, typed(options), update=update, replan=replan)
+    elif update:
+        raise Refusal("--update needs the plan to update. Name it with -o.")
+    else:
+        written = Written(plan=plan_book(book, PlanOptions(**options)))
+    for warning in written.plan.warnings:
         click.echo(f"Warning: {warning}", err=True)
-    click.echo(summarise(planned))
+    click.echo("\n".join(written.report) if update else summarise(written.plan))
     if out:
-        click.echo(f"Wrote {out}.", err=True)
+        click.echo(f"Wrote {out}." + (f" The old plan is {written.copy}." if written.copy else ""), err=True)

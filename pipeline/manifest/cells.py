@@ -12,13 +12,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.manifest.flags import FALSE_WORDS, TRUE_WORDS
 from pipeline.manifest.problems import quote
 
 Complain = Callable[[int, str], None]
 """Takes a position in the column and the rest of a sentence that starts with the column's name."""
 
-TRUE_WORDS = ("true", "yes", "y", "1")
-FALSE_WORDS = ("false", "no", "n", "0")
 _MISSING_WORDS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pipeline.files import Location, is_url, locate
 from pipeline.manifest import cells
+from pipeline.manifest.flags import FALSE_WORDS, TRUE_WORDS
 from pipeline.manifest.formats.source import Source
 from pipeline.manifest.ids import IdMaker
 from pipeline.manifest.problems import Problem, Report
@@ -108,8 +109,8 @@ def _skip_reasons(columns: Mapping[str, pa.Array]) -> pa.Array:
     if "skip" not in columns:
         return reasons
     given, word = columns["skip"], pc.utf8_lower(columns["skip"])
-    given = pc.if_else(pc.is_in(word, pa.array(cells.TRUE_WORDS)), "marked in the manifest", given)
-    return pc.coalesce(cells.null_where(given, pc.is_in(word, pa.array(cells.FALSE_WORDS))), reasons)
+    given = pc.if_else(pc.is_in(word, pa.array(TRUE_WORDS)), "marked in the manifest", given)
+    return pc.coalesce(cells.null_where(given, pc.is_in(word, pa.array(FALSE_WORDS))), reasons)
 
 
 def _resolve_paths(paths: pa.Array, folder: Location) -> pa.Array:

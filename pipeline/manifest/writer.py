@@ -19,24 +19,35 @@ from pipeline.manifest.metadata import PARQUET_KEY, Metadata, sidecar
 from pipeline.manifest.schema import COLUMNS
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
+TEXT_SUFFIXES = (*_SEPARATORS, ".jsonl")
+
+
+def check_suffix(location: Location) -> str:
+    suffix = os.path.splitext(location.name)[1].lower()
+    if suffix not in (".parquet", *TEXT_SUFFIXES):
+        raise Refusal(
+            f"Cannot write {location}: a manifest's name must end in .parquet, .csv, .tsv or .jsonl."
+        )
+    return suffix
 
 
 def write_manifest(
     table: pa.Table, target: str | os.PathLike[str] | Location, *, metadata: Metadata | None = None
 ) -> None:
-    """The target's suffix chooses the format: `.parquet`, `.csv` or `.tsv`."""
+    """The target's suffix chooses the format: `.parquet`, `.csv`, `.tsv` or `.jsonl`."""
     location = locate(target)
-    suffix = os.path.splitext(location.name)[1].lower()
+    suffix = check_suffix(location)
     try:
         if suffix == ".parquet":
             stored = {PARQUET_KEY: metadata.to_json()} if metadata else None
             with location.writing() as file:
                 pq.write_table(table.replace_schema_metadata(stored), file, compression="zstd")
-        elif suffix in _SEPARATORS:
+            return
+        if suffix in _SEPARATORS:
             _write_delimited(table, location, _SEPARATORS[suffix])
-            _write_sidecar(table.schema, sidecar(location), metadata)
         else:
-            raise Refusal(f"Cannot write {location}: a manifest's name must end in .parquet, .csv or .tsv.")
+            _write_json_lines(table, location)
+        _write_sidecar(table.schema, sidecar(location), metadata)
     except OSError as error:
         raise Refusal(f"Cannot write {location}: {error}") from error
 
@@ -53,6 +64,16 @@ def _write_delimited(table: pa.Table, location: Location, separator: str) -> Non
         for batch in table.to_batches(8192):
             columns = [_cells(values) for values in batch.columns]
             file.write(_lines(list(zip(*columns, strict=True)), separator))
+
+
+def _write_json_lines(table: pa.Table, location: Location) -> None:
+    with location.writing() as file:
+        for batch in table.to_batches(8192):
+            try:
+                lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in batch.to_pylist()]
+            except TypeError as error:
+                raise Refusal(f"A column does not fit in {location.name}. Write Parquet instead.") from error
+            file.write("".join(lines).encode())
 
 
 def _cells(values: pa.Array) -> list[str | None]:

@@ -1,0 +1,1 @@
+"""A plan as a file that a person edits: what they changed, and how that meets a new draft."""

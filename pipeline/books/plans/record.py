@@ -1,0 +1,90 @@
+"""What `plan` wrote before anyone edited it. It is kept apart, since editors drop a file's metadata."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.books.edits import SPOKEN_KEY
+from pipeline.books.plans.sheet import Sheet, place_of
+from pipeline.books.revision import Cells
+from pipeline.files import Location
+from pipeline.manifest import Metadata
+
+FOLDER = ".quire"
+_KEY = b"quire.planned"
+_NAME = re.compile(r"(.+)\.(\d+)\.planned")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    table: pa.Table
+    metadata: Metadata
+    options: dict[str, Any]
+    """Those of `PlanOptions` that were given. The lexicon's path starts at the plan's folder."""
+    lexicon: dict[str, str] = field(default_factory=dict)
+    retired: list[str] = field(default_factory=list)
+    """The ids of the rows that updates have removed."""
+    file: Location | None = None
+    """None if the record was worked out from the plan."""
+
+
+def write_record(plan: Location, record: Record) -> Location:
+    """Earlier records stay: a kill may leave the earlier plan in place, or its owner may put it back."""
+    number = max((number for name, number, _ in _records(plan) if name == plan.name), default=0) + 1
+    facts = {name: getattr(record, name) for name in ("options", "lexicon", "retired")}
+    stored = {_KEY: json.dumps(facts | {"metadata": record.metadata.to_json()})}
+    file = plan.parent / FOLDER / f"{plan.name}.{number}.planned"
+    with file.writing() as stream:
+        pq.write_table(record.table.replace_schema_metadata(stored), stream, compression="zstd")
+    return file
+
+
+def find_record(plan: Location, sheet: Sheet) -> Record | None:
+    """The one that most of the plan's rows came from. So a plan may be renamed within its folder."""
+    marks, source = set(map(_mark, sheet.rows)), source_digest(sheet.metadata)
+    best, merit = None, (0, False, 0)
+    for name, number, file in _records(plan):
+        record = _read(file)
+        if record is None or source not in (None, source_digest(record.metadata)):
+            continue
+        shared = len(marks.intersection(map(_mark, record.table.to_pylist())))
+        if not shared and name == plan.name:  # The columns that only Quire uses may have been deleted.
+            shared = len(set(sheet.ids).intersection(record.table["id"].to_pylist()))
+        if shared and (shared, name == plan.name, number) > merit:
+            best, merit = record, (shared, name == plan.name, number)
+    return best
+
+
+def source_digest(metadata: Metadata) -> str | None:
+    source = metadata.extra.get("source")
+    return source.get("sha256") if isinstance(source, dict) else None
+
+
+def _mark(row: Cells) -> tuple[Any, ...]:
+    return (*place_of(row), row.get(SPOKEN_KEY))
+
+
+def _records(plan: Location) -> list[tuple[str, int, Location]]:
+    names = (_NAME.fullmatch(info.base_name) for info in (plan.parent / FOLDER).list())
+    return [(name[1], int(name[2]), plan.parent / FOLDER / name[0]) for name in names if name]
+
+
+def _read(file: Location) -> Record | None:
+    try:
+        with file.open() as stream:
+            table = pq.ParquetFile(stream).read()
+        facts = json.loads((table.schema.metadata or {})[_KEY])
+    except (pa.ArrowException, OSError, KeyError, ValueError):
+        return None
+    facts["metadata"] = Metadata.from_json(facts["metadata"], source=file.url)
+    known = {field.name for field in dataclasses.fields(Record)}
+    return Record(
+        table=table.replace_schema_metadata(), file=file, **{n: facts[n] for n in known & facts.keys()}
+    )
