@@ -17,7 +17,7 @@ from pipeline.store import RunFolder, decode_take
 from pipeline.store.entry import Entry, from_table
 from pipeline.store.ledger import Ledger
 from pipeline.store.results import find_rows
-from pipeline.store.takes import ACCEPTED, attempt_of, is_cut, moved
+from pipeline.store.takes import ACCEPTED, attempt_of, checksum, is_cut, moved
 
 
 def accept(folder: RunFolder, ids: Sequence[str], *, attempt: int | None = None) -> dict[str, str | None]:
@@ -106,6 +106,7 @@ def _accepted(folder: RunFolder, take: Entry, source: str) -> Entry:
         error_kind=None,
         error=None,
         audio_bytes=len(data),
+        audio_crc=checksum(data),
         sample_rate=sample_rate,
         duration_s=len(pcm) / sample_rate,
         finished_at=datetime.now(UTC),

@@ -26,7 +26,7 @@ from pipeline.store import RunFolder, RunWriter
 from pipeline.store.entry import Entry, from_table
 from pipeline.store.ledger import FAILED, OK
 from pipeline.store.results import row_batches, states_of
-from pipeline.store.takes import REJECTED, is_cut, moved
+from pipeline.store.takes import REJECTED, checksum, is_cut, moved
 
 _ROW_COLUMNS = ["id", "row_hash", "skip", "text", "spoken", "language", *LENGTH_COLUMNS]
 CUT = "cut_file"
@@ -129,7 +129,8 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
         truncated=seconds > lengths.get("max_seconds", math.inf) - 0.1,
     )
     return _Reading(
-        entry._replace(audio_bytes=len(data), sample_rate=rate, duration_s=seconds), checker.submit(take)
+        entry._replace(audio_bytes=len(data), audio_crc=checksum(data), sample_rate=rate, duration_s=seconds),
+        checker.submit(take),
     )
 
 

@@ -5,7 +5,8 @@ from pipeline.store.folder import RunFolder
 from pipeline.store.rows import Draft, StagedRows
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, RESULT_FIELDS, STATUSES, THROUGHPUT
 from pipeline.store.shard import Shard
-from pipeline.store.takes import AudioFormat, decode_take, encode_take, take_path
+from pipeline.store.take_files import TakeFiles
+from pipeline.store.takes import AudioFormat, decode_take, encode_take, recording_of, take_path
 from pipeline.store.writer import RunWriter
 
 __all__ = [
@@ -21,7 +22,9 @@ __all__ = [
     "RunWriter",
     "Shard",
     "StagedRows",
+    "TakeFiles",
     "decode_take",
     "encode_take",
+    "recording_of",
     "take_path",
 ]

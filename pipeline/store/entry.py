@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 
 from pipeline.store.schema import LEDGER
-from pipeline.store.takes import attempt_of
+from pipeline.store.takes import attempt_of, checksum
 
-Event = Literal["take", "keep", "set_aside", "lost", "check", "accept"]
+Event = Literal["take", "keep", "set_aside", "lost", "check", "accept", "edit", "replace"]
 
 
 class Entry(NamedTuple):
@@ -45,6 +45,14 @@ class Entry(NamedTuple):
     transcript: str | None = None
     error_rate: float | None = None
     asr_model: str | None = None
+    audio_crc: int | None = None
+    """Of the file. The first release recorded none."""
+    edited: bool | None = None
+    """A person has changed the file since it was made."""
+
+    def describes(self, data: bytes) -> bool:
+        """Whether this is the file that was recorded. Without a checksum, its size has to do."""
+        return len(data) == self.audio_bytes and self.audio_crc in (None, checksum(data))
 
     def lost(self) -> Entry:
         """The row once its file is gone or cut: the attempt is repeated, and its seed gives the same take."""

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
+from pipeline.store.inputs import changed_inputs, sources_in
 from pipeline.store.lock import Lock
+from pipeline.store.moving import relocated
 from pipeline.store.reader import RunReader
 from pipeline.store.schema import FORMAT_VERSION
 from pipeline.store.shard import WHOLE, Shard
@@ -39,7 +41,16 @@ class RunFolder(RunReader):
             raise Refusal(f"{file.url} is damaged, or was not written by Quire.") from error
         if version > FORMAT_VERSION:
             raise Refusal(f"{root.url} has format version {version}. Upgrade quire-tts to read it.")
-        return cls(root, info)
+        return cls(root, relocated(info, root))
+
+    @property
+    def sources(self) -> dict[str, Location]:
+        """Where the last run's `manifest` (or book) is now, and any `voices`, `cast` and `lexicon`."""
+        return sources_in(self.info)
+
+    def changed_inputs(self) -> list[str]:
+        """A sentence for each of `sources` that has changed since the last run. One that is gone has none."""
+        return changed_inputs(self)
 
     @contextlib.contextmanager
     def writing(self, shard: Shard = WHOLE, *, publish: bool = True) -> Iterator[RunWriter]:

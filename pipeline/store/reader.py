@@ -19,6 +19,7 @@ from pipeline.store.lock import live_shards
 from pipeline.store.results import join, results_schema, row_batches, states_of
 from pipeline.store.schema import STATUSES, THROUGHPUT
 from pipeline.store.shard import WHOLE, Shard
+from pipeline.store.take_files import TakeFiles
 from pipeline.store.takes import decode_take
 
 
@@ -34,7 +35,7 @@ class RunReader:
     """Reads the ledger itself, so it is right during a run, after a crash, and across shards. Picklable."""
 
     def __init__(self, root: Location, info: dict[str, Any]) -> None:
-        self.root = root
+        self.root, self.takes = root, TakeFiles(root)
         self.info = info
         """`run.json`: `format_version`, `manifest`, `models`, `settings`, `packages`."""
 
@@ -103,7 +104,7 @@ class RunReader:
 
     def read_bytes(self, path: str) -> bytes:
         """The file at an `audio_path` or a `rejected_path`."""
-        return (self.root / path).read_bytes()
+        return self.takes.read(path)
 
     def read_take(self, path: str) -> tuple[NDArray[np.int16], int]:
         """Its mono samples and their rate."""

@@ -53,6 +53,8 @@ LEDGER = pa.schema(
         pa.field("event", pa.string()),
         pa.field("audio_bytes", pa.int64()),
         *_TAKE_FIELDS,
+        pa.field("audio_crc", pa.int64()),
+        pa.field("edited", pa.bool_()),
     ]
 )
 """Each line is an `Entry`. A row's state is its entry with the highest `sequence`."""

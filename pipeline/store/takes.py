@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import struct
+import zlib
 from typing import Literal
 
 import numpy as np
@@ -17,8 +18,10 @@ AudioFormat = Literal["wav", "flac"]
 
 ACCEPTED = "audio"
 REJECTED = "rejected"
+KEPT = "kept"
 ROWS_PER_FOLDER = 1000
 
+_RECORDING = "file:"
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 _TAKE_NAME = re.compile(r"-[0-9a-f]{12}-(\d+)\.(wav|flac)(\.\d+\.tmp)?$")
 # A program that writes a WAV to a pipe declares about 2 or 4 GiB.
@@ -54,6 +57,24 @@ def attempt_of(path: str | None) -> int | None:
 def moved(path: str, top: str) -> str:
     """A take's path under another top folder."""
     return f"{top}/{path.partition('/')[2]}"
+
+
+def credit_to(file_name: str) -> str:
+    """What `model` holds for a person's recording."""
+    return _RECORDING + file_name
+
+
+def recording_of(model: str | None) -> str | None:
+    """The name of the file that a row's `model` credits; None for a model's take."""
+    return model.removeprefix(_RECORDING) if model and model.startswith(_RECORDING) else None
+
+
+def checksum(*pieces: bytes | memoryview) -> int:
+    """A CRC: it is to show edits, not forgeries, and a worker takes 200 a second."""
+    crc = 0
+    for piece in pieces:
+        crc = zlib.crc32(piece, crc)
+    return crc
 
 
 def encode_take(pcm: NDArray[np.int16], sample_rate: int, format: AudioFormat) -> list[bytes | memoryview]:

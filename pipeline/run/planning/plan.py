@@ -160,6 +160,8 @@ def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) 
         raise
     # run.json first: a run that is killed between the two is then resumed with the same settings.
     record = resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
-    writer.write_info(**record)
+    writer.write_info(**record, folder=writer.folder.root.url)
     writer.write_rows(planned.staged)
+    # Last, or a kill would leave the old rows passing for those of the new files.
+    writer.write_info(inputs=inputs.fingerprints)
     return planned

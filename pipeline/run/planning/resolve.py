@@ -18,6 +18,7 @@ from pipeline.run.planning import resume
 from pipeline.run.planning.sources import open_rows, refuse_book_settings
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder, Shard
+from pipeline.store.inputs import fingerprint, sources_in
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ class RunInputs:
     models: ModelSet
     """Those that rows need are pinned to a revision."""
     decoder: TextDecoder
+    fingerprints: dict[str, Any]
+    """Of the files that were read, taken before the reading."""
 
     @property
     def notices(self) -> list[str]:
@@ -48,7 +51,9 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     settled["address"] = given.address or os.environ.get("RAY_ADDRESS") or None
     settings = resume.inherit(replace(given, **settled), folder.info)
     refuse_book_settings(given)
-    decoder = TextDecoder(settings.encoding)
+    decoder, known = TextDecoder(settings.encoding), folder.info.get("inputs", {})
+    sources = sources_in({"manifest": settings.manifest, "settings": settings.given()})
+    fingerprints = {kind: fingerprint(kind, source, known.get(kind)) for kind, source in sources.items()}
     try:
         manifest, voices = cleanup.enter_context(open_rows(settings, folder, decoder))
     except Refusal as error:
@@ -60,7 +65,15 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     models = _pinned_models(findings, settings, folder)
     model = locate(findings.model).url if models.members[0].is_local else findings.model
     inputs = RunInputs(
-        started_at, replace(settings, model=model), folder, shard, manifest, voices, models, decoder
+        started_at,
+        replace(settings, model=model),
+        folder,
+        shard,
+        manifest,
+        voices,
+        models,
+        decoder,
+        fingerprints,
     )
     for line in filter(None, [findings.notice, *findings.warnings, *inputs.notices]):
         log.warning("%s", line)

@@ -10,7 +10,7 @@ from pipeline.files.outages import Storage
 from pipeline.run.messages import Assignment, Doubt, Report, Task, entry_for, retake_lost
 from pipeline.run.worker.outcomes import Outcome, joined, parted, retaken
 from pipeline.store.entry import Entry
-from pipeline.store.takes import REJECTED, decode_take, encode_take, moved, take_path
+from pipeline.store.takes import REJECTED, checksum, decode_take, encode_take, moved, take_path
 
 
 class Saver:
@@ -39,7 +39,7 @@ class Saver:
         first, root = doubt.entry, self._assignment.root
         assert first.audio_path
         data = self.storage.persist(root / first.audio_path, _contents)
-        if len(data) != first.audio_bytes:
+        if not first.describes(data):
             gone = Outcome(error_kind="missing_file", error=f"{first.audio_path} changed during its retake.")
             return retake_lost(doubt, self._write(task, gone, "pending"))
         second, is_better = retaken(parted(doubt, *decode_take(data)), pieces)
@@ -70,6 +70,7 @@ class Saver:
             fields |= {
                 "rejected_path" if rejected else "audio_path": path,
                 "audio_bytes": sum(map(len, data)),
+                "audio_crc": checksum(*data),
                 "sample_rate": outcome.sample_rate,
                 "duration_s": len(outcome.pcm) / outcome.sample_rate,
             }
