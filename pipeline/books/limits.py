@@ -12,3 +12,7 @@ BOOK_BYTES = 128 * MIB
 DOCUMENT_TAGS = 1_000_000
 MARKUP_DEPTH = 200
 BOOK_BLOCKS = 1_000_000
+"""Paragraphs. In plain text each line that is not empty counts as one."""
+MARKDOWN_LINES = DOCUMENT_TAGS // 2
+"""A line may become a paragraph, which is two tags."""
+EMPTY_LINES = 2_000_000

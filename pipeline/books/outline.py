@@ -102,7 +102,7 @@ def _value(number: str) -> int | None:
 def _set_apart(blocks: list[Block]) -> set[Block]:
     """The blocks that have more empty lines above them than most."""
     gaps = {
-        two: two.document.text.count("\n", one.offsets[-1], two.offsets[0])
+        two: max(two.document.text.count(end, one.offsets[-1], two.offsets[0]) for end in "\r\n")
         for one, two in pairwise(blocks)
         if one.document is two.document
     }

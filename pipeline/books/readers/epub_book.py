@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from pipeline.books import limits
@@ -10,6 +11,7 @@ from pipeline.books.book import Book, Skip
 from pipeline.books.readers import semantics
 from pipeline.books.readers.builder import too_many_blocks
 from pipeline.books.readers.epub import Epub, Item
+from pipeline.books.readers.markup import count_paragraphs
 from pipeline.books.readers.pls import read_pls
 from pipeline.books.readers.xhtml import DocumentReader
 from pipeline.manifest.encoding import TextDecoder
@@ -17,6 +19,9 @@ from pipeline.manifest.encoding import TextDecoder
 
 def read_epub(path: Path, decoder: TextDecoder) -> Book:
     with Epub(path, decoder) as epub:
+        counts = accumulate(count_paragraphs(epub.read(item.name)) for item in epub.spine)
+        if any(count > limits.BOOK_BLOCKS for count in counts):
+            raise too_many_blocks(str(path))
         book = Book(
             format="epub",
             may_be_scanned=True,

@@ -23,6 +23,8 @@ _DECLARED_ENTITY = re.compile(r"<!ENTITY\s+([\w.-]+)")
 _ENTITY = re.compile(r"&([\w.-]{1,64});")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SELF_CLOSED = re.compile(r"<(?!br|hr|img)([a-zA-Z][\w:]*+)([^<>]*)/>")
+_PARAGRAPH = re.compile(rb"<(?:p|div|li|tr|d[dt]|h[1-6r]|blockquote)[\s/>]|<br ?/?>\s*<br", re.IGNORECASE)
+_PREFORMATTED = re.compile(rb"<pre\b(?:[^<]++|<(?!/pre))*+", re.IGNORECASE)
 _END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
@@ -51,6 +53,12 @@ def parse(markup: str, name: str) -> Element:
         if depth > limits.MARKUP_DEPTH:
             raise Refusal(f"{name} nests elements more than {limits.MARKUP_DEPTH} deep, which is the limit.")
     return root
+
+
+def count_paragraphs(markup: bytes) -> int:
+    """An estimate from the tags alone, so that a book far too long is refused before it is parsed."""
+    typed = sum(re.subn(rb"\n[ \t\r]*\n\s*", b"", pre[0])[1] for pre in _PREFORMATTED.finditer(markup))
+    return typed + sum(1 for _ in _PARAGRAPH.finditer(markup))
 
 
 def tag(element: Element) -> str:

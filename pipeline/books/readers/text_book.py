@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import html
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
+from pipeline.books import limits
 from pipeline.books.book import Book, Document, Skip, has_words
 from pipeline.books.cutting import speech_length
 from pipeline.books.outline import is_label
 from pipeline.books.readers import read_file
-from pipeline.books.readers.builder import BlockBuilder
+from pipeline.books.readers.builder import BlockBuilder, too_many_blocks
 from pipeline.books.readers.markup import parse
 from pipeline.books.readers.xhtml import DocumentReader
 from pipeline.errors import Refusal
 from pipeline.manifest.encoding import TextDecoder
 
 _LINE = re.compile(r"([^\r\n\f\u2028\u2029]*)(?:\r*\n|[\r\f\u2028\u2029]|$)")
+_FILLED_LINE = re.compile(r"\S[^\r\n\f\u2028\u2029]*")
 _ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’»」』)_]*$")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(?=[\w-]+:)(.{0,8000}?)\n(?:---|\.\.\.)[ \t]*\r?\n", re.DOTALL)
 _GUTENBERG_MARKER = re.compile(r"\*\*\* ?(?:START|END) OF")
-_MARKDOWN_HEADING = re.compile(r"(?m)^#{1,3} \w")
+_MARKDOWN_HEADING = re.compile(r"(?<![^\r\n])#{1,3} \w")
 _TITLE_PAGE = re.compile(
     r"\s*(\w[^\r\n]{0,80})[\r\n]\s*(?:by|By|BY)\s+([A-ZÀ-Þ][^\r\n,]{2,40}(?<![a-z]\.))[\r\n]"
 )
@@ -31,7 +33,7 @@ _NARROWEST_WRAP = 30
 
 def read_text(path: Path, decoder: TextDecoder) -> Book:
     document = Document(path.name, _read(path, decoder))
-    if len(_MARKDOWN_HEADING.findall(document.text)) > 1:
+    if "# " in document.text and len(_MARKDOWN_HEADING.findall(document.text)) > 1:
         return read_markdown(path, decoder)
     lines = [(match.start(), match[1]) for match in _LINE.finditer(document.text)]
     width = _wrap_width([line for _, line in lines])
@@ -45,7 +47,7 @@ def read_text(path: Path, decoder: TextDecoder) -> Book:
             builder.finish()
     book = Book(format="text", documents=[document], blocks=builder.blocks)
     if "Project Gutenberg" in (header := document.text[:3000]):
-        _take_fields(book, header)
+        _take_fields(book, re.sub(r"\r\n?", "\n", header))
     elif title_page := _TITLE_PAGE.match(header):
         book.title, book.author = title_page[1].strip(), title_page[2].strip()
     return book
@@ -75,7 +77,11 @@ def read_markdown(path: Path, decoder: TextDecoder) -> Book:
     """Markdown becomes HTML first, so a row's place counts in the text without its markup."""
     from markdown_it import MarkdownIt
 
-    text, fields = _read(path, decoder), ""
+    text, fields = re.sub(r"\r(?!\r?\n)", "\n", _read(path, decoder)), ""
+    if _filled_lines(text) > limits.MARKDOWN_LINES:
+        raise Refusal(
+            f"{path} has more than {limits.MARKDOWN_LINES:,} lines, which is the limit for Markdown."
+        )
     if front := _FRONT_MATTER.match(text):
         text, fields = text[front.end() :], front[1]
     # Footnotes stay as typed, each in a paragraph of its own, rather than becoming link definitions.
@@ -104,7 +110,15 @@ def _read(path: Path, decoder: TextDecoder) -> str:
     text = decoder.text(read_file(path), str(path))
     if len(re.findall("[\x00-\x08\x0e-\x19\ufffd]", text[:4000])) > max(2, len(text[:4000]) // 50):
         raise Refusal(f"{path} is not text. A book is an EPUB, plain text or Markdown file.")
+    if (filled := _filled_lines(text)) > limits.BOOK_BLOCKS:
+        raise too_many_blocks(str(path))
+    if sum(map(text.count, "\r\n\f\u2028\u2029")) - text.count("\r\n") - filled > limits.EMPTY_LINES:
+        raise Refusal(f"{path} has more than {limits.EMPTY_LINES:,} empty lines, which is the limit.")
     return text
+
+
+def _filled_lines(text: str) -> int:
+    return sum(1 for _ in islice(_FILLED_LINE.finditer(text), limits.BOOK_BLOCKS + 1))
 
 
 def _wrap_width(lines: list[str]) -> int | None:

@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from pipeline.books import limits
+from pipeline.books.readers.builder import BlockBuilder
 from pipeline.errors import Refusal
 
 P = "<p>The ferry left at dawn.</p>"
@@ -71,3 +72,21 @@ def test_a_path_cannot_leave_the_archive(text, plan, tmp_path):
             archive.writestr("a.opf", f'<package><item id="a" href="{href}"/><itemref idref="a"/></package>')
         with pytest.raises(Refusal, match="not in the archive"):
             plan(tmp_path / "book.epub")
+
+
+@pytest.mark.parametrize("name", ["book.md", "book.txt", "book.epub", "typed.epub"])
+def test_too_many_paragraphs_are_refused_before_any_is_built(epub, text, plan, monkeypatch, name):
+    monkeypatch.setattr(limits, "BOOK_BLOCKS", 20)
+    monkeypatch.delattr(BlockBuilder, "finish")
+    body = P * 15 if name == "book.epub" else "<pre>" + "Go.\n\n" * 15 + "</pre>"
+    book = epub({"a": body, "b": body}) if name.endswith("epub") else text("Go.\n" * 21, name)
+    with pytest.raises(Refusal, match="more than 20 paragraphs"):
+        plan(book)
+
+
+@pytest.mark.parametrize("limit", ["MARKDOWN_LINES", "EMPTY_LINES"])
+def test_too_many_lines(text, plan, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 20)
+    assert plan(text("Go.\r\n\r\n" * 20, "book.md")).rows
+    with pytest.raises(Refusal, match=r"more than 20 (empty )?lines"):
+        plan(text("Go.\r\n\r\n" * 21, "book.md"))

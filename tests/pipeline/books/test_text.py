@@ -53,9 +53,11 @@ def test_headings_as_people_type_them(text, plan, headings):
     assert plan(text(chapters(headings))).chapters == dict(enumerate(headings, 1))
 
 
-def test_titles_count_only_where_they_are_set_apart(text, plan):
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_titles_count_only_where_they_are_set_apart(text, plan, newline):
     headings = ["The Quay", "A Night Ashore"]
-    assert plan(text("Ferry\n\n\n" + chapters(headings, "\n\n\n"))).titles[1:] == headings
+    book = "Ferry\n\n\n" + chapters(headings, "\n\n\n")
+    assert plan(text(book.replace("\n", newline))).titles[1:] == headings
     assert len(plan(text(chapters(headings))).titles) == 1
 
 
@@ -103,7 +105,8 @@ def test_typed_emphasis_notes_and_illustrations(text, plan):
 
 
 @pytest.mark.parametrize("name", ["book.md", "book.txt"])
-def test_markdown(text, plan, name):
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_markdown(text, plan, name, newline):
     source = """\
         ---
         title: "Ferry: a life"
@@ -128,7 +131,7 @@ def test_markdown(text, plan, name):
 
         [^a]: It was May.
         """
-    planned = plan(text(textwrap.dedent(source), name))
+    planned = plan(text(textwrap.dedent(source).replace("\n", newline), name))
     assert planned.titles == ["Dawn", "Dusk"]
     assert planned.said[1:4] == ["It was very cold on the quay.", "some fresh milk", "some brown eggs"]
     assert planned.said[-1] == "An indented line is still prose."
