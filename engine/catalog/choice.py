@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.cards import count_cards
@@ -39,16 +39,26 @@ class ModelSet:
         return info
 
 
-def model_set(model: str | os.PathLike[str]) -> ModelSet:
-    """One checkpoint; or, for an alias of a size or a folder of checkpoints, one for each kind of voice."""
-    name, suffixes = os.fspath(model), tuple(filter(None, (family.suffix for family in families().values())))
+def model_set(model: str | os.PathLike[str], revision: str | None = None) -> ModelSet:
+    """One checkpoint; or, for an alias of a size or a folder of checkpoints, one for each kind of voice.
+
+    `revision` is a commit, tag or branch of one checkpoint, which `pin` then takes.
+    """
+    members = _members(os.fspath(model), revision)
+    if revision and len(members) > 1:
+        raise ModelError(f"A revision belongs to one checkpoint. Name one, such as {members[0].name}.")
+    return ModelSet((replace(members[0], revision=revision),) if revision else members)
+
+
+def _members(name: str, revision: str | None) -> tuple[ModelInfo, ...]:
+    suffixes = tuple(filter(None, (family.suffix for family in families().values())))
     path = Path(os.path.abspath(os.path.expanduser(name)))
     if name.strip() and os.path.exists(path):
         if members := _local(path, suffixes):
-            return ModelSet(members)
+            return members
         if name.lower() not in ALIASES:
             raise ModelError(f"{path} holds no model: no config.json, and no {' or '.join(suffixes)} file.")
-    return ModelSet(tuple(_from_hub(member, suffixes) for member in ALIASES.get(name.lower(), (name,))))
+    return tuple(_from_hub(member, suffixes, revision) for member in ALIASES.get(name.lower(), (name,)))
 
 
 def describe(model: str | os.PathLike[str]) -> ModelInfo:
@@ -70,13 +80,13 @@ def default_model(languages: Iterable[str | None] = (), *, cluster: bool = False
     return voice, f"No NVIDIA card found: speaking with the Piper voice {voice} on the CPU."
 
 
-def _from_hub(name: str, suffixes: tuple[str, ...]) -> ModelInfo:
+def _from_hub(name: str, suffixes: tuple[str, ...], revision: str | None) -> ModelInfo:
     if name.lower() in PUBLISHED:
         return PUBLISHED[name.lower()]
     is_own_name = any(family.locate(name) for family in families().values())
     if is_own_name or (_HUB_NAME.fullmatch(name) and not name.endswith(suffixes)):
         try:
-            return read_config(name, hub_config(name))
+            return read_config(name, hub_config(name, revision))
         except ModelError as error:
             if Path(name).parent.is_dir() and "/" in name:
                 raise ModelError(f"There is no folder {name}. {error}") from error

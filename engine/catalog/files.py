@@ -61,7 +61,27 @@ def download_repository(name: str) -> Path:
 
 
 def hub_config(name: str, revision: str | None = None, *, refresh: bool = False) -> Path:
-    return _hub_file(name, *_location(name), revision, refresh)
+    cached = None if revision or refresh else _cached_config(name)
+    return cached or _hub_file(name, *_location(name), revision, refresh)
+
+
+def _cached_config(name: str) -> Path | None:
+    """Of the cached revisions, one with weights: that of `main`, or else the last that was fetched.
+
+    The cache has one `main` a repository. Fetching a commit sets none, and fetching another voice moves it.
+    """
+    from huggingface_hub import constants, try_to_load_from_cache
+
+    repo, file = _location(name)
+    snapshots = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots")
+    with _explained(name):
+        main = try_to_load_from_cache(repo, file)
+
+        def merit(config: Path) -> tuple[bool, bool, int]:
+            has_weights = config.with_suffix("").is_file() or any(config.parent.glob("*.safetensors"))
+            return has_weights, str(config) == main, config.lstat().st_mtime_ns
+
+        return max(filter(Path.is_file, snapshots.glob(f"*/{file}")), key=merit, default=None)
 
 
 def _location(name: str) -> tuple[str, str]:

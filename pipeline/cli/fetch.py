@@ -37,7 +37,7 @@ def fetch(
 
     They go into Hugging Face's cache (HF_HOME), which can be copied. Prints name, revision and place.
     """
-    sets = [model_set(model) for model in (*models, *more_models)]
+    sets = [model_set(model, revision) for model in (*models, *more_models)]
     sets = sets or [chosen_models(None, languages, cluster=device == "cuda")]
     members = list(dict.fromkeys(info for each in sets for info in each.members))
     if revision and len(members) > 1:
