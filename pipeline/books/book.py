@@ -4,31 +4,13 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Literal, NamedTuple
+
+from pipeline.manifest.skips import Skip as Skip
 
 DROP_CAPITAL = '["“‘]?[A-Z]'
 SOURCE_VERSION = 1
 """The version of the rule by which `source_start` and `source_end` count characters."""
-
-
-class Skip(StrEnum):
-    """Why a row is not spoken. The values are stored in manifests."""
-
-    CODE = "code"
-    CONTENTS = "contents"
-    CREDITS = "credits"
-    HIDDEN = "hidden"
-    ILLUSTRATION = "illustration"
-    INDEX = "index"
-    LICENCE = "licence"
-    LINE_NUMBER = "line number"
-    METADATA = "metadata"
-    NO_WORDS = "no words"
-    NOT_IN_READING_ORDER = "not in reading order"
-    NOTE = "note"
-    NOTE_MARK = "note mark"
-    PAGE_NUMBER = "page number"
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,19 @@ from pipeline.books.book import Reading
 from pipeline.books.cutting import UNSPACED
 from pipeline.books.readers import read_file
 from pipeline.errors import Refusal
+from pipeline.manifest.binary import HEAD_BYTES, refuse_binary
 from pipeline.manifest.encoding import TextDecoder
 
 _SEPARATORS = ("\t", "=", ";", ",", "|")
-_WRITTEN_HEADERS = {"word", "written", "text", "term", "grapheme", "from"}
-_SPOKEN_HEADERS = {"say", "spoken", "alias", "pronunciation", "replacement", "to"}
+_WRITTEN_HEADER = re.compile(
+    r"(the |as )?(word|written|text|term|grapheme|from|name|character|place|original|spelling|phrase|find"
+    r"|wort|begriff|mot|nom|palabra|nombre|parola|nome|palavra|woord|naam|単語|表記|слово)s?( form| as)?"
+)
+_SPOKEN_HEADER = re.compile(
+    r"(how (to|it is|it's) )?(say|said|speak|spoken|read|reading|pronounced?|pronunciation|alias|to|sounds?"
+    r"|replace|replacement|respelling|phonetic|aussprache|prononciation|pronunciación|pronuncia|pronúncia"
+    r"|uitspraak|読み|произношение)s?( (it|as|like|with|form|spelling|guide))*"
+)
 _LETTER = rf"[^\W_{UNSPACED}]"
 
 
@@ -66,7 +74,9 @@ def _key(written: str) -> str:
 
 def read_lexicon(path: Path, decoder: TextDecoder | None = None) -> dict[str, str]:
     """Reads two columns (written, spoken), `written = spoken` lines, a JSON object or a PLS file."""
-    text = (decoder or TextDecoder()).text(read_file(path), str(path))
+    data = read_file(path)
+    refuse_binary(data[:HEAD_BYTES], str(path), "a lexicon", "Save a spreadsheet as CSV UTF-8.")
+    text = (decoder or TextDecoder()).text(data, str(path))
     if text.lstrip().startswith("<"):
         from pipeline.books.readers.markup import parse  # Only PLS needs lxml.
         from pipeline.books.readers.pls import read_pls
@@ -108,13 +118,8 @@ def _read_columns(text: str, path: Path) -> dict[str, str]:
         raise Refusal(f"{path} cannot be read: {error}.") from None
     first, columns = 0, None
     for number, row in cells.items():
-        names = [cell.strip().lower() for cell in row]
-        found = [
-            [i for i, name in enumerate(names) if name in known]
-            for known in (_WRITTEN_HEADERS, _SPOKEN_HEADERS)
-        ]
-        if number <= 10 and all(found):
-            first, columns = number, (found[0][0], found[1][0])
+        if number <= 10 and (columns := _header(row, is_first=number == min(cells) and separator != "=")):
+            first = number
             break
     entries = {}
     for number, row in cells.items():
@@ -127,3 +132,16 @@ def _read_columns(text: str, path: Path) -> dict[str, str]:
         if number > first:
             entries[pair[0]] = pair[1]
     return entries
+
+
+def _header(row: list[str], *, is_first: bool) -> tuple[int, int] | None:
+    """The written and the spoken column, if the row names them."""
+    names = [" ".join(re.sub(r"\(.*\)|[_:?-]", " ", cell).lower().split()) for cell in row]
+    written, spoken = (
+        [at for at, name in enumerate(names) if header.fullmatch(name)]
+        for header in (_WRITTEN_HEADER, _SPOKEN_HEADER)
+    )
+    # No word is respelt as "say as", whatever the first column is called. One may well be as "say".
+    if is_first and spoken and spoken[0] and (" " in names[spoken[0]] or len(names[spoken[0]]) > 8):
+        written.append(0)
+    return (written[0], spoken[0]) if written and spoken else None

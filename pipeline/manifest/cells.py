@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.manifest.flags import FALSE_WORDS, TRUE_WORDS
 from pipeline.manifest.problems import quote
+from pipeline.manifest.skips import FALSE_WORDS, TRUE_WORDS
 
 Complain = Callable[[int, str], None]
 """Takes a position in the column and the rest of a sentence that starts with the column's name."""

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from pipeline.files import Location, is_url, locate
 from pipeline.manifest import cells
-from pipeline.manifest.flags import FALSE_WORDS, TRUE_WORDS
 from pipeline.manifest.formats.source import Source
 from pipeline.manifest.ids import IdMaker
 from pipeline.manifest.problems import Problem, Report
 from pipeline.manifest.schema import COLUMNS, MAX_TEXT_CHARACTERS, map_columns
+from pipeline.manifest.skips import EMPTY, FALSE_WORDS, MARKED, TRUE_WORDS, Skip
 
 _KEPT_AS_WRITTEN = ("text", "spoken", "chapter_title")
 # Binary cells this short are paths that lost their string type: no usable clip is so small.
@@ -104,12 +104,12 @@ def _within_limit(values: pa.Array, complain: cells.Complain) -> pa.Array:
 
 def _skip_reasons(columns: Mapping[str, pa.Array]) -> pa.Array:
     said = pc.coalesce(columns["spoken"], columns["text"]) if "spoken" in columns else columns["text"]
-    wordless = pc.if_else(pc.equal(said, ""), "empty text", "no words")
+    wordless = pc.if_else(pc.equal(said, ""), EMPTY, Skip.NO_WORDS.value)
     reasons = cells.null_where(wordless, pc.match_substring_regex(said, r"[\pL\pN]"))
     if "skip" not in columns:
         return reasons
     given, word = columns["skip"], pc.utf8_lower(columns["skip"])
-    given = pc.if_else(pc.is_in(word, pa.array(TRUE_WORDS)), "marked in the manifest", given)
+    given = pc.if_else(pc.is_in(word, pa.array(TRUE_WORDS)), MARKED, given)
     return pc.coalesce(cells.null_where(given, pc.is_in(word, pa.array(FALSE_WORDS))), reasons)
 
 

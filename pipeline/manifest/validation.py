@@ -20,6 +20,7 @@ from pipeline.manifest.problems import quote
 from pipeline.manifest.reader import Manifest
 from pipeline.manifest.row import COLUMNS, LENGTH_COLUMNS, MAX_PAUSE_SECONDS, SAMPLING_COLUMNS
 from pipeline.manifest.schema import column, header_key, said
+from pipeline.manifest.skips import OWN_REASONS
 from pipeline.manifest.voice_checks import VoiceChecker
 from pipeline.manifest.voices import Voices
 
@@ -144,6 +145,9 @@ def _report_repeated_ids(findings: Findings, manifest: Manifest, suspects: np.nd
 
 def _warnings(manifest: Manifest, findings: Findings) -> Iterator[str]:
     names, model = manifest.schema.names, findings.lineup.members[0]
+    if own := [(why, count) for why, count in findings.skipped.most_common() if why not in OWN_REASONS]:
+        listed = ", ".join(f"{quote(why)} ({count:,})" for why, count in own[:10]) + ", …" * (len(own) > 10)
+        yield f"Rows are skipped because `skip` says {listed}. To hear a row, empty that cell."
     absent = [name for name in COLUMNS if name not in names]
     for name in names:
         key = header_key(name)

@@ -12,10 +12,10 @@ from pipeline.errors import Refusal
 from pipeline.files import Location
 from pipeline.manifest import COLUMNS, Metadata, cells, open_manifest
 from pipeline.manifest.encoding import TextDecoder
-from pipeline.manifest.flags import FALSE_WORDS
 from pipeline.manifest.formats import open_source
 from pipeline.manifest.problems import Problem, refuse
 from pipeline.manifest.schema import map_columns
+from pipeline.manifest.skips import FALSE_WORDS
 
 PLACE = ("source_file", "source_start", "source_end")
 _NUMBERS = {name: kind for name, kind in COLUMNS.items() if kind not in (pa.string(), pa.binary())}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from pipeline.errors import Refusal
 from pipeline.files import Location
+from pipeline.manifest.binary import HEAD_BYTES, refuse_binary
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.formats.delimited import DelimitedSource
 from pipeline.manifest.formats.jsonl import COMMENT_MARKS, JsonSource
@@ -15,7 +15,7 @@ from pipeline.manifest.formats.source import Source
 from pipeline.manifest.formats.textfile import TextFile
 from pipeline.manifest.schema import COLUMNS, header_key
 
-_OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ADVICE = "Save a spreadsheet as CSV UTF-8; give a book to `pipeline plan`."
 
 
 def open_source(
@@ -23,13 +23,11 @@ def open_source(
 ) -> Source:
     """Goes by the contents, since names such as `list.txt` say little."""
     with location.open() as stream:
-        magic = stream.read(min(4, stream.size()))
-    if magic == b"PAR1" or name.lower().endswith(".parquet"):
+        head = stream.read(min(HEAD_BYTES, stream.size()))
+    if head.startswith(b"PAR1") or name.lower().endswith(".parquet"):
         return ParquetSource(location, name)
-    if magic in _OFFICE:
-        raise Refusal(
-            f"{name} is not a manifest. Save a spreadsheet as CSV UTF-8; give a book to `pipeline plan`."
-        )
+    if not name.lower().endswith(".gz"):
+        refuse_binary(head, name, "a manifest", _ADVICE)
     file = TextFile(location, name, decoder or TextDecoder())
     lines = (line.strip() for line in file.lines())
     first = next((line for line in lines if line and not line.startswith(COMMENT_MARKS)), "")

@@ -134,3 +134,23 @@ def test_the_example_book_suits_every_model(model):
 def test_the_example_with_several_voices_is_valid():
     findings = check(EXAMPLES / "voices.csv", voices=Voices.load(EXAMPLES / "voices.toml"))
     assert findings.lines() == [] and set(findings.kinds) == {"preset", "clone", "design"}
+
+
+def test_false_in_a_spreadsheets_language_skips_nothing_and_an_unknown_word_is_named(save):
+    words = [
+        "FALSCH",
+        "FAUX",
+        " ЛОЖЬ ",
+        "FAŁSZ",
+        "YANLIŞ",
+        "WAHR",
+        "licence",
+        "EPÄTOSI",
+        "keep",
+        "VÄÄR",
+        "VÄÄR",
+    ]
+    findings = validate(open_manifest(save(text=["Hello."] * len(words), skip=words)), model="qwen3")
+    assert findings.skipped == {"marked in the manifest": 1, "licence": 1, "keep": 1, "VÄÄR": 2}
+    [warning] = findings.warnings
+    assert "'VÄÄR' (2), 'keep' (1)." in warning
