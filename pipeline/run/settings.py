@@ -34,6 +34,10 @@ class RunSettings(Settings):
         "Of the files that are not Unicode. [default: detected]", kept="audio", metavar="NAME"
     )
     model: str | None = setting("A hub name, an alias or a folder.", kept="audio", metavar="NAME|DIR")
+    revision: str | None = setting(
+        "The model's commit, tag or branch. [default: the one that the run began with]",
+        metavar="SHA",
+    )
     voice: str | None = setting("The voice of rows that name none.", kept="audio", metavar="NAME")
     voices: str | None = setting("A voices file (TOML).", kept="audio", metavar="FILE", path=True)
     cast: str | None = setting(
@@ -92,6 +96,7 @@ class RunSettings(Settings):
     chapters: str | None = setting("Speak only these chapters for now.", metavar="1-2")
     limit: int | None = setting("Speak a spread of N rows, and forecast the rest.", metavar="N", least=1)
     retry_failed: bool = setting("Try the failed rows again, with new seeds.", False)
+    replan: bool = setting("Cut and respell unchanged text anew, and remake the rows that differ.", False)
     redo_changed: bool = setting("Allow changed settings to remake finished rows.", False)
     fresh_settings: bool = setting("Keep none of the last run's settings but its model.", False)
     shard: str | None = setting("Speak only this share of the manifest, from 0/N.", metavar="I/N")

@@ -59,7 +59,7 @@ def _files(kind: str, source: Location) -> list[Location]:
 def changed_inputs(folder: RunReader) -> list[str]:
     sentences = []
     for kind, source in sources_in(folder.info).items():
-        is_book = kind == "manifest" and _book_digest(folder, source) is not None
+        is_book = kind == "manifest" and book_digest(folder) is not None
         verb = None
         if known := folder.info.get("inputs", {}).get(kind):
             now = fingerprint(kind, source, known)
@@ -78,10 +78,10 @@ def is_newer(source: Location, folder: RunReader) -> bool:
     return (source.info().mtime_ns or 0) > ((folder.root / "run.json").info().mtime_ns or 0)
 
 
-def _book_digest(folder: RunReader, source: Location) -> str | None:
+def book_digest(folder: RunReader) -> str | None:
     """None unless the run planned the book itself: a plan names its book too."""
-    book = folder.metadata.extra.get("source")
-    if isinstance(book, dict) and str(book.get("path")).rpartition(".")[2] == source.name.rpartition(".")[2]:
+    book, suffix = folder.metadata.extra.get("source"), folder.info.get("manifest", "").rpartition(".")[2]
+    if isinstance(book, dict) and str(book.get("path")).endswith(f".{suffix}"):
         return book.get("sha256")
     return None
 
@@ -90,7 +90,7 @@ def _judged_without_record(folder: RunReader, kind: str, source: Location) -> st
     """The first release recorded no digests, but the rows tell of the manifest."""
     if kind != "manifest":
         return "may have" if any(is_newer(file, folder) for file in _files(kind, source)) else None
-    if digest := _book_digest(folder, source):
+    if digest := book_digest(folder):
         return "has" if hashlib.sha256(source.read_bytes()).hexdigest() != digest else None
     if not any(is_newer(file, folder) for file in _files(kind, source)):
         return None

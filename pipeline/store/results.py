@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from pipeline.errors import Refusal
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
-from pipeline.store.rows import DIGEST_KEY
+from pipeline.store.rows import DIGEST_KEY, RECIPE_KEY, WRITTEN
 from pipeline.store.schema import RESULT_FIELDS, VERDICT_FIELDS
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
@@ -32,8 +32,9 @@ def stored_names(manifest_names: Sequence[str]) -> list[str]:
 
 
 def results_schema(rows: pa.Schema) -> pa.Schema:
-    metadata = {key: value for key, value in (rows.metadata or {}).items() if key != DIGEST_KEY}
-    return pa.schema([*(field for field in rows if field.name != "row_hash"), *RESULT_FIELDS], metadata)
+    metadata = {k: v for k, v in (rows.metadata or {}).items() if k not in (DIGEST_KEY, RECIPE_KEY)}
+    own = [field for field in rows if field.name not in ("row_hash", WRITTEN)]
+    return pa.schema([*own, *RESULT_FIELDS], metadata)
 
 
 def row_batches(rows: pq.ParquetFile, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:

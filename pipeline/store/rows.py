@@ -14,6 +14,9 @@ from pipeline.errors import Refusal
 from pipeline.files import Location
 
 DIGEST_KEY = b"quire.rows"
+RECIPE_KEY = b"quire.recipe"
+WRITTEN = "_quire_written"
+"""A column that, like those two keys, is the run's own and is not in the results."""
 
 _GROUP_ROWS = 32_768
 _GROUP_BYTES = 32 << 20

@@ -20,15 +20,17 @@ from pipeline.run.messages import Style, digest_of
 from pipeline.run.planning.styles import StyleResolver, said
 from pipeline.store import StagedRows
 from pipeline.store.results import stored_names
+from pipeline.store.rows import RECIPE_KEY
 
 
-def hash_rows(manifest: Manifest, resolver: StyleResolver, run_seed: int) -> StagedRows:
+def hash_rows(manifest: Manifest, resolver: StyleResolver, run_seed: int, recipe: str) -> StagedRows:
     names = stored_names(manifest.schema.names)
     fields = [
         f.with_name(name) for f, name in zip(manifest.schema, names, strict=True) if name not in PLACE_COLUMNS
     ]
     fields += [pa.field(name, pa.string()) for name in ("voice", "language") if name not in names]
-    schema = pa.schema([*fields, ("row_hash", pa.int64())], {PARQUET_KEY: manifest.metadata.to_json()})
+    metadata = {PARQUET_KEY: manifest.metadata.to_json(), RECIPE_KEY: recipe}
+    schema = pa.schema([*fields, ("row_hash", pa.int64())], metadata)
     return StagedRows((_hashed(batch, schema, resolver, run_seed) for batch in manifest.batches()), schema)
 
 

@@ -86,7 +86,9 @@ class RunPlan:
         self.stages = self._stages(check_clips=False)
 
     def _hash_rows(self) -> StagedRows:
-        rows = hash_rows(self.inputs.manifest, self._resolver, self._settings.seed or 0)
+        rows = hash_rows(
+            self.inputs.manifest, self._resolver, self._settings.seed or 0, self.inputs.recipe.to_json()
+        )
         return self._cleanup.enter_context(contextlib.closing(rows))
 
     def _stages(self, *, check_clips: bool) -> list[Stage]:

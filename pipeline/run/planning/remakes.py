@@ -6,6 +6,8 @@ import contextlib
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -18,7 +20,9 @@ from pipeline.run.planning.resolve import RunInputs
 from pipeline.run.planning.resume import revisions_in
 from pipeline.run.planning.sources import open_rows
 from pipeline.run.planning.styles import StyleResolver
-from pipeline.store.ledger import OK, Ledger
+from pipeline.store import RunFolder
+from pipeline.store.ledger import OK, SKIPPED, Ledger
+from pipeline.store.results import row_batches, states_of
 
 
 def refuse_remakes(inputs: RunInputs, ledger: Ledger, rows: pq.ParquetFile) -> None:
@@ -35,7 +39,7 @@ def refuse_remakes(inputs: RunInputs, ledger: Ledger, rows: pq.ParquetFile) -> N
         _refuse_misreading(inputs, lost)
     if changes:
         fate = f"made again, because {'; '.join(changes)}"
-    elif recorded != url and not (ledger.states(now).status == OK).any():
+    elif recorded != url and _is_another_work(folder, ledger, rows):
         # Many manifests have one name, and so one default folder. One that has only moved keeps its rows.
         fate = f"left out, because its manifest was {recorded}, and is now {url}"
     else:
@@ -45,6 +49,28 @@ def refuse_remakes(inputs: RunInputs, ledger: Ledger, rows: pq.ParquetFile) -> N
         f"{len(lost):,} finished row(s) in {folder.root} ({minutes:,.1f} minutes of audio) would be {fate}. "
         "Add --redo-changed to do that, or choose another --out."
     )
+
+
+def _is_another_work(folder: RunFolder, ledger: Ledger, rows: pq.ParquetFile) -> bool:
+    """Whether under half of the finished text is in the new rows, and under half of those is finished."""
+    with folder.rows() as earlier:
+        finished, _ = _characters(earlier, ledger)
+    shared, total = _characters(rows, ledger)
+    return not shared or shared < min(finished, total) / 2
+
+
+def _characters(rows: pq.ParquetFile, ledger: Ledger) -> tuple[int, int]:
+    """Of the finished rows, and of all. Headings do not count: any two books have a "Chapter 1"."""
+    finished = total = 0
+    for batch in row_batches(
+        rows, [n for n in ("row_hash", "skip", "text", "kind") if n in rows.schema_arrow.names]
+    ):
+        lengths = pc.utf8_length(batch["text"]).fill_null(0).to_numpy()
+        if "kind" in batch.column_names and batch["kind"].type == pa.string():
+            lengths = lengths * pc.not_equal(batch["kind"], "heading").fill_null(True).to_numpy()
+        status = states_of(batch, ledger).status
+        finished, total = finished + lengths[status == OK].sum(), total + lengths[status != SKIPPED].sum()
+    return finished, total
 
 
 def _changes(inputs: RunInputs) -> list[str]:
@@ -58,7 +84,10 @@ def _changes(inputs: RunInputs) -> list[str]:
     changed = (
         m for m in inputs.models.members if m.revision and revisions.get(m.name, m.revision) != m.revision
     )
-    return changes + [f"the files of {model.name} have changed" for model in changed]
+    return changes + [
+        f"the files of {model.name} have changed (revision {revisions[model.name]}, and now {model.revision})"
+        for model in changed
+    ]
 
 
 def _refuse_misreading(inputs: RunInputs, lost: NDArray[np.int64]) -> None:
@@ -81,7 +110,7 @@ def _refuse_misreading(inputs: RunInputs, lost: NDArray[np.int64]) -> None:
 def _hashes_with(inputs: RunInputs, decoder: TextDecoder) -> NDArray[np.int64]:
     with open_rows(inputs.settings, inputs.folder, decoder) as (manifest, voices):
         trial = replace(inputs, manifest=manifest, voices=voices)
-        staged = hash_rows(manifest, StyleResolver(trial, Designs(trial)), inputs.settings.seed or 0)
+        staged = hash_rows(manifest, StyleResolver(trial, Designs(trial)), inputs.settings.seed or 0, "")
     with contextlib.closing(staged), staged.rows() as rows:
         return _hashes(rows)
 

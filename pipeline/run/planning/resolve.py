@@ -15,10 +15,11 @@ from pipeline.files import Location, locate
 from pipeline.manifest import Findings, Manifest, Voices, validate
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.planning import resume
-from pipeline.run.planning.sources import open_rows, refuse_book_settings
+from pipeline.run.planning.recipe import Recipe
+from pipeline.run.planning.sources import open_sources, refuse_book_settings
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder, Shard
-from pipeline.store.inputs import fingerprint, sources_in
+from pipeline.store.inputs import NOUNS, fingerprint, sources_in
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class RunInputs:
     shard: Shard
     manifest: Manifest
     voices: Voices
+    recipe: Recipe
     models: ModelSet
     """Those that rows need are pinned to a revision."""
     decoder: TextDecoder
@@ -51,11 +53,14 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     settled["address"] = given.address or os.environ.get("RAY_ADDRESS") or None
     settings = resume.inherit(replace(given, **settled), folder.info)
     refuse_book_settings(given)
+    for kind, source in folder.sources.items():
+        if getattr(given, kind) is None and getattr(settings, kind):
+            log.info("Reading the %s %s, as the last run did.", NOUNS[kind], source)
     decoder, known = TextDecoder(settings.encoding), folder.info.get("inputs", {})
     sources = sources_in({"manifest": settings.manifest, "settings": settings.given()})
     fingerprints = {kind: fingerprint(kind, source, known.get(kind)) for kind, source in sources.items()}
     try:
-        manifest, voices = cleanup.enter_context(open_rows(settings, folder, decoder))
+        manifest, voices, recipe = cleanup.enter_context(open_sources(settings, folder, decoder))
     except Refusal as error:
         if kept := ", ".join(sorted(settings.given().keys() - given.given().keys() - {"model", "address"})):
             raise Refusal(f"{error}\nKept from the last run: {kept}. --fresh-settings drops them.") from error
@@ -71,6 +76,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
         shard,
         manifest,
         voices,
+        recipe,
         models,
         decoder,
         fingerprints,
@@ -99,7 +105,10 @@ def _pinned_models(findings: Findings, settings: RunSettings, folder: RunFolder)
         model.check_precision(settings.precision)
     # A hub model keeps the revision that the run began with. Local weights are fingerprinted anew.
     began_with = resume.revisions_in(folder.info)
-    pinned = {model: pin(model, None if model.is_local else began_with.get(model.name)) for model in needed}
+    pinned = {
+        model: pin(model, settings.revision or (None if model.is_local else began_with.get(model.name)))
+        for model in needed
+    }
     return ModelSet(tuple(pinned.get(model, model) for model in findings.lineup.members))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +16,8 @@ from pipeline.manifest import Manifest, Voices, column
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.problems import Report, refuse
 from pipeline.manifest.reader import BATCH_ROWS
+from pipeline.run.planning.held_forms import HeldForms, written_keys
+from pipeline.store.rows import WRITTEN
 
 if TYPE_CHECKING:
     from pipeline.books.respelling import Respeller
@@ -32,14 +35,15 @@ class RespeltManifest(Manifest):
         rules: bool | None,
         lexicon: Path | None,
         decoder: TextDecoder,
+        held: HeldForms | None = None,
     ) -> None:
         self.location, self.name, self.warnings = written.location, written.name, written.warnings
         self.metadata, self._written, self._voices = written.metadata, written, voices
-        self._rules, self._lexicon, self._decoder = rules, lexicon, decoder
-        fields = [field for field in written.schema if field.name != SPOKEN_KEY]
+        self._rules, self._lexicon, self._decoder, self._held = rules, lexicon, decoder, held
+        fields = [field for field in written.schema if field.name not in (SPOKEN_KEY, WRITTEN)]
         if "spoken" not in written.schema.names:
             fields.insert(written.schema.get_field_index("text") + 1, pa.field("spoken", pa.string()))
-        self.schema = pa.schema(fields)
+        self.schema = pa.schema([*fields, (WRITTEN, pa.int64())])
         self._for_all = self._respeller(bool(rules)) if rules or lexicon else None
 
     def count_rows(self) -> int:
@@ -47,24 +51,29 @@ class RespeltManifest(Manifest):
 
     def batches(self, size: int = BATCH_ROWS, *, report: Report = refuse) -> Iterator[pa.RecordBatch]:
         for batch in self._written.batches(size, report=report):
-            spoken = self._spoken(batch)
-            columns = [spoken if name == "spoken" else batch[name] for name in self.schema.names]
+            made = self._respelt(batch)
+            columns = [made[name] if name in made else batch[name] for name in self.schema.names]
             yield pa.record_batch(columns, schema=self.schema)
 
-    def _spoken(self, batch: pa.RecordBatch) -> pa.Array:
-        edited = pa.array(outdated(batch))
+    def _respelt(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
+        edited = np.array(outdated(batch), bool)
         spoken = pc.if_else(edited, None, column(batch, "spoken"))
-        if not (self._for_all or edited.true_count):
-            return spoken
+        left = edited | bool(self._for_all)
+        if not left.any():
+            return {"spoken": spoken, WRITTEN: pa.nulls(len(batch), pa.int64())}
         languages = pc.coalesce(column(batch, "language"), self._languages_of(column(batch, "voice")))
-        rows = pa.record_batch(
-            {"text": batch["text"], "skip": batch["skip"], "spoken": spoken, "language": languages}
-        )
-        if self._for_all:
-            spoken = self._for_all.spoken(rows)
-        if edited.true_count:
-            spoken = pc.replace_with_mask(spoken, edited, self._for_edited.spoken(rows.filter(edited)))
-        return spoken
+        cells = {name: batch[name] for name in ("id", "text", "skip")}
+        rows = pa.record_batch(cells | {"spoken": spoken, "language": languages})
+        keys = written_keys(rows)
+        written = pa.array(keys, mask=~left)
+        if self._held:
+            held, forms = self._held.find(rows, keys)
+            spoken, left = pc.if_else(held & left, forms, spoken), left & ~held
+        if self._for_all and (wanted := left & ~edited).any():
+            spoken = pc.replace_with_mask(spoken, wanted, self._for_all.spoken(rows.filter(wanted)))
+        if (wanted := left & edited).any():
+            spoken = pc.replace_with_mask(spoken, wanted, self._for_edited.spoken(rows.filter(wanted)))
+        return {"spoken": spoken, WRITTEN: written}
 
     def _languages_of(self, names: pa.Array) -> pa.Array:
         return pa.array([self._voices.get(name).language for name in names.to_pylist()], pa.string())

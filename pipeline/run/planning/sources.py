@@ -7,6 +7,7 @@ import dataclasses
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.books.edits import SPOKEN_KEY
 from pipeline.books.options import PlanOptions, is_book
@@ -15,25 +16,39 @@ from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Manifest, Voices, open_manifest, write_manifest
 from pipeline.manifest.encoding import TextDecoder
+from pipeline.run.planning.held_forms import HeldForms
+from pipeline.run.planning.recipe import FOR_BOOKS, Recipe
 from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
 
-_FOR_BOOKS = ("dialogue_voice", "notes", "max_chars")
+if TYPE_CHECKING:
+    from pipeline.books.plan import BookPlan
 
 
 @contextlib.contextmanager
 def open_rows(
     settings: RunSettings, earlier: RunFolder | None = None, decoder: TextDecoder | None = None
 ) -> Iterator[tuple[Manifest, Voices]]:
-    """Rows that `earlier` has cast keep their voices."""
+    with open_sources(settings, earlier, decoder) as (manifest, voices, _):
+        yield manifest, voices
+
+
+@contextlib.contextmanager
+def open_sources(
+    settings: RunSettings, earlier: RunFolder | None, decoder: TextDecoder | None
+) -> Iterator[tuple[Manifest, Voices, Recipe]]:
+    """Rows that `earlier` has keep their cuts, spoken forms and cast voices."""
+    earlier = earlier if earlier and (earlier.root / "rows.parquet").exists() else None
     source, decoder = locate(settings.manifest), decoder or TextDecoder(settings.encoding)
     voices = Voices.load(settings.voices, default=settings.voice, decoder=decoder)
     with tempfile.TemporaryDirectory(prefix="quire-") as name:
         lexicon = _on_disk(locate(settings.lexicon), Path(name, "lexicon")) if settings.lexicon else None
         planned = _is_book(settings)
+        recipe = Recipe.of(settings, planned, lexicon, decoder)
         if planned:
-            manifest = _planned(source, settings, lexicon, Path(name), decoder)
+            plan = _planned(source, settings, lexicon, Path(name), decoder)
+            manifest = _as_manifest(_held(plan, earlier, recipe, settings), source, Path(name))
         else:
             manifest = _listed(source, settings, decoder)
         if settings.cast:
@@ -41,12 +56,13 @@ def open_rows(
                 settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier, decoder=decoder
             )
         if not planned and (settings.spoken_form or lexicon or SPOKEN_KEY in manifest.schema.names):
-            manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder)
-        yield manifest, voices
+            held = _held_forms(earlier, recipe, settings)
+            manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder, held)
+        yield manifest, voices, recipe
 
 
 def refuse_book_settings(settings: RunSettings) -> None:
-    for name in _FOR_BOOKS:
+    for name in FOR_BOOKS:
         if getattr(settings, name) is not None and not _is_book(settings):
             flag, manifest = name.replace("_", "-"), settings.manifest
             raise Refusal(f"{flag} is for a book, and {manifest} is a manifest. Plan the book with it.")
@@ -65,13 +81,34 @@ def _on_disk(file: Location, folder: Path) -> Path:
 
 def _planned(
     book: Location, settings: RunSettings, lexicon: Path | None, scratch: Path, decoder: TextDecoder
-) -> Manifest:
+) -> BookPlan:
     from pipeline.books.plan import plan_book
 
-    options = PlanOptions(lexicon=lexicon, **settings.those_given(["language", "spoken_form", *_FOR_BOOKS]))
+    options = PlanOptions(lexicon=lexicon, **settings.those_given(["language", "spoken_form", *FOR_BOOKS]))
     plan = plan_book(_on_disk(book, scratch / "book"), options, decoder=decoder)
     if not book.is_local:
         plan.metadata.extra["source"]["path"] = book.url
+    return plan
+
+
+def _held(plan: BookPlan, earlier: RunFolder | None, recipe: Recipe, settings: RunSettings) -> BookPlan:
+    from pipeline.run.planning.held_book import hold_book
+
+    if earlier and (before := recipe.before(earlier, settings)).is_book:
+        return hold_book(plan, earlier, recipe, before, replan=settings.replan)
+    return plan
+
+
+def _held_forms(earlier: RunFolder | None, recipe: Recipe, settings: RunSettings) -> HeldForms | None:
+    if not earlier or settings.replan:
+        return None
+    before = recipe.before(earlier, settings)
+    if before.is_book or recipe.asks_for_other_rows(before):
+        return None
+    return HeldForms(earlier, recipe.touched_since(before))
+
+
+def _as_manifest(plan: BookPlan, book: Location, scratch: Path) -> Manifest:
     # Errors quote this name.
     file = scratch / f"the plan of {book.name[-40:]}.parquet"
     write_manifest(plan.table.drop_columns(SPOKEN_KEY), file, metadata=plan.metadata)
