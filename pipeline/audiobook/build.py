@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 import logging
 import os
-import posixpath
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 import filelock
 
 from pipeline.audiobook import ffmpeg, presets
 from pipeline.audiobook.book import BookRow, Chapter, describe_gaps, printable, read_chapters, split_long
-from pipeline.audiobook.epub import is_read_along, write_epub
+from pipeline.audiobook.epub import write_epub
 from pipeline.audiobook.epub.source import find_source, planned_from
+from pipeline.audiobook.epub.wording import describe_rewording
 from pipeline.audiobook.m4b import write_m4b
 from pipeline.audiobook.mp3 import write_mp3s
-from pipeline.audiobook.settings import AudiobookSettings, SubtitleFormat
-from pipeline.audiobook.subtitles import write_subtitles
+from pipeline.audiobook.outputs import BookFiles, replacing_book
+from pipeline.audiobook.settings import AudiobookSettings
 from pipeline.audiobook.tags import Tags, choose_cover, language_tag, synthetic_narrator
-from pipeline.audiobook.timeline import Placed, files_in, is_of_another_book, write_timeline
+from pipeline.audiobook.timeline import Placed, is_of_another_book, write_timeline
 from pipeline.audiobook.tracks import Track, TrackMaker, default_parallel
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
@@ -43,6 +41,8 @@ class Audiobook:
     timeline: Location
     placed: Sequence[Placed]
     gaps: Sequence[BookRow]
+    mismatches: Sequence[str] = ()
+    """Where the book is not what its sources say now, in words for the user."""
 
     @property
     def passed(self) -> bool:
@@ -62,10 +62,8 @@ def preflight(settings: AudiobookSettings) -> None:
             raise Refusal(
                 f"Cannot write to {out}: {settings.kind} needs {wanted}, and something else is there."
             )
-        if settings.kind == "epub" and out.exists() and not is_read_along(out):
-            raise Refusal(
-                f"The audiobook would overwrite {out}, which Quire did not make. Choose another name."
-            )
+        for output in BookFiles(settings).outputs():
+            output.check()
         if out.is_local:
             nearest = next(folder for folder in Path(out.path).parents if folder.exists())
             if not (
@@ -109,13 +107,12 @@ def build(
     preset = presets.choose(settings.kind, retail=settings.retail, kbps=settings.bitrate, take_rate=rate)
     chapters = [part for chapter in chapters for part in split_long(chapter, preset.max_seconds)]
 
-    timeline = (
-        out / "timeline.parquet" if settings.kind == "mp3" else out.parent / f"{out.name}.timeline.parquet"
-    )
+    timeline, encoding = BookFiles(settings).timeline, planned_from(metadata).get("encoding")
     if settings.kind == "mp3" and is_of_another_book(timeline, spoken):
         raise Refusal(
             f"{out} holds another book's chapters, which this one would replace. Choose another folder."
         )
+    mismatches = list(filter(None, [source and describe_rewording(source, encoding, chapters)]))
     try:
         with _cache(run, settings, preset.name) as cache:
             tracks = _make_tracks(
@@ -124,20 +121,18 @@ def build(
                 settings.parallel or settings.jobs or default_parallel(),
                 progress,
             )
-            if settings.kind == "m4b":
-                placed = write_m4b(out, tracks, tags)
-            elif settings.kind == "mp3":
-                placed = write_mp3s(out, tracks, tags)
-            else:
-                encoding = planned_from(metadata).get("encoding")
-                placed = write_epub(out, chapters, tracks, tags, source, encoding)
-        if settings.kind != "m4b":
-            _remove_leftovers(out, settings, files_in(timeline) - {place.file for place in placed})
-        _write_subtitles(out, settings, placed)
-        write_timeline(timeline, chapters, placed)
+            with replacing_book(settings, tracks) as files:
+                if settings.kind == "m4b":
+                    placed = write_m4b(out, tracks, tags)
+                elif settings.kind == "mp3":
+                    placed = write_mp3s(out, tracks, tags)
+                else:
+                    placed = write_epub(out, chapters, tracks, tags, source, encoding)
+                files.write_subtitles(placed)
+                write_timeline(timeline, chapters, placed)
     except OSError as error:
         raise ffmpeg.EncodingError(f"Cannot write the audiobook: {error}") from error
-    return Audiobook(out=out, timeline=timeline, placed=placed, gaps=gaps)
+    return Audiobook(out=out, timeline=timeline, placed=placed, gaps=gaps, mismatches=mismatches)
 
 
 def _gaps(chapters: Sequence[Chapter], *, allowed: bool) -> list[BookRow]:
@@ -188,33 +183,3 @@ def _make_tracks(
 
     progress(0)
     return maker.make_all(heard, parallel, done)
-
-
-def _subtitle_file(
-    out: Location, settings: AudiobookSettings, audio: str, format: SubtitleFormat
-) -> Location:
-    """Subtitles have their audio's name, by which players find them."""
-    folder = {"m4b": out.parent, "mp3": out, "epub": out.parent / f"{out.name}.subtitles"}[settings.kind]
-    return folder / f"{posixpath.splitext(posixpath.basename(audio))[0]}.{format}"
-
-
-def _write_subtitles(out: Location, settings: AudiobookSettings, placed: Sequence[Placed]) -> None:
-    for format in get_args(SubtitleFormat):
-        if format in settings.subtitles:
-            for audio, places in itertools.groupby(placed, key=lambda place: place.file):
-                cues = (cue for place in places for cue in place.cues())
-                write_subtitles(_subtitle_file(out, settings, audio, format), cues, format)
-        elif (older := _subtitle_file(out, settings, placed[0].file, format)).exists():
-            log.warning("%s is older than the audio. --subtitles %s writes it anew.", older, format)
-
-
-def _remove_leftovers(out: Location, settings: AudiobookSettings, stale_audio: set[str]) -> None:
-    """A chapter that was renamed or renumbered since the last build would otherwise be there twice."""
-    for audio in stale_audio:
-        files = [_subtitle_file(out, settings, audio, format) for format in get_args(SubtitleFormat)]
-        if settings.kind == "mp3":
-            files.append(out / posixpath.basename(audio))
-        for file in files:
-            with suppress(FileNotFoundError):
-                file.fs.delete_file(file.path)
-                log.warning("Removed %s, which is no longer part of the book.", file)

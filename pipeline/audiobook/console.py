@@ -60,6 +60,8 @@ def report(book: Audiobook) -> Iterator[str]:
     reused, failed = sum(track.reused for track in tracks), sum(not track.passed for track in tracks)
     count = "1 chapter" if len(tracks) == 1 else f"{len(tracks)} chapters"
     yield f"{book.out}: {clock(seconds)[:-4]}, {count} ({len(tracks) - reused} mastered, {reused} reused)."
-    yield f"Chapters that miss a limit: {failed}." if failed else "Every limit is met."
+    if failed or not book.mismatches:
+        yield f"Chapters that miss a limit: {failed}." if failed else "Every limit is met."
+    yield from (f"Out of date: {mismatch}" for mismatch in book.mismatches)
     if book.gaps:
         yield f"Rows left out for want of audio: {len(book.gaps):,}. {book.timeline} has their status."

@@ -23,6 +23,7 @@ from pipeline.audiobook.mastering import amplitude, master
 from pipeline.audiobook.measure import LimitCheck, Measurement, Span, judge, measure
 from pipeline.audiobook.presets import AAC_FRAME, Preset
 from pipeline.errors import Refusal
+from pipeline.files.outputs import digest_of
 from pipeline.store import RunFolder
 
 # Part of every cached chapter's name: raise it when the same takes would give other audio or another record.
@@ -176,12 +177,10 @@ class TrackMaker:
         digest = hashlib.sha256(repr((_VERSION, self._preset)).encode())
         for segment in chapter.spoken:
             assert segment.audio_path
-            file = (self._run.root / segment.audio_path).info()
-            if not file.is_file:
+            file = self._run.root / segment.audio_path
+            if not file.info().is_file:
                 raise _damaged(segment, "is missing")
-            digest.update(
-                repr((segment.id, segment.audio_path, file.size, file.mtime_ns, segment.pause)).encode()
-            )
+            digest.update(repr((segment.id, digest_of(file), segment.pause)).encode())
         return digest.hexdigest()[:32]
 
     def _recall(self, path: Path) -> tuple[list[Span], Measurement] | None:

@@ -137,14 +137,10 @@ def accept(folder: str, ids: tuple[str, ...], attempt: int | None) -> None:
 def report(folder: str, out: str | None, worst: int) -> None:
     """Write one HTML page about a run, which needs no network. It works during a run."""
     from pipeline.files import locate
-    from pipeline.report import render
+    from pipeline.report.page import write_report
     from pipeline.store import RunFolder
 
     run = RunFolder.open(folder)
     file = locate(out) if out else run.root / "report.html"
-    page = render(run, worst=worst).encode()
-    try:
-        file.write_bytes(page)
-    except OSError as error:
-        raise Refusal(f"Cannot write {file.url}: {error}. Name another file with -o.") from error
+    write_report(run, file, worst=worst)
     click.echo(file.url)

@@ -15,7 +15,9 @@ from engine import Chunk, Sampling, SpeechError
 from engine.speech import wav_header
 from pipeline.cli import EXIT_ROWS_FAILED
 from pipeline.cli.model_options import chosen_models, engine_options, model_option, open_model, voices_option
+from pipeline.cli.samples import sample_output
 from pipeline.errors import Refusal
+from pipeline.files import locate
 from pipeline.manifest import Voices, VoiceSpec
 from pipeline.manifest.encoding import decode
 from pipeline.manifest.requests import checked_voice, request_for
@@ -70,9 +72,12 @@ def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str |
     request = request_for(spec, checked_voice(spec, info), text, chunk_size=chunk_size, **settings)
     info.check_settings(request)
     settings = {name: getattr(request, name) for name in ("voice", *settings)}
+    if out and isinstance(spec.clip, str) and locate(spec.clip) == locate(out):
+        raise Refusal(f"This would overwrite the clip that is cloned, {out}. Choose another name.")
+    output = sample_output(out, info) if out else None
     with open_model(info, flags) as loaded:
         try:
-            if out is None:
+            if output is None:
                 _play(loaded.stream(text, chunk_size=chunk_size, **settings), info.sample_rate)
                 return
             speech = loaded.generate(text, **settings)
@@ -80,7 +85,8 @@ def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str |
             click.echo(f"Error: {error}", err=True)
             sys.exit(EXIT_ROWS_FAILED)
     try:
-        speech.save(out)
+        with output.replacing():
+            speech.save(output.file.path)
     except (OSError, RuntimeError) as error:
         raise Refusal(f"Cannot write {out}: {error}") from error
     click.echo(f"{out}: {speech.duration:.1f} s, seed {speech.seed}")

@@ -17,7 +17,9 @@ from engine.catalog import ModelInfo, ModelSet
 from engine.languages import language_code
 from pipeline.cli import EXIT_ROWS_FAILED
 from pipeline.cli.model_options import chosen_models, engine_options, model_option, open_model, voices_option
+from pipeline.cli.samples import sample_output
 from pipeline.errors import Refusal
+from pipeline.files import locate
 from pipeline.manifest import Voices, VoiceSpec
 from pipeline.manifest.requests import checked_voice, request_for
 from pipeline.run.planning.designs import SAMPLE_TEXTS
@@ -84,12 +86,16 @@ def audition(
     """Write one sample WAV for each voice: those named, or those of the voices file, or the model's."""
     models, specs = _select(model, voices_file, names)
     work: dict[ModelInfo, list[Request]] = defaultdict(list)
+    clips = {locate(spec.clip) for spec in specs if isinstance(spec.clip, str)}
     for (spec, voice), file in zip(_checked(models, specs).items(), _file_names(specs), strict=True):
         words = text or spec.sample_text or SAMPLE_TEXTS.get(language_code(spec.language) or "en")
         request = request_for(
             spec, voice, words or SAMPLE_TEXTS["en"], id=file, language=None if words else "auto", seed=seed
         )
-        work[models.pick(request)].append(request)
+        work[info := models.pick(request)].append(request)
+        if locate(out / file) in clips:
+            raise Refusal(f"This would overwrite a clip that is cloned, {out / file}. Choose another folder.")
+        sample_output(out / file, info)
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -107,7 +113,9 @@ def _audition(model: Model, folder: Path, request: Request) -> bool:
     file = folder / request.id
     settings = {name: getattr(request, name) for name in ("voice", "language", "instruct", "seed")}
     try:
-        model.generate(request.text, **settings).save(file)
+        speech = model.generate(request.text, **settings)
+        with sample_output(file, model.info).replacing():
+            speech.save(file)
     except (SpeechError, OSError, RuntimeError) as error:
         click.echo(f"{file.stem} failed: {error}", err=True)
         return False

@@ -15,6 +15,7 @@ from itertools import groupby
 
 from pipeline.errors import Refusal
 from pipeline.export.card import Totals, card, record
+from pipeline.export.changes import refuse_changed_shards
 from pipeline.export.formats import FORMATS
 from pipeline.export.formats.base import SPLIT, Listed, SetLayout
 from pipeline.export.parallel import write_shards
@@ -23,10 +24,13 @@ from pipeline.export.selection import Chosen, Counts, Selection
 from pipeline.export.settings import ExportSettings
 from pipeline.export.shard import RECEIPTS, SetShard, read_receipt
 from pipeline.files import Location, explain, locate
+from pipeline.files.outputs import Output
 from pipeline.store import RunFolder
+from pipeline.store.lock import sole_writer
 
 log = logging.getLogger(__name__)
 
+_LISTS = f"{RECEIPTS}/lists.json"
 _RECEIPT_OR_PARTIAL = rf"\{RECEIPTS}/{SPLIT}-\d+\.json|(.*/)?\.([0-9a-f]{{16}}|.+\.\d+)\.tmp"
 
 
@@ -40,7 +44,7 @@ class Exported:
 
 
 def preflight(settings: ExportSettings) -> None:
-    """Refuses a folder that holds anything but an export of this format."""
+    """Refuses a folder that holds anything but an export of this format, or one with edited files."""
     root = locate(settings.out)
     marker = root / f"{RECEIPTS}/format"
     try:
@@ -51,6 +55,9 @@ def preflight(settings: ExportSettings) -> None:
                 raise Refusal(
                     f"{root} holds an export as {held}. Choose another folder for {settings.format}."
                 )
+            refuse_changed_shards(root)
+            for output in _earlier_lists(root).values():
+                output.check()
         elif any(not info.base_name.startswith(".") for info in root.list()):
             raise Refusal(f"{root} holds other files. Choose a new or an empty folder for the export.")
     except OSError as error:
@@ -68,7 +75,10 @@ def export(
     runs = [RunFolder.open(locate(folder)) for folder in folders]
     try:
         with contextlib.closing(Scratch()) as scratch:
-            return _Export(runs, settings, scratch).run(progress)
+            planned, root = _Export(runs, settings, scratch), locate(settings.out)
+            with sole_writer(root / RECEIPTS, f"Another export is writing to {root}."):
+                preflight(settings)  # Another may have ended while the rows were surveyed.
+                return planned.run(progress)
     except OSError as error:
         raise Refusal(explain(locate(settings.out), error)) from error
 
@@ -130,7 +140,8 @@ class _Export:
         if not file.exists() or file.read_bytes() in (last, text):
             file.write_bytes(text)
         elif text != last:
-            (file := self._root / "README.new.md").write_bytes(text)
+            with Output(file := self._root / "README.new.md", looks_ours=True).replacing():
+                file.write_bytes(text)
             log.warning("README.md has been edited, so the new card is %s.", file)
         ours.write_bytes(text)
 
@@ -156,19 +167,25 @@ class _Export:
                 yield Listed(receipt["split"], item, path)
 
     def _write_lists(self) -> None:
-        known, names = self._root / f"{RECEIPTS}/lists.json", []
+        earlier, names = _earlier_lists(self._root), []
         for name, lines in groupby(
             self._scratch.by_file(self._format.lists(self._entries)), lambda pair: pair[0]
         ):
             names.append(name)
-            with (self._root / name).writing() as file:
+            output = earlier.pop(name, None) or Output(self._root / name)
+            with output.replacing(), output.file.writing() as file:
                 for _, line in lines:
                     file.write(line)
         # Such as the list of a split that is no longer asked for.
-        earlier = json.loads(known.read_bytes()) if known.exists() else []
-        for name in set(earlier).intersection(info.base_name for info in self._root.list()).difference(names):
-            (self._root / name).delete()
-        known.write_bytes(json.dumps(names).encode())
+        for output in earlier.values():
+            output.remove()
+        (self._root / _LISTS).write_bytes(json.dumps(names).encode())
+
+
+def _earlier_lists(root: Location) -> dict[str, Output]:
+    names = json.loads((root / _LISTS).read_bytes()) if (root / _LISTS).exists() else []
+    there = set(names).intersection(info.base_name for info in root.list())
+    return {name: Output(root / name, looks_ours=True) for name in sorted(there)}
 
 
 def _files(root: Location, below: str = "") -> Iterator[str]:

@@ -19,6 +19,7 @@ from pipeline.export.formats.base import Sample, SetLayout
 from pipeline.export.items import json_line, plain
 from pipeline.export.selection import Chosen
 from pipeline.files import Location, explain
+from pipeline.files.outputs import digest_of
 from pipeline.store import decode_take, encode_take
 
 RECEIPTS = ".export"
@@ -45,7 +46,10 @@ class SetShard:
 
 
 def read_receipt(file: Location) -> dict[str, Any]:
-    """`digest`, `split`, `files` with their sizes, and `items`."""
+    """`digest`, `split`, `files` with their sizes, and `items`.
+
+    Also the `sha256` of each file, and of all the `takes` that went in, which the first release left out.
+    """
     receipt: dict[str, Any] = json.loads(file.read_bytes())
     return receipt
 
@@ -59,18 +63,20 @@ def write_shard(shard: SetShard) -> bool | Refusal:
         if _is_whole(shard, digest):
             return False
         shard.receipt.delete()
-        writer, items = FORMATS[shard.format](shard.layout), []
+        writer, items, takes = FORMATS[shard.format](shard.layout), [], hashlib.sha256()
 
         def samples() -> Iterator[Sample]:
             for chosen in shard.chosen:
-                sample = _sample(chosen, shard.layout)
+                takes.update(data := _take(chosen))
+                sample = _sample(chosen, data, shard.layout)
                 items.append(plain(sample.item))
                 yield sample
 
         files = writer.write_shard(shard.split, shard.number, samples())
-        sizes = {name: info.size for name, info in zip(files, _infos(root, files), strict=True)}
+        sizes = {name: info.size for name, info in zip(files, file_infos(root, files), strict=True)}
         receipt = {"digest": digest, "split": shard.split, "files": sizes, "items": items}
-        shard.receipt.write_bytes(json_line(receipt))
+        contents = {"sha256": {name: digest_of(root / name) for name in files}, "takes": takes.hexdigest()}
+        shard.receipt.write_bytes(json_line(receipt | contents))
     except OSError as error:
         return Refusal(explain(root, error))
     except Refusal as refusal:
@@ -78,7 +84,7 @@ def write_shard(shard: SetShard) -> bool | Refusal:
     return True
 
 
-def _infos(root: Location, names: list[str]) -> list[pa.fs.FileInfo]:
+def file_infos(root: Location, names: list[str]) -> list[pa.fs.FileInfo]:
     return list(root.fs.get_file_info([(root / name).path for name in names]))
 
 
@@ -88,16 +94,30 @@ def _is_whole(shard: SetShard, digest: str) -> bool:
     except (FileNotFoundError, ValueError):
         return False
     files = receipt["files"]
-    return receipt["digest"] == digest and [i.size for i in _infos(shard.layout.root, list(files))] == list(
-        files.values()
-    )
+    sizes = [info.size for info in file_infos(shard.layout.root, list(files))]
+    if receipt["digest"] != digest or sizes != list(files.values()):
+        return False
+    if "takes" not in receipt:
+        written = shard.receipt.info().mtime_ns
+        return all((chosen.take.info().mtime_ns or 0) <= written for chosen in shard.chosen)
+    takes = hashlib.sha256()
+    for chosen in shard.chosen:
+        takes.update(_take(chosen))
+    return bool(receipt["takes"] == takes.hexdigest())
 
 
-def _sample(chosen: Chosen, layout: SetLayout) -> Sample:
+def _take(chosen: Chosen) -> bytes:
+    try:
+        return chosen.take.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def _sample(chosen: Chosen, data: bytes, layout: SetLayout) -> Sample:
     item, take = chosen
     try:
-        pcm, rate = decode_take(take.read_bytes())
-    except (FileNotFoundError, soundfile.SoundFileError):
+        pcm, rate = decode_take(data)
+    except soundfile.SoundFileError:
         rate = 0
     if not rate or len(pcm) != round(item["duration_s"] * rate):
         raise Refusal(

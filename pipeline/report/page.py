@@ -12,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.checks.run_language import guesses_of
+from pipeline.errors import Refusal
+from pipeline.files import Location
+from pipeline.files.outputs import Output
 from pipeline.report.figures import gather
 from pipeline.report.listening import listenings
 from pipeline.report.workers import work
@@ -19,6 +22,21 @@ from pipeline.store import RunFolder
 
 _BINS = 40
 _ROWS_FOR_LANGUAGE = 2000
+
+
+def write_report(folder: RunFolder, file: Location, *, worst: int = 25) -> None:
+    try:
+        with Output(file, looks_ours=_looks_like_a_report(file)).replacing():
+            file.write_bytes(render(folder, worst=worst).encode())
+    except OSError as error:
+        raise Refusal(f"Cannot write {file.url}: {error}. Name another file with -o.") from error
+
+
+def _looks_like_a_report(file: Location) -> bool:
+    if not file.info().is_file:
+        return False
+    with file.open() as stream:
+        return " · Quire</title>".encode() in stream.read(min(4096, stream.size()))
 
 
 def render(folder: RunFolder, *, worst: int = 25) -> str:

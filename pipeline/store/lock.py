@@ -16,11 +16,12 @@ import secrets
 import socket
 import threading
 import time
+from collections.abc import Iterator
 from typing import IO, Any
 
 from pipeline.errors import Refusal
 from pipeline.files import Location
-from pipeline.store.shard import Shard
+from pipeline.store.shard import WHOLE, Shard
 
 log = logging.getLogger(__name__)
 
@@ -93,6 +94,20 @@ class Lock:
             who = f" (process {owner['pid']} on {owner['host']})" if owner else ""
             raise Refusal(f"Another run is writing to {self._root.url}{who}. Wait for it, or stop it.")
         rival.delete()
+
+
+@contextlib.contextmanager
+def sole_writer(folder: Location, busy: str) -> Iterator[None]:
+    """The same lock for an output, with its claims in `folder`. `busy` is the refusal's first sentence."""
+    lock = Lock(folder, WHOLE)
+    try:
+        lock.acquire()
+    except Refusal as error:
+        raise Refusal(f"{busy} Wait for it, or stop it.") from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def live_shards(root: Location) -> list[Shard]:

@@ -29,11 +29,15 @@ class _Clip:
     end_ms: int
 
 
+def audio_name(number: int) -> str:
+    return f"{number:03d}.mp3"
+
+
 def add_narration(
     publication: Publication, tracks: Sequence[Track], anchors: Anchors, narrator: str
 ) -> list[Placed]:
     placed = [
-        Placed(track=track, number=number, file=f"{publication.folder}/{number:03d}.mp3")
+        Placed(track=track, number=number, file=f"{publication.folder}/{audio_name(number)}")
         for number, track in enumerate(tracks, 1)
     ]
     for place in placed:

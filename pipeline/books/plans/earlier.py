@@ -17,9 +17,8 @@ from pipeline.books.plans.record import Record, find_record, source_digest
 from pipeline.books.plans.sheet import read_sheet
 from pipeline.errors import Refusal
 from pipeline.files import Location
+from pipeline.files.outputs import KEEP_IT
 from pipeline.manifest.encoding import TextDecoder
-
-KEEP_IT = "Choose another name, or move the file away."
 
 
 class EarlierPlan:

@@ -15,9 +15,9 @@ from pipeline.books.edits import SPOKEN_KEY
 from pipeline.books.plans.sheet import Sheet, place_of
 from pipeline.books.revision import Cells
 from pipeline.files import Location
+from pipeline.files.outputs import FOLDER
 from pipeline.manifest import Metadata
 
-FOLDER = ".quire"
 _KEY = b"quire.planned"
 _NAME = re.compile(r"(.+)\.(\d+)\.planned")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import posixpath
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 from pipeline.books.plans.record import Record, write_record
 from pipeline.errors import Refusal
 from pipeline.files import Location
+from pipeline.files.outputs import copy_names
 from pipeline.manifest import Metadata, write_manifest
 from pipeline.manifest.metadata import sidecar
 from pipeline.manifest.writer import TEXT_SUFFIXES
@@ -28,10 +28,8 @@ def save(file: Location, table: pa.Table, metadata: Metadata, record: Record) ->
 
 def keep_copy(file: Location) -> Location:
     """`novel.csv` becomes `novel.old-1.csv`, or the first such name that is free."""
-    stem, suffix = posixpath.splitext(file.name)
-    copies = (file.parent / f"{stem}.old-{number}{suffix}" for number in itertools.count(1))
-    copy = next(copy for copy in copies if not copy.exists() and not sidecar(copy).exists())
-    if suffix.lower() in TEXT_SUFFIXES and sidecar(file).exists():
+    copy = next(copy for copy in copy_names(file) if not copy.exists() and not sidecar(copy).exists())
+    if file.name.lower().endswith(TEXT_SUFFIXES) and sidecar(file).exists():
         sidecar(copy).write_bytes(sidecar(file).read_bytes(), durable=True)
     copy.write_bytes(file.read_bytes(), durable=True)
     return copy

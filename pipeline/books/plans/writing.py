@@ -13,7 +13,7 @@ from pipeline.books import lexicon
 from pipeline.books.options import PlanOptions
 from pipeline.books.plan import BookPlan, plan_book
 from pipeline.books.plans.changes import find_changes
-from pipeline.books.plans.earlier import KEEP_IT, EarlierPlan
+from pipeline.books.plans.earlier import EarlierPlan
 from pipeline.books.plans.merge import Merge
 from pipeline.books.plans.record import Record
 from pipeline.books.plans.report import describe_update
@@ -21,6 +21,7 @@ from pipeline.books.plans.saving import keep_copy, refuse_another_sidecar, save
 from pipeline.books.revision import revise
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
+from pipeline.files.outputs import KEEP_IT
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.writer import check_suffix
 

@@ -1,6 +1,8 @@
 """Joining, levels, marks and refusals, on runs stitched from one recording."""
 
+import os
 import re
+import shutil
 import zipfile
 
 import mutagen
@@ -177,3 +179,51 @@ def test_a_record_that_only_the_metadata_names_is_kept(build, take, tmp_path, sh
     build([row | {"take": take()}], "book.epub", metadata=plan.metadata)
     with zipfile.ZipFile(tmp_path / "book.epub") as book:
         assert "OPS/meta/底本.xmp" in book.namelist()
+
+
+@pytest.mark.parametrize(
+    ("out", "flags", "edited"),
+    [
+        ("book.m4b", (), "book.m4b"),
+        ("book.m4b", (), "book.srt"),
+        ("chapters", ("--format", "mp3"), "chapters/01 First.mp3"),
+        ("book.epub", (), "book.epub.subtitles/001.srt"),
+    ],
+)
+def test_a_file_that_was_edited_is_neither_replaced_nor_removed(build, take, tmp_path, out, flags, edited):
+    row, flags = {"take": take(seconds=0.8), "chapter_title": "First"}, (*flags, "--subtitles", "srt")
+    build([row], out, *flags)
+    (file := tmp_path / edited).write_bytes(mine := file.read_bytes() + b"mine")
+    refusal = build([row | {"chapter_title": "Renamed"}], out, *flags, code=2)
+    assert f"{file}, which has been changed" in refusal and file.read_bytes() == mine
+
+
+def test_a_book_of_the_first_release_is_replaced_and_kept_but_no_other_file(build, take, tmp_path):
+    rows = [{"take": take(seconds=0.8)}]
+    build(rows, "book.m4b")
+    shutil.rmtree(tmp_path / ".quire")
+    old = (tmp_path / "book.m4b").read_bytes()
+    build(rows, "book.m4b", "--title", "Another")
+    assert (tmp_path / ".quire/book.old-1.m4b").read_bytes() == old != (tmp_path / "book.m4b").read_bytes()
+    (tmp_path / "bought.m4b").write_bytes(old)
+    assert "which Quire did not make" in build(rows, "bought.m4b", code=2)
+
+
+def test_a_chapter_follows_its_takes_contents_not_their_dates(take, tmp_path):
+    stitch_run(tmp_path / "run", [{"text": "Words.", "take": (file := take())}])
+    command = ("audiobook", tmp_path / "run", "-o", tmp_path / "book.m4b")
+    quire(*command)
+    os.utime(file, (0, 0))
+    assert "0 mastered" in quire(*command)
+    soundfile.write(file, soundfile.read(file)[0][::-1], RATE)
+    os.utime(file, (0, 0))
+    assert "1 mastered" in quire(*command)
+
+
+def test_a_read_along_says_where_its_page_differs_from_an_edited_text(build, take, shared):
+    plan = plan_book(shared / "inputs/books/wasteland.epub")
+    rows = [row | {"take": take(seconds=0.8)} for row in plan.table.to_pylist() if "April" in row["text"]]
+    assert "Every limit is met" in build(rows, "book.epub", metadata=plan.metadata)
+    rows[0]["text"] = rows[0]["text"].replace("April", "August")
+    output = build(rows, "book.epub", metadata=plan.metadata)
+    assert re.search("Out of date.*\n.*April.* is heard as .*August", output) and "Every limit" not in output

@@ -90,3 +90,16 @@ def test_doctor_tells_speech_from_noise(piper, tiny_checkpoint):
 
 def test_the_version_is_the_installed_one():
     assert quire("--version") == f"Quire {metadata.version('quire-tts')}\n"
+
+
+def test_a_sample_replaces_an_earlier_one_but_no_recording(piper, tmp_path):
+    say = ("say", "Hello.", "--model", piper, "-o", file := tmp_path / "default.wav")
+    soundfile.write(file, np.ones(480), 48_000)
+    for command in (say, ("voices", "audition", "--model", piper, "-o", tmp_path)):
+        assert "which Quire did not make" in quire(*command, code=2) and soundfile.info(file).frames == 480
+    soundfile.write(file, np.ones(220), 22_050)  # The first release may have made this one.
+    quire(*say)
+    quire(*say, "--seed", 1)
+    assert [soundfile.info(copy).frames for copy in tmp_path.glob(".quire/*.wav")] == [220]
+    soundfile.write(file, soundfile.read(file)[0][:-100], 22_050)
+    assert "has been changed" in quire(*say, code=2)

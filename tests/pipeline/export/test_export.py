@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 from itertools import combinations
 from typing import get_args
 
@@ -10,7 +11,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from pipeline.export.settings import FormatName
+from pipeline.export.build import export
+from pipeline.export.settings import ExportSettings, FormatName
 from pipeline.files import locate
 from pipeline.store import RunFolder
 from tests.pipeline.run.helpers import quire
@@ -194,3 +196,65 @@ def test_an_edited_card_stays(make_run, out):
     (out / "README.md").write_text("Mine.")
     quire("export", run, "-o", out, "--sample-rate", 8000)
     assert (out / "README.md").read_text() == "Mine." and "8,000 Hz" in (out / "README.new.md").read_text()
+
+
+def silence(file):
+    """As an editor might: the same size and, here, the same date."""
+    (pcm, rate), before = soundfile.read(file, dtype="int16"), file.stat()
+    pcm[100:900] = 0
+    soundfile.write(file, pcm, rate)
+    return lambda: os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("format", ["hf", "ljspeech"])
+def test_a_take_is_known_by_its_contents(make_run, out, tmp_path, format):
+    run, _ = make_run(texts(4))
+    flags = ("--format", format, "--shard-size", 2)
+    quire("export", run, "-o", out, *flags)
+    silence(min(run.glob("audio/*/*.wav")))()
+    assert "Wrote 1 of 2" in quire("export", run, "-o", out, *flags)
+    quire("export", run, "-o", tmp_path / "fresh", *flags)
+    assert contents(out) == contents(tmp_path / "fresh")
+
+
+def test_a_set_of_the_first_release_resumes_and_follows_its_takes(make_run, out):
+    run, _ = make_run(texts(4))
+    flags = ("-o", out, "--format", "nemo", "--shard-size", 2)
+    quire("export", run, *flags)
+    shutil.rmtree(out / ".quire")
+    for file in out.glob(".export/train-*.json"):
+        receipt = json.loads(file.read_text())
+        file.write_text(json.dumps({name: receipt[name] for name in ("digest", "split", "files", "items")}))
+    assert "Wrote 0 of 2" in quire("export", run, *flags) and not list(out.glob(".quire/*.old-*"))
+    silence(min(run.glob("audio/*/*.wav")))
+    assert "Wrote 1 of 2" in quire("export", run, *flags)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "edit"),
+    [
+        ("wavs/*", silence),
+        ("wavs/*", lambda file: soundfile.write(file, np.ones(9), 8000)),
+        ("metadata.csv", lambda file: file.write_text("Mine.")),
+    ],
+)
+def test_an_edited_file_of_the_set_is_not_replaced(make_run, out, pattern, edit):
+    command = ("export", make_run(texts(2))[0], "-o", out, "--format", "ljspeech")
+    quire(*command)
+    edit(file := min(out.glob(pattern)))
+    before = contents(out)
+    assert str(file) in quire(*command, "--sample-rate", 8000, code=2) and contents(out) == before
+    file.unlink()
+    quire(*command)
+    assert file.exists()
+
+
+def test_a_second_export_into_the_folder_is_refused(make_run, out):
+    run, refusals = make_run(texts(4))[0], []
+
+    def second(*_):
+        refusals.append(quire("export", run, "-o", out, "--format", "nemo", "--sample-rate", 8000, code=2))
+
+    export([run], ExportSettings(out=str(out), format="nemo", shard_size=2), progress=second)
+    assert len(refusals) == 2 and "Another export is writing" in refusals[0]
+    assert {soundfile.info(file).samplerate for file in out.glob("audio/*/*")} == {24_000}

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +11,8 @@ from pipeline.files import locate
 from pipeline.report.workers import work
 from pipeline.store import THROUGHPUT, RunFolder, StagedRows
 from scripts.benchmark import made_up_run
+from scripts.stitched_run import stitch_run
+from tests.pipeline.run.helpers import quire
 
 HOSTILE = "</dd><script>document.title='run'</script><img src=x> & $(x) 'quoted'"
 
@@ -98,3 +102,18 @@ def test_the_clock_stops_between_a_run_and_its_resumption():
     found = work(pa.Table.from_pylist(intervals, THROUGHPUT))
     assert found.clock_seconds == 30
     assert [worker.speeds.tolist() for worker in found.workers] == [[10, 30, 0], [0, 0, 5]]
+
+
+def test_only_an_unchanged_report_is_replaced(tmp_path):
+    stitch_run(tmp_path / "run", [{"text": "Words."}])
+    (mine := tmp_path / "mine.csv").write_text("text\nMine.\n")
+    assert "which Quire did not make" in quire("report", tmp_path / "run", "-o", mine, code=2)
+    assert mine.read_text() == "text\nMine.\n"
+    command = ("report", tmp_path / "run", "-o", page := tmp_path / "page.html")
+    quire(*command)
+    quire(*command)
+    page.write_text(noted := page.read_text() + "<p>My notes")
+    assert "has been changed" in quire(*command, code=2) and page.read_text() == noted
+    shutil.rmtree(tmp_path / ".quire")  # As the first release left it.
+    quire(*command)
+    assert (tmp_path / ".quire/page.old-1.html").read_text() == noted != page.read_text()
