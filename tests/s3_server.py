@@ -6,12 +6,15 @@ import threading
 import urllib.request
 
 from moto.server import create_backend_app
+from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 
 class S3Server:
     def __init__(self, monkeypatch):
         self.requests, self._port = [], 0
+        self.fault = lambda method, url: None
+        """May give the HTTP status and the S3 code to answer a request with."""
         self._app = create_backend_app("s3")
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self.start()
@@ -26,6 +29,10 @@ class S3Server:
 
     def _serve(self, request, respond):
         self.requests.append((request["REQUEST_METHOD"], request["PATH_INFO"]))
+        if fault := self.fault(request["REQUEST_METHOD"], request["REQUEST_URI"]):
+            Request(request).get_data()
+            body = f"<Error><Code>{fault[1]}</Code><Message>No.</Message></Error>"
+            return Response(body, fault[0], content_type="application/xml")(request, respond)
         return self._app(request, respond)
 
     def start(self):

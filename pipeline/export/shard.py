@@ -85,7 +85,7 @@ def write_shard(shard: SetShard) -> bool | Refusal:
 
 
 def file_infos(root: Location, names: list[str]) -> list[pa.fs.FileInfo]:
-    return list(root.fs.get_file_info([(root / name).path for name in names]))
+    return [(root / name).info() for name in names]
 
 
 def _is_whole(shard: SetShard, digest: str) -> bool:

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import functools
 import itertools
 import os
 import posixpath
 import re
 import secrets
-import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import pyarrow as pa
 import pyarrow.fs as pafs
 
-from pipeline.errors import Refusal
+from pipeline.files.object_store import Bucket, bucket_of
+from pipeline.files.waiting import is_denial
+
+T = TypeVar("T")
 
 COPY_BYTES = 1 << 20
 _PARTIAL_NUMBERS = itertools.count(secrets.randbits(48))
@@ -29,7 +30,10 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://(.*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class Location:
-    """A file or folder. It holds no connection, so it can be sent to a worker. Every write is atomic."""
+    """A file or folder. It holds no connection, so it can be sent to a worker. Every write is atomic.
+
+    In an object store, every method waits out an outage.
+    """
 
     scheme: str
     """Empty for the local disk."""
@@ -49,10 +53,8 @@ class Location:
 
     @property
     def fs(self) -> pafs.FileSystem:
-        if self.is_local:
-            return pafs.LocalFileSystem()
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        return _object_store(self.scheme, self.path.partition("/")[0], endpoint)
+        """Arrow's own, which waits for nothing."""
+        return pafs.LocalFileSystem() if self.is_local else self._bucket.fs
 
     @property
     def is_local(self) -> bool:
@@ -67,7 +69,7 @@ class Location:
         return Location(self.scheme, posixpath.dirname(self.path))
 
     def info(self) -> pafs.FileInfo:
-        return self.fs.get_file_info(self.path)
+        return self._ask(lambda: self.fs.get_file_info(self.path))
 
     def exists(self) -> bool:
         return bool(self.info().type != pafs.FileType.NotFound)
@@ -75,24 +77,26 @@ class Location:
     def list(self, *, recursive: bool = False) -> list[pafs.FileInfo]:
         """The entries of this folder, by path; none if it is not there."""
         selector = pafs.FileSelector(self.path, recursive=recursive, allow_not_found=True)
-        return sorted(self.fs.get_file_info(selector), key=lambda info: info.path)
+        return sorted(self._ask(lambda: self.fs.get_file_info(selector)), key=lambda info: info.path)
 
     def open(self) -> pa.NativeFile:
-        return self.fs.open_input_file(self.path)
+        return self.fs.open_input_file(self.path) if self.is_local else self._bucket.open(self.path)
 
     def read_bytes(self) -> bytes:
-        with self.open() as file:
-            return bytes(file.read())
+        def read() -> bytes:
+            with self.fs.open_input_file(self.path) as file:
+                return bytes(file.read())
+
+        return self._ask(read)
 
     def delete(self) -> None:
         with contextlib.suppress(FileNotFoundError):
-            self.fs.delete_file(self.path)
+            self._ask(lambda: self.fs.delete_file(self.path))
 
     def write_bytes(self, *pieces: bytes | memoryview, durable: bool = False) -> None:
         """In the fewest steps, since a worker does it 200 times a second."""
         if not self.is_local:
-            with self.fs.open_output_stream(self.path, compression=None) as stream:
-                stream.write(b"".join(pieces))
+            self._bucket.put(self.path, b"".join(pieces))
             return
         with self._replacing() as partial, _create(partial) as file:
             file.writelines(pieces)
@@ -102,10 +106,8 @@ class Location:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[pa.NativeFile]:
-        """A stream. Object stores need the detour too: Arrow completes an upload even after an error."""
-        if self.is_local:
-            os.makedirs(self.parent.path, exist_ok=True)
-        with self._replacing() as partial, self.fs.open_output_stream(partial, compression=None) as file:
+        """A stream. For an object store it fills a temporary file, so that the upload can be repeated."""
+        with self.staged() as path, pa.OSFile(str(path), "wb") as file:
             yield file
 
     @contextlib.contextmanager
@@ -118,20 +120,26 @@ class Location:
             return
         with tempfile.TemporaryDirectory(prefix="quire-") as folder:
             yield (path := Path(folder, "staged.tmp"))
-            with path.open("rb") as source, self.writing() as sink:
-                shutil.copyfileobj(source, sink, COPY_BYTES)
+            self._bucket.upload(self.path, lambda: path.open("rb"))
+
+    @property
+    def _bucket(self) -> Bucket:
+        return bucket_of(self.scheme, self.path)
+
+    def _ask(self, request: Callable[[], T]) -> T:
+        return request() if self.is_local else self._bucket.ask(self.path, request)
 
     @contextlib.contextmanager
     def _replacing(self) -> Iterator[str]:
-        """The one atomic write: a hidden name, whose file takes this one's place if the block ends well."""
+        """The atomic write on a disk: a hidden file, which takes this one's place if the block ends well."""
         folder, _, name = self.path.rpartition("/")
         partial = f"{folder}/.{name[-48:]}.{next(_PARTIAL_NUMBERS)}.tmp"
         try:
             yield partial
-            (os.replace if self.is_local else self.fs.move)(partial, self.path)
+            os.replace(partial, self.path)
         except BaseException:
             with contextlib.suppress(OSError):
-                self.fs.delete_file(partial)
+                os.remove(partial)
             raise
 
 
@@ -149,6 +157,8 @@ def _create(path: str) -> BinaryIO:
 def explain(place: Location, error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"The disk is full at {place.url}. Free some space."
+    if is_denial(error):
+        return f"Access to {place.url} was denied. Check the keys and the bucket's policy. {error}"
     return f"Cannot use {place.url}: {error}"
 
 
@@ -172,17 +182,3 @@ def locate(source: str | os.PathLike[str] | Location, *, base: Location | None =
     if base is not None and not os.path.isabs(text):
         return base / text
     return Location("", os.path.abspath(text))
-
-
-@functools.cache
-def _object_store(scheme: str, bucket: str, endpoint: str | None) -> pafs.FileSystem:
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    try:
-        # With neither of these, Arrow asks AWS where the bucket is.
-        if scheme == "s3" and (endpoint or region):
-            return pafs.S3FileSystem(endpoint_override=endpoint, region=region or "us-east-1")
-        if scheme in ("s3", "gs", "gcs"):
-            return pafs.FileSystem.from_uri(f"{scheme}://{bucket}")[0]
-    except (OSError, pa.ArrowException) as error:
-        raise Refusal(f"Cannot open {scheme}://{bucket}: {error}") from error
-    raise Refusal(f"Cannot open {scheme}://{bucket}: use a path on disk, or an s3:// or gs:// address.")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from engine.loading import load
 from pipeline.files import locate
+from pipeline.files.waiting import waiting_at_most
 from pipeline.manifest.reader import manifest_name
 from pipeline.run.driving.speak import speak
 from pipeline.run.messages import EngineLoader
@@ -34,6 +35,7 @@ def run(
     """
     root = locate(settings.out or os.path.join("runs", manifest_name(settings.manifest)))
     with explaining_storage(root), contextlib.ExitStack() as cleanup:
+        cleanup.enter_context(waiting_at_most(settings.outage_timeout))
         inputs = resolve(settings, root, cleanup)
         planned = plan(inputs, redo, cleanup)
         summary = speak(planned, load_engine, bar=progress)

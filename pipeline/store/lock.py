@@ -21,12 +21,15 @@ from typing import IO, Any
 
 from pipeline.errors import Refusal
 from pipeline.files import Location
+from pipeline.files.waiting import without_waiting
 from pipeline.store.shard import WHOLE, Shard
 
 log = logging.getLogger(__name__)
 
 RENEW_SECONDS = 3.0
 LEASE_SECONDS = 30.0
+_CLAIM_BYTES = 512
+_READS = 3
 
 
 class LockLost(Refusal):
@@ -59,7 +62,7 @@ class Lock:
         self._released.set()
         if self._renewer.is_alive():
             self._renewer.join(RENEW_SECONDS)
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError), without_waiting():
             self.claim.delete()
         if self._held:
             self._held.close()
@@ -83,7 +86,8 @@ class Lock:
 
     def _renew(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
-            with contextlib.suppress(OSError):
+            # A write that had waited could bring back a claim that a rival has displaced meanwhile.
+            with contextlib.suppress(OSError), without_waiting():
                 if not self.claim.exists():
                     return
                 self.claim.write_bytes(_description().encode())
@@ -125,7 +129,8 @@ def _claims(root: Location) -> list[Location]:
 
 def _description() -> str:
     owner = {"host": socket.gethostname(), "machine": _machine(), "pid": os.getpid(), "renewed": time.time()}
-    return json.dumps(owner)
+    # A read asks for the size, then for that many bytes, so a renewal in between must not change it.
+    return json.dumps(owner).ljust(_CLAIM_BYTES)
 
 
 def _machine() -> str | None:
@@ -135,11 +140,19 @@ def _machine() -> str | None:
     return None
 
 
-def _owner(claim: Location) -> dict[str, Any] | None:
+def _contents(claim: Location) -> bytes | None:
     try:
-        return json.loads(claim.read_bytes())
-    except (FileNotFoundError, ValueError):
+        return claim.read_bytes()
+    except FileNotFoundError:
         return None
+
+
+def _owner(claim: Location) -> dict[str, Any] | None:
+    """The claims of earlier releases change in size, so one read of them may be cut short."""
+    for _ in range(_READS):
+        with contextlib.suppress(ValueError):
+            return json.loads(_contents(claim) or "null")
+    return None
 
 
 def _lives_on_disk(claim: Location, *, remove_if_dead: bool = False) -> bool:
@@ -167,13 +180,15 @@ def _seems_alive(owner: dict[str, Any] | None) -> bool:
 
 def _outlives_lease(claim: Location) -> bool:
     """Watches for a renewal, so that the two machines' clocks need not agree."""
-    first = _owner(claim)
-    if first is None or _known_dead(first):
+    first, owner = _contents(claim), _owner(claim)
+    if first is None or (owner and _known_dead(owner)):
         return False
-    log.info("A run on %s claimed this folder; waiting to see whether it is alive.", first["host"])
-    deadline = time.monotonic() + LEASE_SECONDS
-    while time.monotonic() < deadline:
-        time.sleep(RENEW_SECONDS / 6)
-        if (now := _owner(claim)) != first:
+    where = f" on {owner['host']}" if owner else ""
+    log.info("A run%s claimed this folder; waiting to see whether it is alive.", where)
+    # Looks are counted, not seconds: while the store is down, the owner cannot renew.
+    pause = RENEW_SECONDS / 6
+    for _ in range(round(LEASE_SECONDS / pause)):
+        time.sleep(pause)
+        if (now := _contents(claim)) != first:
             return now is not None
     return False

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pipeline.errors import Refusal
 from pipeline.files import Location
+from pipeline.files.location import COPY_BYTES
 from pipeline.manifest.encoding import TextDecoder, misfit
 from pipeline.manifest.formats.source import BATCH_BYTES
 from pipeline.manifest.metadata import Metadata, sidecar
@@ -65,9 +66,7 @@ class TextFile:
 
     def _open(self) -> io.BufferedReader:
         compression = "gzip" if self.location.name.lower().endswith(".gz") else None
-        return io.BufferedReader(
-            self.location.fs.open_input_stream(self.location.path, compression=compression)
-        )
+        return io.BufferedReader(pa.input_stream(self.location.open(), compression=compression), COPY_BYTES)
 
 
 def gather(records: Iterable[tuple[int, Record, int]], size: int) -> Iterator[tuple[list[Record], pa.Array]]:
