@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import logging
 import os
 import secrets
@@ -72,7 +73,7 @@ def _start(cpus: int, gpus: int) -> None:
     import ray
     from ray._private import ray_constants
 
-    with _no_helper_processes():
+    with no_helper_processes():
         if getattr(ray_constants, "ENABLE_RAY_CLUSTER", True):
             raise Refusal(
                 "Ray was imported before the run, and would now listen on every interface. Set "
@@ -95,7 +96,7 @@ def _start(cpus: int, gpus: int) -> None:
 
 
 @contextlib.contextmanager
-def _no_helper_processes() -> Iterator[None]:
+def no_helper_processes() -> Iterator[None]:
     """Leaves Ray its two servers and the workers.
 
     The API server asks cloud metadata addresses where it is, even with no dashboard. The monitors and agents
@@ -151,18 +152,30 @@ def _job_config() -> Any:
 
 
 def job_client(address: str) -> Any:
-    # Ray sends the user's token only in this mode.
-    has_token = {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys() or Path(
-        "~/.ray/auth_token"
-    ).expanduser().exists()
-    if has_token:
-        os.environ.setdefault("RAY_AUTH_MODE", "token")
-    from ray.job_submission import JobSubmissionClient
+    headers = _job_headers()
+    token_file = Path("~/.ray/auth_token").expanduser()
+    has_token = {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys() or token_file.exists()
+    # Ray sends a token only in the first mode, and in that mode will not ask a server without one.
+    mode = os.environ.get("RAY_AUTH_MODE") or ("token" if has_token else "disabled")
+    # Ray prefers RAY_ADDRESS to its argument, and RAY_API_SERVER_ADDRESS to both.
+    with _environment({"RAY_AUTH_MODE": mode, "RAY_API_SERVER_ADDRESS": address}):
+        from ray.job_submission import JobSubmissionClient
 
-    logging.getLogger("ray").setLevel(logging.WARNING)
-    # Ray prefers RAY_ADDRESS to its argument, and this to both.
-    with _environment({"RAY_API_SERVER_ADDRESS": address}):
-        return JobSubmissionClient(address)
+        logging.getLogger("ray").setLevel(logging.WARNING)
+        return JobSubmissionClient(address, headers=headers)
+
+
+def _job_headers() -> dict[str, str] | None:
+    """As `ray job` reads them, for a job server behind a proxy. They may be secret: no error shows them."""
+    if not (text := os.environ.get("RAY_JOB_HEADERS")):
+        return None
+    with contextlib.suppress(ValueError):
+        headers = json.loads(text)
+        if isinstance(headers, dict) and all(
+            isinstance(value, str) and (name + value).isprintable() for name, value in headers.items()
+        ):
+            return {name: value.strip() for name, value in headers.items()}
+    raise Refusal('RAY_JOB_HEADERS must be a JSON object of texts, such as {"Authorization": "Bearer …"}.')
 
 
 @contextlib.contextmanager

@@ -78,12 +78,14 @@ class JobServer:
     def _asking(self) -> Iterator[None]:
         try:
             yield
+        except Refusal:
+            raise
         except Exception as error:  # Ray, requests and aiohttp each raise their own.
             told = f"{type(error).__name__}: {error}"
             if any(sign in told for sign in _UNAUTHORISED):
                 lack = "refused the token" if os.environ.get("RAY_AUTH_TOKEN") else "wants a token"
                 raise Refusal(
                     f"The job server at {self._address} {lack}. Set RAY_AUTH_TOKEN to the cluster's own: "
-                    "`ray get-auth-token` on its head prints it."
+                    "`ray get-auth-token` on its head prints it. Headers for a proxy go in RAY_JOB_HEADERS."
                 ) from error
             raise Refusal(f"The job server at {self._address}: {str(error).strip() or told}") from error
