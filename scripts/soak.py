@@ -1,31 +1,56 @@
-"""SIGKILLs runs at seeded moments, and audits each folder: `python -m scripts.soak --kills 100`."""
+"""SIGKILLs a cluster's workers, drivers and whole nodes at seeded moments, and audits each run folder.
+
+    python -m scripts.soak --kills 1000 --drivers 100 --nodes 30 [-- FLAGS OF pipeline run]
+
+The cluster is a head and two nodes, in a network of its own. The engine is the stand-in.
+"""
 
 import json
 import random
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import click
 
-from scripts.stand_in.kills import VICTIMS, Ordeal, Tally
+from scripts.stand_in import loopback
+from scripts.stand_in.kills import WORKERS, Ordeal, Tally
+from scripts.stand_in.nodes import Nodes
 
-_KILLS_A_FOLDER, _ROWS = 10, 800
-_WEIGHTS = {"driver": 3, "worker": 4, "raylet": 1, "node": 2}
+_KILLS_A_FOLDER, _ROWS_A_KILL = 50, 80
 
 
 @click.command(help=__doc__)
-@click.option("--kills", default=100, show_default=True, type=click.IntRange(1))
+@click.option("--kills", default=100, show_default=True, type=click.IntRange(1), help="In all.")
+@click.option("--drivers", type=click.IntRange(0), help="Of them, drivers. [default: 10%]")
+@click.option("--nodes", type=click.IntRange(0), help="Of them, nodes. [default: 3%] The rest are workers.")
 @click.option("--seed", default=0, show_default=True)
-def main(kills: int, seed: int) -> None:
+@click.argument("flags", nargs=-1)
+def main(kills: int, drivers: int | None, nodes: int | None, seed: int, flags: tuple[str, ...]) -> None:
+    victims = ["driver"] * (kills // 10 if drivers is None else drivers)
+    victims += ["node"] * (kills * 3 // 100 if nodes is None else nodes)
+    if len(victims) > kills:
+        raise click.UsageError("--drivers and --nodes come to more than --kills.")
+    if not loopback.is_inside():
+        if not loopback.is_possible():
+            raise click.UsageError("It needs Linux, and the right to make a network namespace.")
+        sys.exit(loopback.run("scripts.soak", *sys.argv[1:]).returncode)
+    loopback.enter()
     chance, tally = random.Random(seed), Tally()
-    while (left := kills - tally.kills.total()) > 0:
-        victims = chance.choices(VICTIMS, [_WEIGHTS[name] for name in VICTIMS], k=min(left, _KILLS_A_FOLDER))
-        # Removed only after a pass, so that a failure can be looked into.
-        scratch = Path(tempfile.mkdtemp(prefix="quire-soak-"))
-        click.echo(f"{tally.kills.total()} kills survived; now in {scratch}", err=True)
-        Ordeal(scratch, _ROWS, chance, tally).endure(victims)
-        shutil.rmtree(scratch)
+    victims += ["worker"] * (kills - len(victims))
+    chance.shuffle(victims)
+    with Nodes() as cluster:
+        for _ in range(WORKERS):
+            cluster.add()
+        while victims:
+            now, later = victims[:_KILLS_A_FOLDER], victims[_KILLS_A_FOLDER:]
+            # Removed only after a pass, so that a failure can be looked into.
+            scratch = Path(tempfile.mkdtemp(prefix="quire-soak-"))
+            click.echo(f"{tally.kills.total()} kills survived; now in {scratch}", err=True)
+            ordeal = Ordeal(scratch, _ROWS_A_KILL * (len(now) + 2), chance, tally, cluster, flags)
+            victims = ordeal.endure(now) + later
+            shutil.rmtree(scratch)
     click.echo(json.dumps(vars(tally), indent=2))
 
 

@@ -73,6 +73,21 @@ def s3(monkeypatch):
         yield server
 
 
+@pytest.fixture
+def isolated(tmp_path):
+    """Runs a module, which must end well, in a network that has only loopback."""
+    from scripts.stand_in import loopback
+
+    if not loopback.is_possible():
+        pytest.skip("needs the right to make a network namespace")
+
+    def run(module, *arguments):
+        done = loopback.run(module, *arguments, cwd=tmp_path, capture_output=True)
+        assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-8000:]
+
+    return run
+
+
 @pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")

@@ -7,7 +7,7 @@ import pytest
 
 SLOW_MARKERS = {"gpu", "published", "slow"}
 SLOW_FIXTURES = {
-    *("ray", "job"),  # Ray
+    *("ray", "job", "isolated"),  # Ray
     *("browser", "s3", "ffmpeg"),  # other programs
     *("tiny_checkpoint", "piper", "transcribe"),  # models, and the makers' packages that load them
     "shared",  # whole books and recordings

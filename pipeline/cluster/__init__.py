@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import socket
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from pipeline.cluster.connection import connect as connect
@@ -11,6 +12,8 @@ from pipeline.cluster.connection import job_client as job_client
 
 Call = Any
 """A call that is under way."""
+
+_KNOCK_SECONDS = 0.25
 
 
 class WorkerDied(Exception):
@@ -78,7 +81,26 @@ def this_node() -> str:
     return ray.get_runtime_context().get_node_id()
 
 
-def node_is_alive(node_id: str) -> bool:
+def nodes() -> dict[str, bool]:
+    """Whether each is alive, by its id. Ray takes 15 s or more to notice one that was killed outright."""
     import ray
 
-    return any(node["Alive"] for node in ray.nodes() if node["NodeID"] == node_id)
+    return {node["NodeID"]: node["Alive"] for node in ray.nodes()}
+
+
+def node_is_alive(node_id: str) -> bool:
+    return nodes().get(node_id, False)
+
+
+def nodes_answer(node_ids: Collection[str]) -> bool:
+    """Whether all of these nodes accept a connection at this moment."""
+    import ray
+
+    try:
+        for node in ray.nodes():
+            if node["NodeID"] in node_ids:
+                address = (node["NodeManagerAddress"], node["NodeManagerPort"])
+                socket.create_connection(address, _KNOCK_SECONDS).close()
+    except OSError:
+        return False
+    return True

@@ -103,6 +103,9 @@ class RunSettings(Settings):
 
     address: str | None = setting("Join this Ray cluster, and start none.", metavar="RAY")
     workers: int | None = setting("[default: one a GPU; for Piper, one a core]", least=1)
+    max_workers: int | None = setting(
+        "The most workers to ask a cluster for. [default: as many as the rows can use]", least=1
+    )
     device: Literal["cuda", "cpu"] | None = setting("[default: cuda, if there is a card or a cluster]")
     accel: Literal["auto", "graph", "flashinfer", "torch-graph", "torch"] = setting(
         "A mode named outright fails instead of stepping down.", "auto"

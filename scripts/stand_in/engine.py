@@ -1,4 +1,7 @@
-"""The stand-in engine. A row's text can order a fault, such as `!crash` or `!hang-once`."""
+"""The stand-in engine. A row's text can order a fault, such as `!crash` or `!hang-once`.
+
+`!wait` holds its worker until there is a file named `gate` in the journal.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from engine import Acceleration, Event, Failure, Request, Speech, Stats
 from engine.catalog import ModelInfo
 from scripts.checkpoints import MARKER
 
-_ORDER = re.compile(r"!(crash|hang|raise|fail|runaway)(-once)?")
+_ORDER = re.compile(r"!(crash|hang|wait|raise|fail|runaway)(-once)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +99,8 @@ class StandInEngine:
             os.kill(os.getpid(), signal.SIGKILL)
         if fault == "hang":
             time.sleep(3600)
+        while fault == "wait" and not Path(self._settings.journal or "", "gate").exists():
+            time.sleep(0.1)
         if fault == "raise":
             raise RuntimeError("CUDA error: an illegal memory access was encountered")
         if fault == "fail":

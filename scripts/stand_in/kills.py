@@ -6,7 +6,7 @@ import contextlib
 import random
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,9 +16,10 @@ from pipeline.run.driving.recorder import FLUSH_SECONDS
 from pipeline.store import RunFolder
 from scripts.stand_in.audit import audit, write_rows
 from scripts.stand_in.engine import StandIn, read_journal, write_models
+from scripts.stand_in.nodes import Nodes
 from scripts.stand_in.process import Command
 
-VICTIMS = ("driver", "worker", "raylet", "node")
+VICTIMS = ("driver", "worker", "node")
 WORKERS, BATCH, STEP_SECONDS = 2, 8, 0.2
 HELD = 4 * BATCH
 """The most rows that a worker ever holds."""
@@ -36,68 +37,100 @@ class Tally:
 
 
 class Ordeal:
-    """One run folder, from its first kill to its audit."""
+    """One run folder, from its first kill to its audit.
 
-    def __init__(self, scratch: Path, rows: int, chance: random.Random, tally: Tally) -> None:
-        self._chance, self._tally = chance, tally
+    On `nodes`, only a driver's death may end the command. Without them, the node is the whole machine.
+    """
+
+    def __init__(
+        self,
+        scratch: Path,
+        rows: int,
+        chance: random.Random,
+        tally: Tally,
+        nodes: Nodes | None = None,
+        flags: Sequence[str] = (),
+    ) -> None:
+        self._chance, self._tally, self._nodes = chance, tally, nodes
         self._journal, self._out = scratch / "journal", scratch / "run"
         self._journal.mkdir(parents=True)
         self._ids = write_rows(scratch / "rows.parquet", rows)
         self._arguments = ["run", scratch / "rows.parquet", "--out", self._out, "--device", "cpu"]
-        self._arguments += ["--model", write_models(scratch / "models"), "--workers", WORKERS]
+        self._arguments += ["--model", write_models(scratch / "models"), "--workers", WORKERS, *flags]
+        self._arguments += ["--address", nodes.address] if nodes else []
         self._recorded_at: dict[str, float] = {}
         self._allowed = 0
 
-    def endure(self, victims: Iterable[str]) -> None:
-        """Kills as many of the victims as the run lasts for, and lets it finish."""
-        waiting = list(victims)
-        stride = 2 * len(self._ids) // len(waiting)
+    def endure(self, victims: Iterable[str]) -> list[str]:
+        """Kills as many of the victims as the run lasts for, lets it finish, and returns the others."""
+        waiting, engine = (
+            list(victims),
+            StandIn(batch=BATCH, step_seconds=STEP_SECONDS, journal=str(self._journal)),
+        )
         while True:
-            engine = StandIn(batch=BATCH, step_seconds=STEP_SECONDS, journal=str(self._journal))
             with Command(*self._arguments, engine=engine) as command:
                 fatal = False
-                while waiting and not fatal and self._await_moment(command, waiting[0], stride):
-                    if self._kill(command, waiting[0]):
-                        fatal = waiting.pop(0) != "worker"
+                while waiting and not fatal and command.process.poll() is None:
+                    if self._strike(command, waiting[0]):
+                        victim = waiting.pop(0)
+                        fatal = victim == "driver" or (victim == "node" and not self._nodes)
+                        self._tally.kills[victim] += 1
+                        self._allowed += WORKERS * HELD + UNRECORDED if fatal else HELD
                 code = command.wait()
                 assert fatal or code == 0, command.output
             if not fatal:
-                return self._audit()
+                self._audit()
+                return waiting
             self._note_recorded()
 
-    def _await_moment(self, command: Command, victim: str, stride: int) -> bool:
-        """By progress and not by the clock, so that a slow machine is hit at the same points."""
-        begun = read_journal(self._journal)
-        if victim in ("driver", "node") and self._chance.random() < 0.2:
-            moment = time.monotonic() + self._chance.uniform(0, 5)
-            return command.wait_for(lambda: time.monotonic() > moment)
-        target = len(begun) + self._chance.randint(1, stride)
-
-        def reached() -> bool:
-            now = read_journal(self._journal)
-            all_begun = len({entry["text"] for entry in now}) == len(self._ids)
-            return len(now) >= target or (all_begun and len(now) > len(begun))
-
-        alive = command.wait_for(reached)
-        time.sleep(self._chance.uniform(0, 0.5))
-        return alive and command.process.poll() is None
-
-    def _kill(self, command: Command, victim: str) -> bool:
-        with contextlib.suppress(psutil.NoSuchProcess, StopIteration):
-            family = {process.pid: process for process in command.descendants()}
-            if victim == "node":
-                command.kill_all()
-            elif victim == "driver":
+    def _strike(self, command: Command, victim: str) -> bool:
+        """Whether it hit. One driver or node in five dies by the clock, so also while the run starts."""
+        worker = None
+        if victim != "worker" and self._chance.random() < 0.2:
+            moment = time.monotonic() + self._chance.uniform(0, 4)
+            command.wait_for(lambda: time.monotonic() > moment)
+        elif not (worker := self._await_worker(command)):
+            return False
+        if command.process.poll() is not None:
+            return False
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if victim == "driver":
                 command.process.kill()
-            elif victim == "raylet":
-                next(process for process in family.values() if process.name() == "raylet").kill()
+            elif victim == "worker" and worker:
+                worker.kill()
+            elif nodes := self._nodes:
+                hosts = [node for node in nodes.alive if worker in nodes.processes(node)]
+                nodes.kill(self._chance.choice(hosts or nodes.alive))
+                nodes.add()
             else:
-                latest = reversed(read_journal(self._journal))
-                next(family[entry["pid"]] for entry in latest if entry["pid"] in family).kill()
-            self._tally.kills[victim] += 1
-            self._allowed += HELD if victim == "worker" else WORKERS * HELD + UNRECORDED
+                command.kill_all()
             return True
         return False
+
+    def _await_worker(self, command: Command) -> psutil.Process | None:
+        """One in mid-speech. It goes by progress, so that a slow machine is hit at the same points.
+
+        A new worker is spared its first rows: they may be suspects, and one that is alone at its third crash
+        is rightly failed.
+        """
+        before, stride = self._begun(), self._chance.randint(1, HELD)
+        speaking: list[int] = []
+
+        def reached() -> bool:
+            speaking[:] = (pid for pid, n in self._begun().items() if n >= max(before[pid], HELD) + stride)
+            return bool(speaking)
+
+        if not command.wait_for(reached):
+            return None
+        time.sleep(self._chance.uniform(0, 0.5))
+        family = command.descendants()
+        if nodes := self._nodes:
+            family += [process for node in nodes.alive for process in nodes.processes(node)]
+        return next((process for process in family if process.pid in speaking), None)
+
+    def _begun(self) -> Counter[int]:
+        """Rows, by their worker's process id."""
+        return Counter({int(file.stem): file.read_bytes().count(b"\n") for file in self._journal.iterdir()})
 
     def _note_recorded(self) -> None:
         if (self._out / "rows.parquet").exists():
@@ -107,6 +140,9 @@ class Ordeal:
 
     def _audit(self) -> None:
         results, begun = audit(self._out, self._ids), read_journal(self._journal)
+        history = RunFolder.open(self._out).ledger().history()
+        entries = Counter(id for table in history for id in table["id"].to_pylist())
+        assert entries == Counter(self._ids), f"Recorded twice: {entries - Counter(self._ids)}"
         again = [entry for entry in begun if entry["at"] > self._recorded_at.get(entry["text"], entry["at"])]
         assert not again, f"Rows that the ledger held were spoken again: {again}"
         assert {row["attempts"] for row in results} == {1}, "A kill used up a row's attempts."

@@ -23,10 +23,14 @@ class Devices(NamedTuple):
     cpus: int
     gpus: int
     """These two are what a private Ray is given."""
+    elastic: bool = False
+    """Whether nodes may come when they are asked for, and go when they are idle."""
 
 
 def choose_devices(settings: RunSettings, model: ModelInfo) -> Devices:
     family, workers, is_local = family_named(model.family), settings.workers, not settings.address
+    most, elastic = settings.max_workers, not is_local or cluster.is_connected()
+    workers = workers and min(workers, most or workers)
     cards = count_cards() if is_local else 0
     may_have_gpus = not is_local or cards or (cluster.is_connected() and cluster.slots(gpu=True))
     if settings.device and settings.device not in family.devices:
@@ -37,9 +41,10 @@ def choose_devices(settings: RunSettings, model: ModelInfo) -> Devices:
         if workers and 0 < cards < workers:
             log.warning("This machine has %d GPU(s), so it runs no more workers than that.", cards)
             workers = cards
-        return Devices("cuda", workers, None, cpus=1, gpus=cards)
+        return Devices("cuda", workers, None, cpus=1, gpus=cards, elastic=elastic)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = workers or (None if family.small else 1)
+    workers = workers or (None if family.small or (most and not is_local) else 1)
     asked = os.environ.get("OMP_NUM_THREADS", "")
     threads = int(asked) if asked.isdecimal() else cores // workers if workers and is_local else 1
-    return Devices("cpu", workers, max(1, threads), cpus=workers or cores, gpus=0)
+    cpus = workers or min(cores, most or cores)
+    return Devices("cpu", workers, max(1, threads), cpus=cpus, gpus=0, elastic=elastic)

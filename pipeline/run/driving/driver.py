@@ -42,28 +42,33 @@ class Driver:
             while self._backlog.unsettled:
                 self._turn()
         finally:
-            for member in self._fleet.members:
-                if member.phase == "ready":
-                    self._record_interval(member.meter.interval())
+            self._close_intervals(self._fleet.members)
             self._fleet.close()
 
     def _turn(self) -> None:
-        self._fleet.resize(self._backlog.unsettled)
         share = math.ceil(self._backlog.unsettled / max(1, self._fleet.placed))
         for member in self._fleet.members:
-            if member.phase == "ready":
+            if member.phase == "ready" and not member.inquest:
                 self._supply(member, share)
+        self._close_intervals(self._fleet.resize(self._backlog.unsettled))
         oldest = {member.calls[0]: member for member in self._fleet.members if member.calls}
         if not oldest:
             time.sleep(_POLL_SECONDS)
         for call in cluster.finished(list(oldest), _POLL_SECONDS) if oldest else ():
             self._receive(oldest[call])
         for member, fault in self._fleet.stalled():
+            self._fleet.investigate(member, fault)
+        for member, fault in self._fleet.ended():
             self._lose(member, fault)
         self._record([])
         if self._backlog.has_fresh_rows:
             self._tally.stop_if_hopeless(sum(len(member.held) for member in self._fleet.members))
         self._tally.progress.refresh()
+
+    def _close_intervals(self, members: list[Member]) -> None:
+        for member in members:
+            if member.phase == "ready":
+                self._record_interval(member.meter.interval())
 
     def _supply(self, member: Member, share: int) -> None:
         while len(member.calls) < CALLS_QUEUED:
@@ -93,8 +98,8 @@ class Driver:
         try:
             answer = cluster.result(member.calls.popleft())
         except cluster.WorkerDied as death:
-            gone = member.node and not cluster.node_is_alive(member.node)
-            answer = Fault("node_lost" if gone else "worker_crashed", str(death))
+            self._fleet.investigate(member, Fault("worker_crashed", str(death)))
+            return
         if isinstance(answer, Fault):
             self._lose(member, answer)
         elif isinstance(answer, Ready):

@@ -121,7 +121,13 @@ def _fleet(
         run_seed=settings.seed or 0,
         outage_timeout=settings.outage_timeout,
     )
-    return Fleet(assignment, workers=devices.workers, stall_timeout=settings.stall_timeout)
+    return Fleet(
+        assignment,
+        workers=devices.workers,
+        stall_timeout=settings.stall_timeout,
+        max_workers=settings.max_workers,
+        elastic=devices.elastic,
+    )
 
 
 def _fetch(models: list[ModelInfo]) -> None:

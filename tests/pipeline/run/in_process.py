@@ -25,6 +25,7 @@ class Cluster:
 
     def __init__(self, patch):
         self.slots, self.actors, self.dead_nodes = 1, [], set()
+        self.on_start = lambda: None
         patch.setattr(sys, "setswitchinterval", lambda _: None)
         for name, value in {
             "Actor": self._start,
@@ -33,11 +34,13 @@ class Cluster:
             "result": lambda call: call.result(),
             "slots": lambda gpu: 0 if gpu else self.slots,
             "this_node": lambda: "here",
-            "node_is_alive": lambda node: node not in self.dead_nodes,
+            "nodes": lambda: {node: node not in self.dead_nodes for node in ("here", "there")},
+            "nodes_answer": lambda nodes: True,
         }.items():
             patch.setattr(cluster, name, value)
 
     def _start(self, kind, gpu):
+        self.on_start()
         self.actors.append(Actor(kind()))
         return self.actors[-1]
 

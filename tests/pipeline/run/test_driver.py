@@ -1,12 +1,15 @@
+import itertools
+
 import pytest
 
 from pipeline import cluster
+from pipeline.run.driving import inquest
 from pipeline.run.driving.backlog import Backlog
 from pipeline.run.driving.driver import Driver
 from pipeline.run.driving.fleet import Fleet
 from pipeline.run.driving.progress import Progress
 from pipeline.run.driving.tally import Tally
-from pipeline.run.messages import Reply
+from pipeline.run.messages import Ready, Reply
 from pipeline.run.summary import RunStopped, Summary
 from tests.pipeline.run.in_process import Script, assignment_in, tasks_of
 
@@ -63,6 +66,30 @@ def test_a_lost_node_is_held_against_no_row(drive, no_ray, monkeypatch):
     monkeypatch.setattr(cluster, "result", result)
     entries, summary = drive(["One."], Script())
     assert ([(entry.status, entry.attempts) for entry in entries], len(summary.workers)) == ([("ok", 1)], 6)
+
+
+@pytest.mark.parametrize("dies_at", [tuple, Ready, Reply], ids=["hello", "start", "exchange"])
+def test_nor_is_one_that_ray_still_lists(drive, no_ray, monkeypatch, dies_at):
+    deaths, asked = iter(range(5)), itertools.count(1)
+    monkeypatch.setattr(inquest, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr("pipeline.run.driving.driver._POLL_SECONDS", 0)
+
+    def result(call):
+        if isinstance(call.result(), dies_at) and next(deaths, None) is not None:
+            raise cluster.WorkerDied("Its connection broke.")
+        return ("worker", "there") if isinstance(call.result(), tuple) else call.result()
+
+    def nodes_answer(nodes):
+        if next(asked) % 3 == 0:
+            no_ray.dead_nodes.add("there")
+        return False
+
+    monkeypatch.setattr(cluster, "result", result)
+    monkeypatch.setattr(cluster, "nodes_answer", nodes_answer)
+    monkeypatch.setattr(no_ray, "on_start", no_ray.dead_nodes.clear)
+    entries, _ = drive(["One."], Script())
+    assert [(entry.status, entry.attempts) for entry in entries] == [("ok", 1)]
+    assert len(no_ray.actors) == 6
 
 
 def test_it_stops_when_workers_keep_dying_with_nothing_made(drive):

@@ -1,20 +1,14 @@
-"""The body of `test_cluster`. It refuses to run anywhere but in a new, empty network."""
+"""The body of a test in `test_cluster`. It refuses to run anywhere but in a new, empty network."""
 
-import fcntl
 import os
-import socket
-import struct
 import subprocess
 import sys
 from pathlib import Path
 
-import psutil
-
 from pipeline.store import RunFolder
+from scripts.stand_in import loopback
 from scripts.stand_in.audit import audit, write_rows
 from scripts.stand_in.process import Command
-
-SET_FLAGS, UP = 0x8914, 1
 
 
 def pipeline(*arguments, code=0, module="pipeline", **environment):
@@ -66,8 +60,7 @@ def stop_a_job(job, server):
 
 
 def main(voice):
-    assert not any(interface.isup for interface in psutil.net_if_stats().values())
-    fcntl.ioctl(socket.socket(), SET_FLAGS, struct.pack("16sH14x", b"lo", UP))
+    loopback.enter()
     from ray.cluster_utils import Cluster
 
     head = {"num_cpus": 0, "resources": {"TPU": 0}, "object_store_memory": 100 << 20}
