@@ -12,6 +12,7 @@ from typing import Any
 from pipeline.errors import Refusal
 from pipeline.manifest.row import MAX_PAUSE_SECONDS
 from pipeline.store import RunFolder
+from pipeline.store.takes import recording_of
 
 DEFAULT_PAUSE_S = 0.5
 _LISTED_GAPS = 50
@@ -115,7 +116,7 @@ def _segment(position: int, row: dict[str, Any]) -> BookRow:
         raise Refusal(
             f"Row {row['id']}: pause_after must be 0 to {MAX_PAUSE_SECONDS} seconds, not {pause:g}."
         )
-    voice = row.get("voice")
+    voice, model = row.get("voice"), (row["model"] or "").rpartition("/")[2]
     return BookRow(
         position=position,
         id=row["id"],
@@ -125,7 +126,7 @@ def _segment(position: int, row: dict[str, Any]) -> BookRow:
         audio_path=row["audio_path"],
         seconds=row["duration_s"] or 0.0,
         sample_rate=row["sample_rate"] or 0,
-        speaker=voice if voice and voice != "default" else (row["model"] or "").rpartition("/")[2],
+        speaker="" if recording_of(row["model"]) else voice if voice and voice != "default" else model,
         pause=pause,
         kind=row.get("kind"),
         skip=row.get("skip"),

@@ -24,6 +24,7 @@ from pipeline.audiobook.settings import AudiobookSettings
 from pipeline.audiobook.tags import Tags, choose_cover, language_tag, synthetic_narrator
 from pipeline.audiobook.timeline import Placed, is_of_another_book, write_timeline
 from pipeline.audiobook.tracks import Track, TrackMaker, default_parallel
+from pipeline.books.plans.inputs import book_of, stale_inputs
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Metadata
@@ -81,12 +82,14 @@ def build(
     out = locate(settings.out)
     metadata = run.metadata
     title = printable(settings.title or metadata.title or "").strip() or run.root.name
-    chapters = read_chapters(run, book_title=title)
+    chapters, mismatches = read_chapters(run, book_title=title), stale_inputs(run)
+    for sentence in mismatches:
+        log.warning("%s", sentence)
     gaps = _gaps(chapters, allowed=settings.allow_gaps)
     spoken = [segment for chapter in chapters for segment in chapter.spoken]
     if not spoken:
         raise Refusal(f"{run.root} has no finished takes to make an audiobook from.")
-    source = find_source(metadata, settings) if settings.kind == "epub" else None
+    source = find_source(metadata, settings, book_of(run)) if settings.kind == "epub" else None
     if (
         settings.kind == "epub"
         and spoken[0].place
@@ -112,7 +115,8 @@ def build(
         raise Refusal(
             f"{out} holds another book's chapters, which this one would replace. Choose another folder."
         )
-    mismatches = list(filter(None, [source and describe_rewording(source, encoding, chapters)]))
+    if source and (reworded := describe_rewording(source, encoding, chapters)):
+        mismatches.append(reworded)
     try:
         with _cache(run, settings, preset.name) as cache:
             tracks = _make_tracks(

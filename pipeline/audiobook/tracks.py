@@ -116,7 +116,7 @@ class Joiner:
 def _damaged(segment: BookRow, problem: str) -> Refusal:
     return Refusal(
         f"The take of row {segment.position + 1} ({segment.id}), {segment.audio_path}, {problem}. "
-        "Run the manifest again to make it anew."
+        "If you edited it, `pipeline accept` keeps it. Otherwise run the manifest again to make it anew."
     )
 
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from pipeline.books.plans.inputs import stale_inputs
 from pipeline.errors import Refusal
 from pipeline.export.card import Totals, card, record
 from pipeline.export.changes import refuse_changed_shards
@@ -41,6 +42,8 @@ class Exported:
     shards: int
     written: int
     """The other shards were there already."""
+    stale: Sequence[str] = ()
+    """A sentence for each of the runs' inputs that has changed since their takes were made."""
 
 
 def preflight(settings: ExportSettings) -> None:
@@ -131,7 +134,10 @@ class _Export:
         facts = record(self._runs, settings, counts, totals)
         self._write_card(card(facts, counts, totals, self._format).encode())
         (root / "export.json").write_bytes(json.dumps(facts, indent=2).encode(), b"\n")
-        return Exported(counts=counts, totals=totals, shards=len(self._receipts), written=written)
+        stale = list(dict.fromkeys(sentence for run in self._runs for sentence in stale_inputs(run)))
+        return Exported(
+            counts=counts, totals=totals, shards=len(self._receipts), written=written, stale=stale
+        )
 
     def _write_card(self, text: bytes) -> None:
         """A card that the user has edited stays."""

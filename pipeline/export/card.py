@@ -14,6 +14,7 @@ from pipeline.export.items import Item, model_label
 from pipeline.export.selection import Counts
 from pipeline.export.settings import ExportSettings
 from pipeline.store import RunFolder
+from pipeline.store.takes import recording_of
 
 _LONGEST_TABLE = 100
 _OF_THE_MACHINE = ("out", "parallel", "jobs", "address", "path_prefix")
@@ -25,6 +26,8 @@ class Totals:
     def __init__(self) -> None:
         self.items: dict[str, Counter[str]] = defaultdict(Counter)
         self.seconds: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self.recordings = 0
+        """Items that a person's file replaced."""
 
     def add(self, split: str, item: Item) -> None:
         groups = {
@@ -33,6 +36,7 @@ class Totals:
             "language": item["language"] or "not stated",
             "check": item["check"] or "none",
         }
+        self.recordings += bool(recording_of(item["model"]))
         for by, name in groups.items():
             self.items[by][name] += 1
             self.seconds[by][name] += item["duration_s"]
@@ -52,6 +56,7 @@ def record(
     return {
         "format_version": 1,
         "synthetic": True,
+        "recordings": totals.recordings,
         "settings": {k: v for k, v in dataclasses.asdict(settings).items() if k not in _OF_THE_MACHINE},
         "models": list({(model["name"], model.get("revision")): model for model in models}.values()),
         "counts": vars(counts),
@@ -77,7 +82,10 @@ def card(facts: dict[str, Any], counts: Counts, totals: Totals, format: Format) 
         "# Synthetic speech",
         f"{counts.exported:,} items, {hours:,.2f} hours, as mono 16-bit {settings['audio_format'].upper()} "
         f"at {settings['sample_rate']:,} Hz.",
-        "**All of it is synthetic:** text-to-speech models made it, through Quire.",
+        f"**All but {totals.recordings:,} item(s) are synthetic:** text-to-speech models made them, through "
+        "Quire. The others are recordings, whose `model` is `file:` and the name of the file."
+        if totals.recordings
+        else "**All of it is synthetic:** text-to-speech models made it, through Quire.",
     ]
     if any(model.get("random_weights") for model in facts["models"]):
         parts.append("**A model had random weights: its audio is noise, not speech.**")

@@ -25,5 +25,7 @@ def export_and_report(folders: Sequence[str], settings: ExportSettings) -> None:
         f"{name} {items:,} ({hours:,.2f} h)" for name, items, hours in done.totals.rows("split")
     )
     click.echo(f"{settings.out}: {splits}. Wrote {done.written:,} of {done.shards:,} shard(s).")
+    for sentence in done.stale:
+        click.echo(f"Out of date: {sentence}")
     for split in sorted(settings.shares.keys() - done.totals.items["split"].keys()):
         click.echo(f"Warning: no item fell to the {split} split. Give it a larger share.", err=True)

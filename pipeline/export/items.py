@@ -15,7 +15,7 @@ import pyarrow as pa
 from pipeline.errors import Refusal
 from pipeline.manifest.voices import speaker_of
 from pipeline.store import RESULT_FIELDS, RunFolder
-from pipeline.store.takes import safe_name
+from pipeline.store.takes import recording_of, safe_name
 
 Item = dict[str, Any]
 
@@ -61,6 +61,7 @@ class Describer:
             | {
                 "key": f"{safe_name(row['id'])}-{digest}",
                 "spoken": row.get("spoken") or row["text"],
+                "voice": None if recording_of(row["model"]) else row.get("voice"),
                 "speaker": speaker(row),
                 "model": row["model"] and model_label(row["model"]),
             }
@@ -81,6 +82,8 @@ def speaker(row: dict[str, Any]) -> str:
     """The user's own `speaker` column, else the row's clip, its voice, its `instruct` or its model."""
     if row.get("speaker") not in (None, ""):
         return str(row["speaker"])
+    if recording_of(row["model"]):
+        return "recorded"  # Whoever made it is not the row's voice.
     if clip := row.get("ref_audio_bytes") or (row.get("ref_audio") or "").encode():
         return f"clip-{hashlib.sha256(clip).hexdigest()[:12]}"
     if (row.get("voice") or "default") != "default":

@@ -122,7 +122,7 @@ def _sample(chosen: Chosen, data: bytes, layout: SetLayout) -> Sample:
     if not rate or len(pcm) != round(item["duration_s"] * rate):
         raise Refusal(
             f"The audio of the row {item['id']!r}, {take}, is missing or not whole. "
-            "`pipeline run` makes it again."
+            "If you edited it, `pipeline accept` keeps it. Otherwise `pipeline run` makes it again."
         )
     if rate != layout.sample_rate:
         # As floats: soxr would dither whole numbers, and no two exports would be alike.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import shlex
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.books.plans.inputs import stale_inputs
 from pipeline.checks.run_language import guesses_of
 from pipeline.errors import Refusal
 from pipeline.files import Location
@@ -19,6 +21,8 @@ from pipeline.report.figures import gather
 from pipeline.report.listening import listenings
 from pipeline.report.workers import work
 from pipeline.store import RunFolder
+
+log = logging.getLogger(__name__)
 
 _BINS = 40
 _ROWS_FOR_LANGUAGE = 2000
@@ -30,6 +34,8 @@ def write_report(folder: RunFolder, file: Location, *, worst: int = 25) -> None:
             file.write_bytes(render(folder, worst=worst).encode())
     except OSError as error:
         raise Refusal(f"Cannot write {file.url}: {error}. Name another file with -o.") from error
+    for sentence in stale_inputs(folder):
+        log.warning("Out of date: %s", sentence)
 
 
 def _looks_like_a_report(file: Location) -> bool:
@@ -62,6 +68,7 @@ def render(folder: RunFolder, *, worst: int = 25) -> str:
     kinds = figures.failed_rows + figures.failed_takes
     return templates.get_template("page.html").render(
         folder=folder,
+        stale=stale_inputs(folder),
         made_at=datetime.now(UTC),
         figures=figures,
         work=throughput,

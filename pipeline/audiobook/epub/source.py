@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.audiobook.settings import AudiobookSettings
 from pipeline.books.book import SOURCE_VERSION
 from pipeline.errors import Refusal
-from pipeline.files import locate
+from pipeline.files import Location, locate
 from pipeline.manifest import Metadata
 
 _REMEDY = "Name that book with --source, or do without its markup with --plain-markup."
@@ -21,10 +21,13 @@ def planned_from(metadata: Metadata) -> dict[str, Any]:
     return record if isinstance(record, dict) and record.get("format") == "epub" else {}
 
 
-def find_source(metadata: Metadata, settings: AudiobookSettings) -> Path | None:
-    """None if the text is to be set anew. Rows point into the source by offset, so it must be unchanged."""
+def find_source(metadata: Metadata, settings: AudiobookSettings, book: Location | None = None) -> Path | None:
+    """None if the text is to be set anew. Rows point into the source by offset, so it must be unchanged.
+
+    `book` is where the project has it now.
+    """
     record = planned_from(metadata)
-    named = settings.source or record.get("path")
+    named = settings.source or (book.url if record and book and book.exists() else record.get("path"))
     if not named:
         return None
     if not locate(named).is_local and not settings.plain_markup:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from pipeline.books.book import Skip
 from pipeline.books.edits import SPOKEN_KEY, spoken_key
-from pipeline.books.plans.sheet import Sheet, meaning, place_of
+from pipeline.books.plans.sheet import UNKNOWN, Sheet, meaning, place_of
 from pipeline.books.revision import Cells, match_cells, unused_id
 from pipeline.books.segments import Pause
 from pipeline.manifest import with_ids
@@ -74,10 +74,9 @@ def _planned_rows(sheet: Sheet, news: list[Cells]) -> list[Cells]:
         old = {name: row.get(name) for name in news[0]} | {"id": made_id}
         new = by_key.get(key) or by_text.get(key[:9])
         if key[:9] != now[:9]:
-            # With a mark that is in no book, so that it differs from the edit and from the new draft.
-            old["text"] = new["text"] if new else f"{row['text'] or ''}\ufffc"
+            old["text"] = new["text"] if new else f"{row['text'] or ''}{UNKNOWN}"
         if key[9:] != now[9:]:
-            old["spoken"] = new["spoken"] if new else None if key.endswith("s00000000") else "\ufffc"
+            old["spoken"] = new["spoken"] if new else None if key.endswith("s00000000") else UNKNOWN
         # A row that was added as a copy of another has that one's place.
         if place_of(row) not in found or (key == now and found[place_of(row)]["edited"]):
             found[place_of(row)] = old | {"edited": key != now}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from pipeline.books.plans.changes import Changes
-from pipeline.books.plans.sheet import PLACE, Sheet, meaning
+from pipeline.books.plans.sheet import PLACE, UNKNOWN, Sheet, meaning
 from pipeline.books.plans.words import merge_words
 from pipeline.books.revision import Cells, Revision
 
@@ -60,7 +60,10 @@ class Merge:
         for name in _WORDS if old["text"] != row["text"] else ():
             if cells.get(name):
                 merged = merge_words(old[name] or old["text"], cells[name], row[name] or row["text"])
-                if merged is None or "\ufffc" in (old[name] or "") + old["text"]:
+                if UNKNOWN in (old[name] or "") + old["text"]:
+                    if cells[name] != row[name]:
+                        self._lose(id, {name: cells.pop(name)}, "the draft changes this row too")
+                elif merged is None:
                     self._lose(id, {name: cells.pop(name)}, "the draft changes the same words")
                 else:
                     cells[name] = merged
@@ -146,5 +149,5 @@ class Merge:
 
 
 def label(row: Cells) -> str:
-    text = (row["text"] or "").replace("\ufffc", "")
+    text = (row["text"] or "").replace(UNKNOWN, "")
     return f"{row['id']} (chapter {row['chapter']}) {text[:60] + '…' * (len(text) > 60)!r}"

@@ -8,6 +8,7 @@ from itertools import takewhile
 import pyarrow as pa
 
 from pipeline.books.plans.merge import Merge, label
+from pipeline.books.plans.sheet import UNKNOWN
 from pipeline.books.revision import Cells, Revision
 
 _LISTED = 50
@@ -44,7 +45,7 @@ def _difference(old: Cells, new: Cells) -> str | None:
     for name in ("text", "spoken"):
         one, two = (row[name] or row["text"] for row in (old, new))
         if one != two:
-            one = one.replace("\ufffc", "")
+            one = one.replace(UNKNOWN, "")
             start = max(_shared(one, two) - _CONTEXT, 0)
             tail = max(_shared(one[start:][::-1], two[start:][::-1]) - _CONTEXT, 0)
             cut = (

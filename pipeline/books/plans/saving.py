@@ -7,6 +7,7 @@ import posixpath
 
 import pyarrow as pa
 
+from pipeline.books.plans.inputs import without_inputs
 from pipeline.books.plans.record import Record, write_record
 from pipeline.errors import Refusal
 from pipeline.files import Location
@@ -47,5 +48,5 @@ def refuse_another_sidecar(file: Location, metadata: Metadata) -> None:
         is_ours = False
     others = [other for other in TEXT_SUFFIXES if other != suffix.lower()]
     is_shared = not file.exists() and any((file.parent / (stem + other)).exists() for other in others)
-    if not is_ours or (is_shared and Metadata.from_json(beside.read_bytes()) != metadata):
+    if not is_ours or (is_shared and without_inputs(Metadata.from_json(beside.read_bytes())) != metadata):
         raise Refusal(f"{file.name} needs {beside}, which belongs to another file. Choose another name.")

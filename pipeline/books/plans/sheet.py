@@ -18,6 +18,8 @@ from pipeline.manifest.schema import map_columns
 from pipeline.manifest.skips import FALSE_WORDS
 
 PLACE = ("source_file", "source_start", "source_end")
+UNKNOWN = "\ufffc"
+"""Marks a planned text that could not be worked out. It is in no book, so it equals no edit and no draft."""
 _NUMBERS = {name: kind for name, kind in COLUMNS.items() if kind not in (pa.string(), pa.binary())}
 _TYPES = _NUMBERS | dict.fromkeys(PLACE[1:], pa.int64())
 _TEXTS = ("id", "text", "spoken", "skip", "voice", "chapter_title", "kind", "source_file", "spoken_key")

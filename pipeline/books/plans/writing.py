@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from pipeline.books.options import PlanOptions
 from pipeline.books.plan import BookPlan, plan_book
 from pipeline.books.plans.changes import find_changes
 from pipeline.books.plans.earlier import EarlierPlan
+from pipeline.books.plans.inputs import path_from, with_inputs, without_inputs
 from pipeline.books.plans.merge import Merge
 from pipeline.books.plans.record import Record
 from pipeline.books.plans.report import describe_update
@@ -61,6 +61,8 @@ def write_plan(
         given = earlier.options() | given if earlier and update else given
         draft = plan_book(book, PlanOptions(**given))
         refuse_another_sidecar(file, draft.metadata)
+        metadata = with_inputs(draft.metadata, file, book=book, lexicon=given.get("lexicon"))
+        draft = dataclasses.replace(draft, metadata=metadata)
         record = _record(file, draft, given)
         if earlier and update:
             return _update(earlier, draft, record, PlanOptions(**given), replan)
@@ -75,8 +77,7 @@ def write_plan(
 def _record(file: Location, draft: BookPlan, given: dict[str, Any]) -> Record:
     options = {name: value for name, value in given.items() if value not in (None, "")}
     if "lexicon" in options:
-        path = os.path.abspath(options["lexicon"])
-        options["lexicon"] = os.path.relpath(path, file.parent.path) if file.is_local else path
+        options["lexicon"] = path_from(file, options["lexicon"])
     return Record(table=draft.table, metadata=draft.metadata, options=options, lexicon=draft.lexicon)
 
 
@@ -95,7 +96,9 @@ def _replace(earlier: EarlierPlan, draft: BookPlan, new: Record, options: PlanOp
         )
     revision = revise(old.table, draft.table, replan=True)
     table = revision.table if len(revision.removed) < (1 - _SAME_BOOK) * len(old.table) else draft.table
-    is_same = table.to_pylist() == earlier.sheet.rows and draft.metadata == earlier.sheet.metadata
+    is_same = (
+        table.to_pylist() == earlier.sheet.rows and without_inputs(draft.metadata) == earlier.sheet.metadata
+    )
     copy = None if old.file or is_same else keep_copy(earlier.file)
     save(earlier.file, table, draft.metadata, dataclasses.replace(new, table=table))
     return Written(plan=dataclasses.replace(draft, table=table), copy=copy)
@@ -126,7 +129,8 @@ def _update(
     if not old.file:
         report.append(
             "There was no record of how the plan was made, so its edits were worked out from its cells. "
-            "Look over the added rows: one that you had deleted may be among them."
+            "Look over the added rows: one that you had deleted may be among them. "
+            "If it was made with --lexicon, --notes or --max-chars, update it again with the same."
         )
     record = dataclasses.replace(new, table=revision.table, retired=[*old.retired, *revision.removed])
     copy = keep_copy(earlier.file)
