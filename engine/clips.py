@@ -44,10 +44,18 @@ def read_clip(source: str | os.PathLike[str] | bytes, *, name: str | None = None
         raise ClipError(
             f"Cannot read {name}: it is over {MAX_BYTES >> 20} MB. Cut 5 to 15 s of speech from it."
         )
+    clip = decode_audio(data, name, MAX_SECONDS)
+    if clip.duration > MAX_SECONDS:
+        raise ClipError(f"Cannot clone {name}: it is longer than {MAX_SECONDS:g} s. Use 5 to 15 s of speech.")
+    return clip
+
+
+def decode_audio(data: bytes, name: str, seconds: float) -> Clip:
+    """A sound file of any format, in mono. It stops just after `seconds`: a small file can hold hours."""
     try:
-        channels, rate = _decode(data, name)
+        channels, rate = _decode(data, name, seconds)
     except soundfile.SoundFileError:
-        channels, rate = _decode(_convert(data, name), name)
+        channels, rate = _decode(_convert(data, name, seconds), name, seconds)
     return Clip(_mono(channels), rate)
 
 
@@ -75,7 +83,7 @@ def fetch_clip(source: str, name: str) -> bytes:
         raise ClipError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _decode(data: bytes, name: str) -> tuple[NDArray[np.float32], int]:
+def _decode(data: bytes, name: str, seconds: float) -> tuple[NDArray[np.float32], int]:
     with soundfile.SoundFile(io.BytesIO(data)) as file:
         if file.samplerate not in _RATES or file.channels > 8:
             raise ClipError(
@@ -83,16 +91,12 @@ def _decode(data: bytes, name: str) -> tuple[NDArray[np.float32], int]:
             )
         if file.format == "MP3" and not _MP3_LENGTH.search(data) and shutil.which("ffmpeg"):
             # libsndfile would guess the length from the first frame, and stop there.
-            return _decode(_convert(data, name), name)
-        # A small compressed file can hold hours.
-        most = int(MAX_SECONDS * file.samplerate)
-        channels = file.read(most + 1, dtype="float32", always_2d=True)
-    if len(channels) > most:
-        raise ClipError(f"Cannot clone {name}: it is longer than {MAX_SECONDS:g} s. Use 5 to 15 s of speech.")
+            return _decode(_convert(data, name, seconds), name, seconds)
+        channels = file.read(int(seconds * file.samplerate) + 1, dtype="float32", always_2d=True)
     return channels, file.samplerate
 
 
-def _convert(data: bytes, name: str) -> bytes:
+def _convert(data: bytes, name: str, seconds: float) -> bytes:
     """What libsndfile cannot read (M4A, WebM), as a WAV."""
     if not (ffmpeg := shutil.which("ffmpeg")):
         raise ClipError(f"Cannot read {name}: it is not WAV, FLAC, MP3 or OGG. For M4A, install ffmpeg.")
@@ -101,7 +105,7 @@ def _convert(data: bytes, name: str) -> bytes:
         source, target = Path(folder, "clip"), Path(folder, "clip.wav")
         source.write_bytes(data)
         reading = ["-protocol_whitelist", "file", "-format_whitelist", _FFMPEG_FORMATS, "-i", str(source)]
-        writing = ["-vn", "-t", str(MAX_SECONDS + 1), "-c:a", "pcm_f32le", str(target)]
+        writing = ["-vn", "-t", str(seconds + 1), "-c:a", "pcm_f32le", str(target)]
         try:
             subprocess.run(
                 [ffmpeg, "-nostdin", *reading, *writing], capture_output=True, check=True, timeout=120

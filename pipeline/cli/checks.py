@@ -85,21 +85,25 @@ def redo(
     context: click.Context, /, folder: str, ids: tuple[str, ...], manifest: str | None, **given: Any
 ) -> None:
     """Make these rows again with new seeds, as the manifest has them now. Their old takes are kept."""
+    from pipeline.cli.run import log_to_stderr
     from pipeline.files import locate
     from pipeline.jobs.job_file import is_job_file, read_job
     from pipeline.review.accept import latest_entries
     from pipeline.run import RunSettings, run
     from pipeline.store import RunFolder
+    from pipeline.store.moving import is_there
 
     store = RunFolder.open(folder)
     before = latest_entries(store, ids)
     recorded = store.info["manifest"]
-    if not manifest and not set(recorded) & set("*?[") and not locate(recorded).exists():
+    if not manifest and not is_there(locate(recorded)):
         raise Refusal(f"The run's manifest, {recorded}, is gone. Say where it is now with --manifest.")
     settings = RunSettings(manifest=manifest or recorded)
     if manifest and is_job_file(manifest):
         settings = dataclasses.replace(read_job(manifest).settings, chapters=None, shard=None)
     settings = dataclasses.replace(settings, out=store.root.url, **given)
+    log_to_stderr()
+    click.echo(f"Reading {locate(settings.manifest)}.", err=True)
     run(settings, redo=ids, progress=True, **(context.obj or {}))
     after = latest_entries(store, ids)
     for id, entry in after.items():
@@ -114,13 +118,19 @@ def redo(
 @click.command()
 @folder_argument
 @ids_argument
-@click.option("--attempt", type=click.IntRange(1), metavar="N", help="[default: the best rejected take]")
-def accept(folder: str, ids: tuple[str, ...], attempt: int | None) -> None:
-    """Make a rejected take, or an earlier one, the audio of its row."""
+@click.option("--attempt", type=click.IntRange(1), metavar="N", help="The take of this attempt.")
+@click.option(
+    "--take", type=click.IntRange(1), metavar="N", help="The take that `pipeline takes` numbers so."
+)
+def accept(folder: str, ids: tuple[str, ...], attempt: int | None, take: int | None) -> None:
+    """Make a take the audio of its row, with any edit of its file. No check overrules it.
+
+    By default that is the take in use, or for a failed row the best rejected one.
+    """
     from pipeline.review import accept as review
     from pipeline.store import RunFolder
 
-    for id, path in review.accept(RunFolder.open(folder), ids, attempt=attempt).items():
+    for id, path in review.accept(RunFolder.open(folder), ids, attempt=attempt, take=take).items():
         click.echo(f"{id}: {path}")
 
 

@@ -23,7 +23,7 @@ class _Stderr(logging.Handler):
         print(self.format(record), file=sys.stderr, flush=True)
 
 
-def _log_to_stderr() -> None:
+def log_to_stderr() -> None:
     log = logging.getLogger("pipeline")
     log.handlers, log.propagate = [_Stderr()], False
     log.setLevel(logging.INFO)
@@ -53,7 +53,7 @@ def run(context: click.Context, /, job_folder: str | None, **values: Any) -> Non
     else:
         settings, steps = RunSettings(**given), ()
     job_steps.preflight(steps)
-    _log_to_stderr()
+    log_to_stderr()
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         summary = run_steps(settings, progress=True, **(context.obj or {}))

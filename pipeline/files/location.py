@@ -159,6 +159,8 @@ def explain(place: Location, error: OSError) -> str:
         return f"The disk is full at {place.url}. Free some space."
     if is_denial(error):
         return f"Access to {place.url} was denied. Check the keys and the bucket's policy. {error}"
+    if error.errno in (errno.EACCES, errno.EROFS):
+        return f"Cannot use {place.url}: it is read-only, or not yours ({error})."
     return f"Cannot use {place.url}: {error}"
 
 

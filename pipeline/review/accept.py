@@ -4,41 +4,52 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import soundfile
 from numpy.typing import NDArray
 
 from pipeline.errors import Refusal
-from pipeline.store import RunFolder, decode_take
+from pipeline.review.takes import list_takes
+from pipeline.store import RunFolder
+from pipeline.store.edits import as_it_is
 from pipeline.store.entry import Entry, from_table
 from pipeline.store.ledger import Ledger
 from pipeline.store.results import find_rows
-from pipeline.store.takes import ACCEPTED, attempt_of, checksum, is_cut, moved
+from pipeline.store.schema import VOUCHING
+from pipeline.store.takes import ACCEPTED, HASH_IN_NAME, attempt_of, hash_of, moved
 
 
-def accept(folder: RunFolder, ids: Sequence[str], *, attempt: int | None = None) -> dict[str, str | None]:
-    """Makes each row's best rejected take, or that of `attempt`, its audio. Gives the paths by id."""
+def accept(
+    folder: RunFolder, ids: Sequence[str], *, attempt: int | None = None, take: int | None = None
+) -> dict[str, str | None]:
+    """Makes a take each row's audio, as its file is now, and vouches for it. Gives the paths by id.
+
+    It is that of `attempt`; or number `take` of `list_takes`; or else the row's audio or best rejected take.
+    """
+    if attempt and take:
+        raise Refusal("Name the take with --attempt or with --take, not both.")
     with folder.writing() as writer:
         keys, ledger = _hashes(folder, ids), folder.ledger()
-        takes = (
-            from_table(ledger.best_rejected(keys)) if attempt is None else _takes_of(ledger, keys, attempt)
-        )
-        paths, entries = {}, []
-        for id, latest, take in zip(dict.fromkeys(ids), from_table(ledger.latest(keys)), takes, strict=True):
-            if attempt is None and latest.status == "ok":
-                paths[id] = latest.audio_path
-                continue
-            if not take or not (source := take.rejected_path or take.audio_path):
-                which = "no rejected take" if attempt is None else f"no take from attempt {attempt}"
-                raise Refusal(f"The row {id!r} has {which}. `pipeline redo` makes a new one.")
-            entries.append(_accepted(folder, take._replace(attempts=latest.attempts), source))
-            paths[id] = entries[-1].audio_path
+        ids, states = list(dict.fromkeys(ids)), from_table(ledger.latest(keys))
+        chosen: list[Entry | None]
+        if take:
+            numbered = ({each.number: each.entry for each in list_takes(folder, id)} for id in ids)
+            chosen, which = [takes.get(take) for takes in numbered], f"take {take}"
+        elif attempt:
+            chosen, which = _takes_of(ledger, keys, attempt), f"take from attempt {attempt}"
+        else:
+            pairs = zip(states, from_table(ledger.best_rejected(keys)), strict=True)
+            chosen, which = [now if now.status == "ok" else best for now, best in pairs], "rejected take"
+        entries = []
+        for id, row_hash, state, entry in zip(ids, keys.tolist(), states, chosen, strict=True):
+            if not entry or not (source := entry.rejected_path or entry.audio_path):
+                raise Refusal(f"The row {id!r} has no {which}. `pipeline redo` makes a new one.")
+            entry = entry._replace(row_hash=row_hash, attempts=state.attempts or 0)
+            entries.append(_accepted(folder, entry, source))
         writer.append(entries)
-    return paths
+    return {entry.id: entry.audio_path for entry in entries}
 
 
 def latest_entries(folder: RunFolder, ids: Sequence[str]) -> dict[str, Entry]:
@@ -52,8 +63,8 @@ def _hashes(folder: RunFolder, ids: Sequence[str]) -> NDArray[np.int64]:
 
 
 def is_vouched_for(folder: RunFolder, entry: Entry, data: bytes) -> bool:
-    """Whether a person accepted this very file. Where there is no receipt, its size has to do."""
-    if entry.event != "accept" or not entry.audio_path or len(data) != entry.audio_bytes:
+    """Whether a person accepted this very file. The first release knew it by its receipt alone."""
+    if entry.event not in VOUCHING or not entry.audio_path or not entry.describes(data):
         return False
     try:
         return folder.read_bytes(_receipt(entry.audio_path)) == _digest(data)
@@ -75,39 +86,24 @@ def _takes_of(ledger: Ledger, row_hashes: NDArray[np.int64], attempt: int) -> li
         entry.row_hash: entry
         for table in ledger.history()
         for entry in from_table(table.filter(pc.field("row_hash").isin(pa.array(row_hashes))))
-        if attempt_of(entry.rejected_path or entry.audio_path) == attempt
+        if attempt_of(path := entry.rejected_path or entry.audio_path or "") == attempt
+        and hash_of(path) == entry.row_hash & HASH_IN_NAME
     }
     return [takes.get(row_hash) for row_hash in row_hashes.tolist()]
 
 
 def _accepted(folder: RunFolder, take: Entry, source: str) -> Entry:
     """Copies the take under `audio/`, as it is now: the person may have mended it."""
+    path = moved(source, ACCEPTED)
+    if take.event == "check" and (folder.root / path).exists():
+        source = path  # They have put a file back since the check took it away.
     try:
-        data = folder.read_bytes(source)
-        if is_cut(data):
-            raise Refusal(
-                f"The file {(folder.root / source).url} is cut short. `pipeline redo` makes a new take."
-            )
-        pcm, sample_rate = decode_take(data)
+        data = folder.takes.read(source)
     except OSError as error:
         raise Refusal(f"Cannot read the take {(folder.root / source).url}: {error}") from error
-    except soundfile.SoundFileError as error:
-        raise Refusal(f"The take {(folder.root / source).url} is not a sound file.") from error
-    if not len(pcm):
-        raise Refusal(f"The take {(folder.root / source).url} is empty. `pipeline redo` makes a new one.")
-    if (path := moved(source, ACCEPTED)) != source:
-        (folder.root / path).write_bytes(data, durable=True)
+    take = as_it_is(folder, take, source, data)._replace(event="accept")
+    if take.audio_path != source:
+        return take
+    folder.takes.put(path, data)
     (folder.root / _receipt(path)).write_bytes(_digest(data), durable=True)
-    return take._replace(
-        event="accept",
-        status="ok",
-        audio_path=path,
-        rejected_path=None,
-        error_kind=None,
-        error=None,
-        audio_bytes=len(data),
-        audio_crc=checksum(data),
-        sample_rate=sample_rate,
-        duration_s=len(pcm) / sample_rate,
-        finished_at=datetime.now(UTC),
-    )
+    return take._replace(audio_path=path)

@@ -115,7 +115,10 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
         return _Reading(entry, None)
     if not np.isfinite(samples).all():
         return _unfit(entry, "not_finite", "The samples are not finite.")
-    seconds = len(samples) / rate
+    seconds, entry = (
+        len(samples) / rate,
+        entry._replace(edited=entry.edited or not entry.describes(data) or None),
+    )
     lengths = folder.info.get("settings", {}) | row.lengths()
     take = Take(
         id=row.id,
@@ -161,7 +164,7 @@ def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTota
     if not verdict.rejected:
         totals.passed += 1
         if entry.status != "ok":
-            (folder.root / path).write_bytes(_file(folder, entry), durable=True)
+            folder.takes.put(path, _file(folder, entry))
             entry = entry._replace(
                 status="ok", error_kind=None, error=None, rejected_path=None, transcript=None
             )
@@ -176,7 +179,7 @@ def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTota
         return entry.lost()
     kept = None if kind == "missing_file" else moved(path, REJECTED)
     if kept:
-        (folder.root / kept).write_bytes(_file(folder, entry), durable=True)
+        folder.takes.put(kept, _file(folder, entry))
     return entry._replace(
         status="failed", error_kind=kind, error=message, rejected_path=kept, **verdict.columns()
     )

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pipeline.run.summary import clock
 from pipeline.store import STATUSES, RunFolder
+from pipeline.store.displaced import displaced
 from pipeline.store.reader import busy_starts
 
 
@@ -25,6 +26,8 @@ def status(folder: RunFolder) -> dict[str, Any]:
     made_s, worker_s = (pc.sum(intervals[name]).as_py() or 0.0 for name in ("audio_s", "wall_s"))
     busy_s = float((busy_starts(intervals) + intervals["wall_s"].to_numpy()).max()) if len(intervals) else 0.0
     models = folder.info.get("models", [])
+    with folder.rows() as rows:
+        out_of_use = displaced(folder.ledger(), rows)
     return {
         "running": folder.running(),
         "rows": sum(counts.values()),
@@ -38,6 +41,8 @@ def status(folder: RunFolder) -> dict[str, Any]:
         "failures": dict(sorted(failures.items(), key=lambda item: -item[1]["rows"])),
         "models": [model["name"] for model in models],
         "random_weights": any(model.get("random_weights") for model in models),
+        "changed_inputs": folder.changed_inputs(),
+        "displaced": {entry.id: entry.audio_path for entry in out_of_use},
     }
 
 
@@ -57,7 +62,12 @@ def describe(state: dict[str, Any]) -> list[str]:
     for kind, failure in state["failures"].items():
         example = f"{failure['example_id']!r}: {failure['example_error']}"
         lines.append(f"Failed as {kind}: {failure['rows']:,}, such as {example}")
-    return lines
+    if ids := list(state.get("displaced", ())):
+        lines.append(
+            f"{len(ids):,} row(s) changed under a recording or a chosen take, such as {ids[0]!r}. "
+            "`pipeline takes` lists a row's takes, and `pipeline accept` settles it."
+        )
+    return lines + state.get("changed_inputs", [])
 
 
 def describe_counts(counts: dict[str, int]) -> str:

@@ -17,6 +17,8 @@ from pipeline.run.planning.plan import RunPlan, plan
 from pipeline.run.planning.resolve import resolve
 from pipeline.run.settings import RunSettings
 from pipeline.run.summary import Summary, explaining_storage, peak_host_memory
+from pipeline.store import RunFolder, Shard
+from pipeline.store.repair import repair_rows
 from pipeline.store.sweep import sweep
 
 
@@ -36,9 +38,12 @@ def run(
     root = locate(settings.out or os.path.join("runs", manifest_name(settings.manifest)))
     with explaining_storage(root), contextlib.ExitStack() as cleanup:
         cleanup.enter_context(waiting_at_most(settings.outage_timeout))
+        if folder := RunFolder.find(root):
+            repair_rows(folder, Shard.parse(settings.shard or "0/1"))
         inputs = resolve(settings, root, cleanup)
         planned = plan(inputs, redo, cleanup)
         summary = speak(planned, load_engine, bar=progress)
+        summary.displaced = planned.displaced
         return publish(planned, summary)
 
 

@@ -79,6 +79,8 @@ class Summary:
     """Rows of this run's shard that are failed now, whenever they failed."""
     audio_s: float = 0.0
     notices: list[str] = field(default_factory=list)
+    displaced: list[str] = field(default_factory=list)
+    """A sentence for each recording, edit or chosen take that a change of its row has put out of use."""
     workers: list[WorkerSummary] = field(default_factory=list)
     forecast: Forecast | None = None
     """After a pilot."""

@@ -56,6 +56,8 @@ class Entry(NamedTuple):
 
     def lost(self) -> Entry:
         """The row once its file is gone or cut: the attempt is repeated, and its seed gives the same take."""
+        if self.audio_path and attempt_of(self.audio_path) is None:  # A recording was no attempt.
+            return Entry(self.id, self.row_hash, "lost", "pending", self.attempts)
         outlived_retake = self.event != "accept" and attempt_of(self.audio_path) == self.attempts - 1
         return Entry(self.id, self.row_hash, "lost", "pending", max(self.attempts - 1 - outlived_retake, 0))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.errors import Refusal
-from pipeline.files import Location, locate
+from pipeline.files import Location, explain, locate
 from pipeline.store.inputs import changed_inputs, sources_in
 from pipeline.store.lock import Lock
 from pipeline.store.moving import relocated
@@ -34,14 +34,13 @@ class RunFolder(RunReader):
             if not file.exists():
                 return None
             info = json.loads(file.read_bytes())
-            version = int(info["format_version"])
+            if (version := int(info["format_version"])) > FORMAT_VERSION:
+                raise Refusal(f"{root.url} has format version {version}. Upgrade quire-tts to read it.")
+            return cls(root, relocated(info, root))
         except OSError as error:
             raise Refusal(f"Cannot read {file.url}: {error}") from error
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise Refusal(f"{file.url} is damaged, or was not written by Quire.") from error
-        if version > FORMAT_VERSION:
-            raise Refusal(f"{root.url} has format version {version}. Upgrade quire-tts to read it.")
-        return cls(root, relocated(info, root))
 
     @property
     def sources(self) -> dict[str, Location]:
@@ -56,11 +55,13 @@ class RunFolder(RunReader):
     def writing(self, shard: Shard = WHOLE, *, publish: bool = True) -> Iterator[RunWriter]:
         """Holds the lock, or refuses. With `publish`, a clean end brings `results.parquet` up to date."""
         lock = Lock(self.root, shard)
-        lock.acquire()
         try:
+            lock.acquire()
             writer = RunWriter(self, shard, lock)
             yield writer
             if publish:
                 writer.publish()
+        except OSError as error:
+            raise Refusal(explain(self.root, error)) from error
         finally:
             lock.release()

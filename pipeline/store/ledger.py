@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pipeline.files import Location
 from pipeline.store.journal import DamagedPart, Part, list_parts
-from pipeline.store.schema import DOUBT, LEDGER, STATUSES, UNVERIFIED
+from pipeline.store.schema import DOUBT, LEDGER, STATUSES, UNVERIFIED, VOUCHING
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ _ENTRY = np.dtype(
         ("status", "i1"),
         ("doubtful", "?"),
         ("unverified", "?"),
+        ("chosen", "?"),
         ("attempts", "i4"),
         ("duration_s", "f4"),
         ("rejected_score", "f4"),
@@ -41,7 +42,7 @@ def ledger_columns(names: Sequence[str]) -> pa.Schema:
 
 
 _INDEXED = ledger_columns(
-    "row_hash sequence event status attempts duration_s check check_score rejected_path".split()  # noqa: SIM905
+    "row_hash sequence event status attempts duration_s check check_score rejected_path edited".split()  # noqa: SIM905
 )
 
 
@@ -59,7 +60,7 @@ class States:
 
 
 class Ledger:
-    """All shards' entries as they were when it was made, at 47 bytes a row."""
+    """All shards' entries as they were when it was made, at 48 bytes a row."""
 
     def __init__(self, folder: Location) -> None:
         self._folder = folder
@@ -105,6 +106,10 @@ class Ledger:
         found["status"] = PENDING
         found[known] = self._latest[places]
         return States(*(found[field.name] for field in fields(States)))
+
+    def chosen(self) -> NDArray[np.int64]:
+        """The hashes of the rows whose audio a person accepted, edited or recorded."""
+        return self._hashes[self._latest["chosen"] & (self._latest["status"] == OK)]
 
     def latest(self, row_hashes: NDArray[np.int64], columns: Sequence[str] = LEDGER.names) -> pa.Table:
         """Each row's deciding entry, in the order asked; nulls where there is none."""
@@ -162,9 +167,10 @@ def _entries(table: pa.Table, group: int) -> NDArray[np.void]:
     kept = table["rejected_path"].is_valid().to_numpy()
     scores = table["check_score"].fill_null(np.inf).to_numpy()
     entries["rejected_score"] = np.where(kept, scores, np.nan)
-    is_accepted = pc.equal(table["event"], "accept").fill_null(False).to_numpy()
-    entries["doubtful"] = (np.float32(DOUBT) <= scores) & (scores < 1) & ~is_accepted
+    is_vouched_for = pc.is_in(table["event"], pa.array(VOUCHING)).to_numpy()
+    entries["doubtful"] = (np.float32(DOUBT) <= scores) & (scores < 1) & ~is_vouched_for
     entries["unverified"] = pc.equal(table["check"], UNVERIFIED).fill_null(False).to_numpy()
+    entries["chosen"] = is_vouched_for | table["edited"].fill_null(False).to_numpy()
     entries["group"] = group
     entries["offset"] = np.arange(len(table))
     return entries

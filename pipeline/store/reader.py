@@ -17,6 +17,7 @@ from pipeline.store.journal import DamagedPart, list_parts
 from pipeline.store.ledger import OK, Ledger
 from pipeline.store.lock import live_shards
 from pipeline.store.results import join, results_schema, row_batches, states_of
+from pipeline.store.rows import StoredTable
 from pipeline.store.schema import STATUSES, THROUGHPUT
 from pipeline.store.shard import WHOLE, Shard
 from pipeline.store.take_files import TakeFiles
@@ -57,9 +58,14 @@ class RunReader:
         is_random = any(model.get("random_weights") for model in self.info.get("models", ()))
         return is_random or bool(self.info.get("settings", {}).get("forced_length"))
 
+    def sample_rate(self, model: str | None = None) -> int | None:
+        """That of the model's takes, or else of the run's."""
+        rates = {each["name"]: each.get("sample_rate") for each in self.info.get("models", ())}
+        return rates.get(model) or next(iter(rates.values()), None)
+
     def rows(self) -> pq.ParquetFile:
         """The run's copy of its manifest, with `row_hash`. Close it after use."""
-        return pq.ParquetFile((self.root / "rows.parquet").open())
+        return StoredTable(self.root / "rows.parquet")
 
     def ledger(self) -> Ledger:
         return Ledger(self.root / "ledger")

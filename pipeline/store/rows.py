@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,6 +24,47 @@ _GROUP_ROWS = 32_768
 _GROUP_BYTES = 32 << 20
 
 
+class DamagedFile(Refusal):
+    pass
+
+
+class StoredTable(pq.ParquetFile):
+    """A Parquet file of the run's, whose damage is a refusal wherever in the file it lies."""
+
+    def __init__(self, file: Location) -> None:
+        self._file = file
+        with self._explained():
+            super().__init__(file.open(), page_checksum_verification=True)
+
+    def read(self, *arguments: Any, **options: Any) -> pa.Table:
+        with self._explained():
+            return super().read(*arguments, **options)
+
+    def read_row_group(self, *arguments: Any, **options: Any) -> pa.Table:
+        with self._explained():
+            return super().read_row_group(*arguments, **options)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            # Arrow reports some bad contents as OSError. If the bytes can be had, the store is not at fault.
+            try:
+                data = self._file.read_bytes()
+            except OSError:
+                raise Refusal(f"Cannot read {self._file}: {error}") from error
+            try:
+                pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
+            except (pa.ArrowException, OSError, UnicodeDecodeError):
+                raise DamagedFile(
+                    f"{self._file} is damaged or cut short. `pipeline run` rebuilds it, and keeps the takes."
+                ) from error
+            raise
+
+
 class StagedRows:
     def __init__(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
         # The file has no name, so a killed run leaves nothing behind.
@@ -30,7 +73,7 @@ class StagedRows:
         self.count = 0
         held: list[pa.RecordBatch] = []
         try:
-            with pq.ParquetWriter(self._file, schema, compression="zstd") as writer:
+            with pq.ParquetWriter(self._file, schema, compression="zstd", write_page_checksum=True) as writer:
                 for batch in batches:
                     self.count += len(batch)
                     digest.update(batch.serialize())

@@ -14,6 +14,8 @@ DOUBT = 0.9
 """A score from here up to 1 is a doubt: worth one retake and a listen, but no reason to fail a row."""
 UNVERIFIED = "unverified"
 """The `check` of a take that was to be transcribed, in a language that the recogniser cannot judge."""
+VOUCHING = ("accept", "replace")
+"""The events by which a person vouches for a take, so that no check overrules it."""
 
 VERDICT_FIELDS = [
     pa.field("check", pa.string()),

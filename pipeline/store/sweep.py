@@ -1,9 +1,9 @@
-"""Makes the files and the ledger agree, by listing folders and never by a request for each row."""
+"""Makes the files and the ledger agree. It reads only the takes that a listing shows to have been touched."""
 
 from __future__ import annotations
 
+import contextlib
 import logging
-import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,85 +12,125 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.files import Location
-from pipeline.store.entry import from_table, to_table
+from pipeline.store.edits import Unfit, as_it_is
+from pipeline.store.entry import Entry, from_table, to_table
 from pipeline.store.ledger import Ledger, find
+from pipeline.store.listing import Listing, path_keys
 from pipeline.store.lock import live_shards
+from pipeline.store.reader import RunReader
 from pipeline.store.shard import Shard
-from pipeline.store.takes import ACCEPTED, REJECTED, is_take_name
+from pipeline.store.strays import clear_strays
+from pipeline.store.takes import attempt_of, is_remnant
 from pipeline.store.writer import RunWriter
 
 log = logging.getLogger(__name__)
 
+_READ_AT_ONCE = 256
+_LISTED = 20
+_COLUMNS = ["sequence", "id", "row_hash", "event", "status", "attempts", "audio_path", "audio_bytes"]
+
 
 def sweep(writer: RunWriter, ledger: Ledger) -> bool:
-    """Deletes takes that no entry names, and marks rows whose take is gone or cut as pending.
+    """Records takes that were edited, and marks rows whose take is gone or cut as pending.
 
-    Files with names that a run would not give are the user's, and stay. True if the ledger changed.
+    Afterwards no file that may be a person's has a name that a run will write. True if the ledger changed.
     """
-    root, shard = writer.folder.root, writer.shard
-    alone = all(other == shard for other in live_shards(root))
-    found = _list_takes(root, shard, _needed(ledger))
+    folder, shard = writer.folder, writer.shard
+    alone = all(other == shard for other in live_shards(folder.root))
+    needed, were_lost = _survey(ledger)
+    listing = Listing(folder.root, shard, needed)
+    clear_strays(folder, ledger, listing)
     if alone:
-        _delete_partial_files(root)
+        _delete_partial_files(folder.root)
     for part in ledger.damaged:
         if shard.overlaps(part.shard):
             part.file.delete()
-    lost = list(_lost(ledger, shard, *found))
-    if lost:
-        log.warning("%d finished row(s) have lost their audio, and will be made again.", sum(map(len, lost)))
-        writer.append(pa.concat_tables(lost))
-    return bool(lost)
+    gone, touched = _compare(ledger, shard, listing)
+    news = list(_examine(folder, ledger, touched))
+    edited = [entry for entry in news if entry.status == "ok"]
+    lost = pa.concat_tables([*gone, to_table([entry for entry in news if entry.status != "ok"])])
+    for entry in edited[:_LISTED]:
+        log.warning("The take of %r was edited, and stays as it is now: %s", entry.id, entry.audio_path)
+    if len(edited) > _LISTED:
+        log.warning("So do %d more.", len(edited) - _LISTED)
+    if len(lost):
+        log.warning("%d finished row(s) have lost their audio, and will be made again.", len(lost))
+    if changed := bool(edited or len(lost)):
+        writer.append(pa.concat_tables([lost, to_table(edited)]))
+    if len(to_remake := np.concatenate([were_lost, lost["row_hash"].to_numpy()])):
+        _make_way(folder, folder.ledger() if changed else ledger, shard, listing, to_remake)
+    return changed
 
 
-def _keys(paths: list[str]) -> NDArray[np.int64]:
-    return np.fromiter(map(hash, paths), np.int64, len(paths))
-
-
-def _needed(ledger: Ledger) -> NDArray[np.int64]:
-    """The sorted keys of the files that entries name, less the originals of takes that were set aside."""
-    named, set_aside, accepted = [np.empty(0, np.int64)], set[str](), set[str]()
-    for table in ledger.history(["event", "audio_path", "rejected_path"]):
-        named += [_keys(table[name].drop_null().to_pylist()) for name in ("audio_path", "rejected_path")]
+def _survey(ledger: Ledger) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The sorted keys of the files that entries name, less the originals of takes that were set aside;
+    and the rows that have lost a take."""
+    named, lost = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    set_aside, accepted = set[str](), set[str]()
+    for table in ledger.history(["row_hash", "event", "audio_path", "rejected_path"]):
+        named += [path_keys(table[name].drop_null().to_pylist()) for name in ("audio_path", "rejected_path")]
         for paths, event in ((set_aside, "set_aside"), (accepted, "accept")):
             paths.update(table["audio_path"].filter(pc.equal(table["event"], event)).to_pylist())
+        lost.append(table["row_hash"].filter(pc.equal(table["event"], "lost")).to_numpy())
     keys = np.sort(np.concatenate(named))
-    return keys[~find(np.sort(_keys(list(set_aside - accepted))), keys)[0]]
+    return keys[~find(np.sort(path_keys(list(set_aside - accepted))), keys)[0]], np.concatenate(lost)
 
 
-def _list_takes(
-    root: Location, shard: Shard, named: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The sorted keys of the files, and their sizes."""
-    keys, sizes = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for top in (ACCEPTED, REJECTED):
-        for folder in [f"{top}/{info.base_name}" for info in (root / top).list() if not info.is_file]:
-            files = _sizes(root / folder)
-            keys.append(_keys([f"{folder}/{name}" for name in files]))
-            sizes.append(np.fromiter(files.values(), np.int64, len(files)))
-            if shard.overlaps(Shard.of_file(folder.partition("/")[2])):
-                for name, known in zip(files, find(named, keys[-1])[0].tolist(), strict=True):
-                    if not known and is_take_name(name):
-                        (root / folder / name).delete()
-    all_keys = np.concatenate(keys)
-    order = np.argsort(all_keys)
-    return all_keys[order], np.concatenate(sizes)[order]
+def _compare(ledger: Ledger, shard: Shard, listing: Listing) -> tuple[list[pa.Table], NDArray[np.int64]]:
+    """Entries for the rows whose file is gone; and rows whose file was touched, the likeliest edit first."""
+    gone, touched, times = [], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for table in ledger.history([*_COLUMNS, "audio_crc", "finished_at"]):
+        table = table.filter(pc.field("status") == "ok")
+        sizes, touched_at = listing.facts(table["audio_path"].to_pylist())
+        expected = table["audio_bytes"].fill_null(-1).to_numpy()
+        touched_at[~table["audio_crc"].is_valid().to_numpy()] = -1
+        touched_at[(sizes != expected) & (expected >= 0)] = np.iinfo(np.int64).max
+        odd = (sizes < 0) | (touched_at > table["finished_at"].cast(pa.int64()).fill_null(0).to_numpy())
+        table, sizes, touched_at = table.filter(odd), sizes[odd], touched_at[odd]
+        ours = ledger.states(table["row_hash"].to_numpy()).sequence == table["sequence"].to_numpy()
+        ours &= shard.holds(table["id"].to_pylist())
+        gone.append(to_table([entry.lost() for entry in from_table(table.filter(ours & (sizes < 0)))]))
+        touched.append(table["row_hash"].to_numpy()[ours & (sizes >= 0)])
+        times.append(touched_at[ours & (sizes >= 0)])
+    return gone, np.concatenate(touched)[np.argsort(-np.concatenate(times))]
 
 
-def _sizes(folder: Location) -> dict[str, int]:
-    if not folder.is_local:
-        return {info.base_name: info.size for info in folder.list() if info.is_file}
-    # Twice as quick as Arrow's listing, and most of what resuming a million rows costs.
-    sizes = {}
-    descriptor = os.open(folder.path, os.O_RDONLY)
-    try:
-        for name in os.listdir(descriptor):
-            try:
-                sizes[name] = os.stat(name, dir_fd=descriptor).st_size
-            except FileNotFoundError:
-                continue
-    finally:
-        os.close(descriptor)
-    return sizes
+def _examine(folder: RunReader, ledger: Ledger, touched: NDArray[np.int64]) -> Iterator[Entry]:
+    """Copying a folder touches every file, so the reading ends with the first batch that holds no edit."""
+    for start in range(0, len(touched), _READ_AT_ONCE):
+        entries = from_table(ledger.latest(touched[start : start + _READ_AT_ONCE]))
+        if not (news := [new for entry in entries if (new := _news(folder, entry))]):
+            return
+        yield from news
+
+
+def _news(folder: RunReader, entry: Entry) -> Entry | None:
+    assert entry.audio_path
+    if entry.describes(data := folder.takes.find(entry.audio_path) or b""):
+        return None
+    with contextlib.suppress(Unfit):
+        return as_it_is(folder, entry, entry.audio_path, data)._replace(event="edit")
+    return entry.lost()
+
+
+def _make_way(
+    folder: RunReader, ledger: Ledger, shard: Shard, listing: Listing, row_hashes: NDArray[np.int64]
+) -> None:
+    """A lost take's attempt is repeated, and will write to the names that it and later attempts had."""
+    made: dict[str, Entry] = {}
+    for table in ledger.history([*_COLUMNS, "rejected_path", "audio_crc"]):
+        table = table.filter(np.isin(table["row_hash"].to_numpy(), row_hashes))
+        used = ledger.states(table["row_hash"].to_numpy()).attempts
+        ahead = (table["attempts"].to_numpy() > used) & shard.holds(table["id"].to_pylist())
+        for entry, attempts in zip(from_table(table.filter(ahead)), used[ahead].tolist(), strict=True):
+            for path in filter(None, (entry.audio_path, entry.rejected_path)):
+                if (attempt_of(path) or 0) > attempts and listing.facts([path])[0][0] >= 0:
+                    made.setdefault(path, entry)
+    for path, entry in made.items():
+        data = folder.takes.find(path) or b""
+        is_as_made = entry.event == "take" and entry.audio_crc is not None and entry.describes(data)
+        if not (is_as_made or is_remnant(data, entry.audio_bytes)):
+            folder.takes.keep(path)
 
 
 def _delete_partial_files(root: Location) -> None:
@@ -98,20 +138,3 @@ def _delete_partial_files(root: Location) -> None:
         for info in folder.list():
             if info.is_file and info.base_name.startswith(".") and info.base_name.endswith(".tmp"):
                 (folder / info.base_name).delete()
-
-
-def _lost(
-    ledger: Ledger, shard: Shard, keys: NDArray[np.int64], sizes: NDArray[np.int64]
-) -> Iterator[pa.Table]:
-    for table in ledger.history(
-        ["sequence", "id", "row_hash", "status", "attempts", "audio_path", "audio_bytes"]
-    ):
-        table = table.filter(pc.field("status") == "ok")
-        whole, places = find(keys, _keys(table["audio_path"].to_pylist()))
-        expected = table["audio_bytes"].fill_null(-1).to_numpy()[whole]
-        whole[whole] = (sizes[places] == expected) | (expected < 0)
-        table = table.filter(~whole)
-        deciding = ledger.states(table["row_hash"].to_numpy()).sequence == table["sequence"].to_numpy()
-        table = table.filter(deciding & shard.holds(table["id"].to_pylist()))
-        if len(table):
-            yield to_table([entry.lost() for entry in from_table(table)])

@@ -20,10 +20,13 @@ ACCEPTED = "audio"
 REJECTED = "rejected"
 KEPT = "kept"
 ROWS_PER_FOLDER = 1000
+HASH_IN_NAME = 0xFFFF_FFFF_FFFF
 
 _RECORDING = "file:"
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 _TAKE_NAME = re.compile(r"-[0-9a-f]{12}-(\d+)\.(wav|flac)(\.\d+\.tmp)?$")
+_HASH = re.compile(r"-([0-9a-f]{12})-\w+\.\w+$")
+_WAV_HEADER = 44
 # A program that writes a WAV to a pipe declares about 2 or 4 GiB.
 _UNKNOWN_SIZE = 0x7FFF_0000
 
@@ -40,8 +43,17 @@ def take_path(
     *, folder: str, id: str, row_hash: int, attempt: int, format: AudioFormat, rejected: bool = False
 ) -> str:
     """The hash and the attempt make the name unique, so no take ever replaces another."""
-    name = f"{safe_name(id)}-{row_hash & 0xFFFFFFFFFFFF:012x}-{attempt}.{format}"
-    return f"{REJECTED if rejected else ACCEPTED}/{folder}/{name}"
+    return f"{REJECTED if rejected else ACCEPTED}/{folder}/{take_stem(id, row_hash)}-{attempt}.{format}"
+
+
+def take_stem(id: str, row_hash: int) -> str:
+    return f"{safe_name(id)}-{row_hash & HASH_IN_NAME:012x}"
+
+
+def hash_of(path: str) -> int | None:
+    """As much of its row's hash as a take's name holds."""
+    match = _HASH.search(path)
+    return int(match[1], 16) if match else None
 
 
 def is_take_name(name: str) -> bool:
@@ -93,8 +105,22 @@ def decode_take(data: bytes) -> tuple[NDArray[np.int16], int]:
     """Mono samples and their rate."""
     import soundfile
 
-    pcm, sample_rate = soundfile.read(io.BytesIO(data), dtype="int16", always_2d=True)
-    return (pcm[:, 0] if pcm.shape[1] == 1 else pcm.mean(axis=1).astype(np.int16)), sample_rate
+    with soundfile.SoundFile(io.BytesIO(data)) as file:
+        # libsndfile does not scale floats, as an editor may save them, when it is asked for integers.
+        if file.subtype in ("FLOAT", "DOUBLE"):
+            return rounded(file.read(dtype="float32", always_2d=True).mean(axis=1)), file.samplerate
+        pcm = file.read(dtype="int16", always_2d=True)
+    return (pcm[:, 0] if pcm.shape[1] == 1 else pcm.mean(axis=1).astype(np.int16)), file.samplerate
+
+
+def rounded(samples: NDArray[np.floating]) -> NDArray[np.int16]:
+    """On libsndfile's scale, so 16-bit samples that it read as floats come back as they were."""
+    return np.clip(np.nan_to_num(samples * 32768).round(), -32768, 32767).astype(np.int16)
+
+
+def is_remnant(data: bytes, size: int | None) -> bool:
+    """Whether this is no more than the start of a WAV that was `size` bytes long."""
+    return len(data) <= _WAV_HEADER or len(data) < int.from_bytes(data[4:8], "little") + 8 == size
 
 
 def is_cut(data: bytes) -> bool:

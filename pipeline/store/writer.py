@@ -71,7 +71,7 @@ class RunWriter:
                 results.add_key_value_metadata({_STATE_KEY: state})
             if any(shard != self.shard for shard in live_shards(root)) and self.folder.counts()["pending"]:
                 return
-        if not (root / "throughput.parquet").exists():
+        if footer_value(root / "throughput.parquet", b"ARROW:schema") is None:
             self._write_throughput()
 
     def _write_throughput(self) -> None:

@@ -15,7 +15,7 @@ import soundfile
 from pipeline.files import locate
 
 _OWN_FILE = re.compile(
-    r"run\.json|(rows|results|throughput|(ledger|intervals)/[\dof-]+)\.parquet|voices/\w.*\.wav"
+    r"run\.json|(rows|results|throughput|(ledger|intervals)/[\dof-]+)\.parquet|voices/\w.*\.wav|kept/.*"
 )
 
 

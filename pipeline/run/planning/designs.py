@@ -55,6 +55,7 @@ class Designs:
         self._samples: dict[str, tuple[Location, Task]] = {}
         self._missing: dict[str, Task] = {}
         self._takes: dict[int, str | None] = {}
+        self._written: set[str] = set()
 
     def as_spoken(self, voice: VoiceSpec) -> VoiceSpec:
         """A described voice as the clone of its sample, which may have yet to be made."""
@@ -96,6 +97,7 @@ class Designs:
     def keep(self, entries: list[Entry]) -> None:
         """Takes the place of the ledger for the samples' attempts."""
         self._takes |= {entry.row_hash: entry.audio_path for entry in entries if entry.status == "ok"}
+        self._written |= {path for e in entries for path in (e.audio_path, e.rejected_path) if path}
         for entry in entries:
             if entry.status == "failed":
                 raise Refusal(
@@ -108,9 +110,10 @@ class Designs:
         for file, task in self._samples.values():
             if path := self._takes.pop(task.row_hash, None):
                 file.write_bytes((self._folder.parent / path).read_bytes(), durable=True)
-                (self._folder.parent / path).delete()
                 self._missing.pop(file.url, None)
                 log.info("Designed the voice %s: %s", task.id, file.url)
+        while self._written:
+            (self._folder.parent / self._written.pop()).delete()
 
     def _sample(self, voice: VoiceSpec) -> tuple[Location, Task]:
         voice = dataclasses.replace(voice, language=voice.language or self._inputs.manifest.metadata.language)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -26,11 +27,14 @@ from pipeline.run.planning.pilot import Pilot
 from pipeline.run.planning.remakes import refuse_remakes
 from pipeline.run.planning.resolve import RunInputs, validated
 from pipeline.run.planning.styles import StyleResolver, said
-from pipeline.store import RunWriter, StagedRows
+from pipeline.store import Entry, RunWriter, StagedRows
+from pipeline.store.displaced import describe_take, left_behind
 from pipeline.store.ledger import FAILED, PENDING
 from pipeline.store.results import find_rows, row_batches, states_of
 from pipeline.store.sweep import sweep
 from pipeline.store.takes import take_folder
+
+log = logging.getLogger(__name__)
 
 _TASKS_AT_ONCE = 4096
 
@@ -58,6 +62,7 @@ class RunPlan:
         self.staged, self._ledger = self._hash_rows(), inputs.folder.ledger()
         self.stages: list[Stage] = []
         self.pilot: Pilot | None = None
+        self.displaced: list[str] = []
         self._chapters: list[int] | None = None
         self._only: NDArray[np.intp] | None = None
         """The positions of the rows to speak, whatever their state, in place of all that are left."""
@@ -72,6 +77,9 @@ class RunPlan:
                 refuse_remakes(inputs, self._ledger, rows)
             if sweep(self.writer, self._ledger):
                 self._ledger = inputs.folder.ledger()
+            if (inputs.folder.root / "rows.parquet").exists():
+                with inputs.folder.rows() as before:
+                    self.displaced = list(map(_out_of_use, left_behind(self._ledger, before, rows)))
             if redo:
                 self._only = np.sort([position for position, _ in find_rows(rows, redo)])
         if settings.limit and not redo:
@@ -151,6 +159,13 @@ class RunPlan:
                 start += len(keys)
 
 
+def _out_of_use(entry: Entry) -> str:
+    return (
+        f"The row {entry.id!r} has changed or gone, so {describe_take(entry)} is no longer used. It stays at "
+        f"{entry.audio_path}: `pipeline takes` lists it, and `pipeline accept --take N` brings it back."
+    )
+
+
 def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) -> RunPlan:
     """Takes the folder's lock, and writes `run.json` and `rows.parquet` unless the run is refused."""
     writer = cleanup.enter_context(inputs.folder.writing(inputs.shard, publish=False))
@@ -166,4 +181,6 @@ def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) 
     writer.write_rows(planned.staged)
     # Last, or a kill would leave the old rows passing for those of the new files.
     writer.write_info(inputs=inputs.fingerprints)
+    for line in planned.displaced:
+        log.warning("%s", line)
     return planned

@@ -1,0 +1,76 @@
+"""Audio that a person made or changed, as a row's take."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import posixpath
+from datetime import UTC, datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.errors import Refusal
+from pipeline.store.entry import Entry
+from pipeline.store.reader import RunReader
+from pipeline.store.schema import VERDICT_FIELDS
+from pipeline.store.takes import ACCEPTED, checksum, decode_take, encode_take, is_cut, rounded, take_stem
+
+
+class Unfit(Refusal):
+    """A file that cannot be a take."""
+
+
+def as_it_is(folder: RunReader, take: Entry, path: str, data: bytes) -> Entry:
+    """The entry for `data`, the file at `path`. An edit at another rate is used through a converted copy."""
+    import soundfile
+
+    url = (folder.root / path).url
+    if is_cut(data):
+        raise Unfit(f"The file {url} is cut short. `pipeline redo` makes a new take.")
+    try:
+        pcm, rate = decode_take(data)
+    except soundfile.SoundFileError as error:
+        raise Unfit(f"The take {url} is not a sound file.") from error
+    if not len(pcm):
+        raise Unfit(f"The take {url} is empty. `pipeline redo` makes a new one.")
+    if not take.describes(data):
+        take = take._replace(edited=True, **dict.fromkeys(field.name for field in VERDICT_FIELDS))
+    if rate != (folder.sample_rate(take.model) or rate) or soundfile.info(io.BytesIO(data)).format in (
+        "MP3",
+        "OGG",
+    ):
+        return converted(
+            folder, take, posixpath.basename(posixpath.dirname(path)), pcm / np.float32(32768), rate
+        )
+    return _holding(take, path, data, len(pcm), rate)
+
+
+def converted(folder: RunReader, take: Entry, place: str, samples: NDArray[np.float32], rate: int) -> Entry:
+    """Writes the samples in the run's rate and format, under a name that no run gives."""
+    import soxr
+
+    wanted, format = (
+        folder.sample_rate(take.model) or rate,
+        folder.info.get("settings", {}).get("audio_format"),
+    )
+    pcm = rounded(samples if rate == wanted else soxr.resample(samples, rate, wanted))
+    data = b"".join(encode_take(pcm, wanted, format or "wav"))
+    name = f"{take_stem(take.id, take.row_hash)}-r{hashlib.sha256(data).hexdigest()[:8]}.{format or 'wav'}"
+    folder.takes.put(path := f"{ACCEPTED}/{place}/{name}", data)
+    return _holding(take, path, data, len(pcm), wanted)
+
+
+def _holding(take: Entry, path: str, data: bytes, samples: int, rate: int) -> Entry:
+    return take._replace(
+        status="ok",
+        audio_path=path,
+        rejected_path=None,
+        error_kind=None,
+        error=None,
+        audio_bytes=len(data),
+        audio_crc=checksum(data),
+        sample_rate=rate,
+        duration_s=samples / rate,
+        finished_at=datetime.now(UTC),
+    )

@@ -1,0 +1,40 @@
+"""Puts a damaged `rows.parquet` right before a run reads it."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+
+from pipeline.store.folder import RunFolder
+from pipeline.store.results import row_batches
+from pipeline.store.rows import DamagedFile, StagedRows, StoredTable
+from pipeline.store.schema import RESULT_FIELDS
+from pipeline.store.shard import Shard
+
+log = logging.getLogger(__name__)
+
+
+def repair_rows(folder: RunFolder, shard: Shard) -> None:
+    """The results hold the same rows, so a book's are not planned anew."""
+    file = folder.root / "rows.parquet"
+    if not file.exists():
+        return
+    with contextlib.suppress(DamagedFile), folder.rows() as rows:
+        for _ in row_batches(rows):
+            pass
+        return
+    added = {field.name for field in RESULT_FIELDS} - {"row_hash"}
+    with folder.writing(shard, publish=False) as writer:
+        try:
+            with StoredTable(folder.root / "results.parquet") as results:
+                names = [name for name in results.schema_arrow.names if name not in added]
+                batches = (batch for table in row_batches(results, names) for batch in table.to_batches())
+                staged = StagedRows(batches, results.schema_arrow.empty_table().select(names).schema)
+        except (DamagedFile, FileNotFoundError):
+            log.warning("%s is damaged, so the rows are taken from the manifest alone.", file)
+            file.delete()
+            return
+        log.warning("%s is damaged, so it is rebuilt from results.parquet.", file)
+        with contextlib.closing(staged):
+            writer.lock.verify()
+            staged.save(file)
