@@ -35,7 +35,7 @@ def validate(manifest: str, **values: Any) -> None:
         Shard.parse(settings.shard)
     decoder = TextDecoder(settings.encoding, lambda note: click.echo(f"Warning: {note}", err=True))
     with open_rows(settings, decoder=decoder) as (rows, named):
-        findings = manifests.validate(rows, voices=named, model=settings.model)
+        findings = manifests.validate(rows, voices=named, model=settings.model, revision=settings.revision)
         if settings.chapters and not findings.problem_count:
             columns_of = (manifests.column(batch, "chapter").unique().drop_null() for batch in rows.batches())
             choose_chapters(settings.chapters, {number for part in columns_of for number in part.to_pylist()})

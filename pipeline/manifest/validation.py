@@ -30,6 +30,7 @@ def validate(
     *,
     voices: Voices | None = None,
     model: str | None = None,
+    revision: str | None = None,
     cluster: bool = False,
     clips: bool = True,
 ) -> Findings:
@@ -38,7 +39,7 @@ def validate(
     notice = None
     if model is None:
         model, notice = default_model(_languages(manifest, voices), cluster=cluster)
-    findings = Findings(model=model, lineup=model_set(model), notice=notice)
+    findings = Findings(model=model, lineup=model_set(model, revision), notice=notice)
     checker = VoiceChecker(findings, voices, manifest.metadata.language, clips=clips)
     occurrences, repeated, garbled = Occurrences(), [], Places()
     for batch in manifest.batches(report=findings.report):

@@ -88,7 +88,12 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
 
 def validated(settings: RunSettings, manifest: Manifest, voices: Voices, *, clips: bool) -> Findings:
     findings = validate(
-        manifest, voices=voices, model=settings.model, cluster=bool(settings.address), clips=clips
+        manifest,
+        voices=voices,
+        model=settings.model,
+        revision=settings.revision,
+        cluster=bool(settings.address),
+        clips=clips,
     )
     findings.refuse()
     return findings
@@ -106,7 +111,7 @@ def _pinned_models(findings: Findings, settings: RunSettings, folder: RunFolder)
     # A hub model keeps the revision that the run began with. Local weights are fingerprinted anew.
     began_with = resume.revisions_in(folder.info)
     pinned = {
-        model: pin(model, settings.revision or (None if model.is_local else began_with.get(model.name)))
+        model: pin(model, model.revision or (None if model.is_local else began_with.get(model.name)))
         for model in needed
     }
     return ModelSet(tuple(pinned.get(model, model) for model in findings.lineup.members))

@@ -137,4 +137,4 @@ def test_another_book_is_refused_a_folder_and_another_draft_is_not(job, tmp_path
         job.manifest = tmp_path / f"v{number}/book.md"
         job.manifest.parent.mkdir()
         job.manifest.write_text(text)
-        assert ("would be left out" in job.run(code=code)) == bool(code)
+        assert ("would be left out" in job.run("--language", "en", code=code)) == bool(code)

@@ -1,14 +1,17 @@
 """Recordings, edited takes and chosen takes outlive every command."""
 
+import contextlib
 import os
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
-from pipeline.store import RunFolder, TakeFiles, sweep
+from pipeline.store import TakeFiles, sweep
 from tests.pipeline.run.helpers import history, quire, status
 from tests.pipeline.run.in_process import Script
 
@@ -180,17 +183,28 @@ def test_damaged_rows_are_refused_by_readers_and_rebuilt_by_a_run(made, tmp_path
     assert (made.out / "throughput.parquet").read_bytes().endswith(b"PAR1")
 
 
+@contextlib.contextmanager
+def read_only_copy(out):
+    """Root may write anywhere, so it acts as another user, for whom pytest's own folders are closed."""
+    with tempfile.TemporaryDirectory() as home:
+        copy, user = shutil.copytree(out, Path(home, "run")), os.geteuid()
+        for folder in filter(os.path.isdir, [home, *Path(home).rglob("*")]):
+            os.chmod(folder, 0o555)
+        os.seteuid(user or 65534)
+        try:
+            yield copy
+        finally:
+            os.seteuid(user)
+
+
 def test_a_read_only_folder_is_read_and_refuses_writers(made):
-    file, folders = first_file(made), [made.out, *filter(os.path.isdir, made.out.rglob("*"))]
-    for folder in folders:
-        folder.chmod(0o555)
-    try:
-        if os.access(made.out, os.W_OK):
-            pytest.skip("this user may write anywhere")
-        for command in (["check", "--check", "signal"], ["accept", "row-0"], ["replace", "row-0", file]):
-            assert "read-only" in quire(command[0], made.out, *command[1:], code=2)
-        assert "read-only" in made.follow(Script(), code=2)
-        assert status(made.out)["ok"] == 2 and RunFolder.open(made.out).changed_inputs() == []
-    finally:
-        for folder in folders:
-            folder.chmod(0o755)
+    path = made.results()[0]["audio_path"]
+    commands = [["check", "--check", "signal"], ["accept", "row-0"], ["replace", "row-0", made.out / path]]
+    for name, *arguments in commands:  # The other user may not be able to import.
+        quire(name, made.out, *arguments)
+    status(made.out)
+    with read_only_copy(made.out) as copy:
+        commands[-1][-1] = copy / path
+        for name, *arguments in commands:
+            assert "read-only" in quire(name, copy, *arguments, code=2)
+        assert status(copy)["ok"] == 2

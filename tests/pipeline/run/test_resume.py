@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pyarrow.parquet as pq
 import pytest
@@ -255,3 +256,24 @@ def test_a_run_validates_once_and_a_resumed_one_still_refuses_a_bad_clip_by_row(
         job.write(3, ref_audio=[good, good, str(clip)])
         refusal = job.run(code=2)
         assert "row 3" in refusal and clip.name in refusal
+
+
+def test_a_run_takes_the_revision_that_it_is_given_and_keeps_it(job, monkeypatch, tmp_path):
+    old, new, name = "a" * 40, "b" * 40, "someone/tuned"
+    cache = tmp_path / "hub/models--someone--tuned"
+    for revision in (old, new):
+        shutil.copytree(job.models / "custom_voice", cache / "snapshots" / revision)
+    (cache / "refs").mkdir()
+    (cache / "refs/main").write_text(new)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache.parent))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("pipeline.run.driving.speak.download", lambda model: tmp_path)
+    job.models = name
+    job.write(1)
+    job.run("--revision", old)
+    job.write(2)
+    job.run()
+    assert [row["revision"] for row in job.results()] == [old, old]
+    assert f"revision {old}, and now {new}" in job.run("--revision", new, code=2)
+    job.run("--revision", new, "--redo-changed")
+    assert [row["revision"] for row in job.results()] == [new, new]
