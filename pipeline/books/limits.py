@@ -16,3 +16,6 @@ BOOK_BLOCKS = 1_000_000
 MARKDOWN_LINES = DOCUMENT_TAGS // 2
 """A line may become a paragraph, which is two tags."""
 EMPTY_LINES = 2_000_000
+PDF_BYTES = 2048 * MIB
+PDF_PAGES = 10_000
+PDF_PAGE_CHARACTERS = 100_000

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from itertools import compress
 
 from pipeline.books.book import Block, Document, Mark, Reading, Skip
+from pipeline.languages import in_any
 
 _PAGE_NUMBER = re.compile(
     r"[0-9]{1,4}|(?P<labelled>(?:Page|PAGE) [0-9]{1,4}(?: of [0-9]+)?|[-–—] ?[0-9]{1,4} ?[-–—])"
@@ -13,6 +15,7 @@ _PAGE_NUMBER = re.compile(
 _BREAK = re.compile(r"-[ \t]*[\r\n]")
 _HYPHENATED = re.compile(r"\b([^\W\d]++)-([a-zß-ÿа-я]+)")
 _ENDING = re.compile("[a-z]?(?:ing|ed|ly|ful|ness|ment|[st]ion|ous|ity|ance|ence|ive|ible)s?")
+_COMPOUND = re.compile(in_any("compounds"))
 _ENOUGH_BREAKS = 10
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)?")
 
@@ -39,7 +42,6 @@ def mend_words(documents: list[Document], blocks: list[Block]) -> None:
     broken = {document for document in documents if _BREAK.search(document.text)}
     if not broken:
         return
-    words = Counter(word for document in documents for word in _WORD.findall(document.text.lower()))
     breaks = [
         (block, match)
         for block in blocks
@@ -47,13 +49,28 @@ def mend_words(documents: list[Document], blocks: list[Block]) -> None:
         for match in _HYPHENATED.finditer(block.text)
         if _BREAK.match(block.document.text, block.offsets[match.end(1)])
     ]
-    breaks_words = sum(bool(words[(match[1] + match[2]).lower()]) for _, match in breaks) > len(breaks) / 2
-    for block, match in breaks:
-        first, second = match[1].lower(), match[2]
-        is_compound = words[f"{first}-{second}"] or (words[first] > 1 and words[second] > 1)
-        is_likely = (breaks_words and len(breaks) >= _ENOUGH_BREAKS) or _ENDING.fullmatch(second)
-        if words[first + second] > words[f"{first}-{second}"] or (is_likely and not is_compound):
-            block.readings.append(Reading(match.start(), match.end(), match[1] + second))
+    halves = [(match[1], match[2]) for _, match in breaks]
+    whole = are_whole_words(halves, "\n".join(document.text for document in documents))
+    for block, match in compress(breaks, whole):
+        block.readings.append(Reading(match.start(), match.end(), match[1] + match[2]))
+
+
+def are_whole_words(halves: list[tuple[str, str]], text: str, *, typeset: bool = False) -> list[bool]:
+    """For each word that a line's end broke, whether its hyphen is only there for that."""
+    words = Counter(_WORD.findall(text.lower()))
+    halves = [(first.lower(), second) for first, second in halves]
+    is_usual = sum(bool(words[first + second]) for first, second in halves) > len(halves) / 2
+    is_usual = is_usual if len(halves) >= _ENOUGH_BREAKS else typeset
+
+    def is_whole(first: str, second: str) -> bool:
+        hyphenated = f"{first}-{second}"
+        if words[first + second] > words[hyphenated]:
+            return True
+        if words[hyphenated] or (words[first] > 1 and words[second] > 1) or _COMPOUND.fullmatch(hyphenated):
+            return False
+        return is_usual or _ENDING.fullmatch(second) is not None
+
+    return [is_whole(*pair) for pair in halves]
 
 
 def _make_mark(block: Block) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pipeline.books.readers import READERS
+from pipeline.books.readers import READERS, UNREAD
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.settings import Settings, setting
@@ -47,7 +47,7 @@ def is_book(path: str | Path | Location) -> bool:
     source = locate(path)
     suffix = Path(source.name).suffix.lower()
     if suffix != ".txt" or not source.info().is_file:
-        return suffix in READERS
+        return suffix in READERS or suffix in UNREAD
     with source.open() as file:
         head = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
     lines = [line.strip() for line in head.splitlines() if line.strip()]

@@ -21,7 +21,7 @@ from pipeline.settings.flags import flags, typed
 @click.option("--replan", is_flag=True, help="With --update: cut and spell out unchanged text anew too.")
 @flags(PlanOptions)
 def plan(book: Path, out: str | None, update: bool, replan: bool, **options: Any) -> None:
-    """Turn an EPUB, text or Markdown BOOK into a manifest. Needs no GPU."""
+    """Turn a BOOK (EPUB, DOCX, ODT, PDF, HTML, Markdown or text) into a manifest. Needs no GPU."""
     from pipeline.books.plan import plan_book
     from pipeline.books.plans.writing import Written, write_plan
     from pipeline.books.summary import summarise

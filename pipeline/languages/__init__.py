@@ -57,6 +57,8 @@ class Language:
     before_a_number: str = ""
     after_a_quotation: str = ""
     """Words that go on with the sentence after 」 or 』."""
+    compounds: str = ""
+    """Words that keep their hyphen when a line ends at it."""
     quotes: tuple[str, ...] = ()
     """Each is an opening mark and then the marks that close it."""
 

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import posixpath
-import unicodedata
-import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 from urllib.parse import unquote
 
 from pipeline.books import limits
 from pipeline.books.book import Link
-from pipeline.books.readers.markup import Element, attributes, find_all, parse, plain_text, tag
+from pipeline.books.readers.archive import Archive
+from pipeline.books.readers.markup import Element, attributes, find_all, plain_text, tag
 from pipeline.errors import Refusal
 from pipeline.manifest.encoding import TextDecoder
 
@@ -39,16 +35,10 @@ def resolve(base: str, href: str) -> str:
     return name + (mark + unquote(anchor) if anchor else "")
 
 
-class Epub:
-    """Files are only ever read from the archive into memory, so no name can lead outside it."""
-
+class Epub(Archive):
     def __init__(self, path: str | Path, decoder: TextDecoder | None = None) -> None:
-        self.path, self._decoder = Path(path), decoder or TextDecoder()
-        self._archive = _open_archive(self.path)
+        super().__init__(Path(path), "an EPUB", decoder)
         try:
-            self.names = [name for name in self._archive.namelist() if not name.endswith("/")]
-            self._exact = set(self.names)
-            self._loose = {_loosely(name): name for name in self.names}
             self._refuse_drm()
             self.package_name = self._find_package()
             self.package = self.parse(self.package_name)
@@ -58,34 +48,10 @@ class Epub:
             self._archive.close()
             raise
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._archive.close()
-
-    def find(self, name: str) -> str | None:
-        """The archive's own spelling of a name: links often differ in case or in Unicode form."""
-        return name if name in self._exact else self._loose.get(_loosely(name))
-
     def link(self, base: str, href: str) -> str:
         """As `resolve`, in the archive's own spelling."""
         name, mark, anchor = resolve(base, href).partition("#")
         return (self.find(name) or name) + mark + anchor
-
-    def read(self, name: str, *, limit: int = limits.FILE_BYTES) -> bytes:
-        entry = self._entry(name)
-        if entry.file_size > limit:
-            raise Refusal(f"{self.path}: {name} unpacks to more than the limit, {limit // limits.MIB} MiB.")
-        try:
-            with self._archive.open(entry) as file:
-                return file.read(entry.file_size + 1)
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError) as error:
-            raise Refusal(f"{self.path} is damaged: {name} cannot be unpacked ({error}).") from None
-
-    def parse(self, name: str) -> Element:
-        place = f"{self.path}: {name}"
-        return parse(self._decoder.text(self.read(name), place), place)
 
     def metadata(self, name: str) -> list[str]:
         """The values of a Dublin Core element, such as `title`."""
@@ -148,14 +114,8 @@ class Epub:
                     yield Link(plain_text(label), self.link(base, hrefs[0]), depth)
             yield from self._links(child, base, depth + is_entry)
 
-    def _entry(self, name: str) -> zipfile.ZipInfo:
-        found = self.find(name)
-        if found is None:
-            raise Refusal(f"{self.path} is incomplete: it names {name}, which is not in the archive.")
-        return self._archive.getinfo(found)
-
     def _refuse_drm(self) -> None:
-        locked = any(entry.flag_bits & 1 for entry in self._archive.infolist())
+        locked = self.has_password
         if self.find("META-INF/encryption.xml"):
             for data in find_all(self.parse("META-INF/encryption.xml"), "encrypteddata"):
                 methods = [attributes(method) for method in find_all(data, "encryptionmethod")]
@@ -198,47 +158,3 @@ class Epub:
             limit = limits.BOOK_BYTES // limits.MIB
             raise Refusal(f"{self.path}: its documents unpack to more than the limit, {limit} MiB.")
         return list(spine.values())
-
-
-def _loosely(name: str) -> str:
-    if not name.isascii():
-        with contextlib.suppress(UnicodeError):
-            name = name.encode("cp437").decode()  # Many zip tools write UTF-8 without saying so.
-    return unicodedata.normalize("NFC", name.replace("\\", "/")).casefold()
-
-
-def _open_archive(path: Path) -> zipfile.ZipFile:
-    too_many = f"{path} holds too many files: the limit is {limits.ARCHIVE_ENTRIES:,}."
-    try:
-        if _directory_size(path) > limits.ARCHIVE_DIRECTORY_BYTES:
-            raise Refusal(too_many)
-        archive = zipfile.ZipFile(path)
-    except OSError as error:
-        raise Refusal(f"{path} cannot be read: {error.strerror}.") from None
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        raise Refusal(f"{path} is not an EPUB: it is not a zip archive, or is cut short.") from None
-    entries = archive.infolist()
-    if len(entries) > limits.ARCHIVE_ENTRIES:
-        problem = too_many
-    elif sum(entry.file_size for entry in entries) > limits.ARCHIVE_UNPACKED_BYTES:
-        problem = f"{path} unpacks to more than the limit, {limits.ARCHIVE_UNPACKED_BYTES // limits.MIB} MiB."
-    elif any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
-        problem = f"{path} is not an EPUB: its files are packed by another method than Deflate."
-    else:
-        return archive
-    archive.close()
-    raise Refusal(problem)
-
-
-def _directory_size(path: Path) -> int:
-    """The size of the zip's list of files, which `zipfile` would load whole before we could count it."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        file.seek(max(0, size - (1 << 17)))
-        tail = file.read()
-    end = tail.rfind(b"PK\x05\x06")
-    if end < 0:
-        return 0
-    if (wide := tail.rfind(b"PK\x06\x06", max(0, end - 76), end)) >= 0:  # Zip64
-        return int.from_bytes(tail[wide + 40 : wide + 48], "little")
-    return int.from_bytes(tail[end + 12 : end + 16], "little")

@@ -38,14 +38,16 @@ class TextNode:
     text: str
 
 
-def parse(markup: str, name: str) -> Element:
-    """Returns the root. What is not well-formed XML is read as a browser would read it."""
+def parse(markup: str, name: str, *, strict: bool = False) -> Element:
+    """Returns the root. What is not well-formed XML is read as a browser would, or refused if `strict`."""
     if markup.count("<") > limits.DOCUMENT_TAGS:
         raise Refusal(f"{name} has more than {limits.DOCUMENT_TAGS:,} tags, which is the limit.")
     markup = _without_entities(_CONTROL.sub(" ", _DECLARATION.sub("", markup)), name)
     try:
         root = _parse_xml(markup.encode())
-    except etree.XMLSyntaxError:
+    except etree.XMLSyntaxError as error:
+        if strict:
+            raise Refusal(f"{name} is damaged: {error.msg}.") from None
         root = _parse_html(markup, name)
     depth = 0
     for event, _ in etree.iterwalk(root, events=("start", "end")):

@@ -11,10 +11,10 @@ from pipeline.books import limits
 from pipeline.books.book import Book, Document, Skip, has_words
 from pipeline.books.cutting import speech_length
 from pipeline.books.outline import is_label
-from pipeline.books.readers import read_file
+from pipeline.books.readers import FORMATS, read_file
 from pipeline.books.readers.builder import BlockBuilder, too_many_blocks
+from pipeline.books.readers.html_book import book_of_page
 from pipeline.books.readers.markup import parse
-from pipeline.books.readers.xhtml import DocumentReader
 from pipeline.errors import Refusal
 from pipeline.manifest.encoding import TextDecoder
 
@@ -95,8 +95,7 @@ def read_markdown(path: Path, decoder: TextDecoder) -> Book:
     except RecursionError:
         raise Refusal(f"{path} nests its markup too deep.") from None
     root = parse(f"<html><body><p hidden=''>{html.escape(fields)}</p>{body}</body></html>", str(path))
-    reader = DocumentReader(root, path.name, link=lambda href: path.name + href)
-    book = Book(format="markdown", documents=[reader.document], blocks=reader.blocks)
+    book = book_of_page(root, path, "markdown")
     if fields:
         book.blocks[0].skip = Skip.METADATA
         _take_fields(book, fields)
@@ -109,7 +108,7 @@ def read_markdown(path: Path, decoder: TextDecoder) -> Book:
 def _read(path: Path, decoder: TextDecoder) -> str:
     text = decoder.text(read_file(path), str(path))
     if len(re.findall("[\x00-\x08\x0e-\x19\ufffd]", text[:4000])) > max(2, len(text[:4000]) // 50):
-        raise Refusal(f"{path} is not text. A book is an EPUB, plain text or Markdown file.")
+        raise Refusal(f"{path} is not text. A book is {FORMATS}.")
     if (filled := _filled_lines(text)) > limits.BOOK_BLOCKS:
         raise too_many_blocks(str(path))
     if sum(map(text.count, "\r\n\f\u2028\u2029")) - text.count("\r\n") - filled > limits.EMPTY_LINES:

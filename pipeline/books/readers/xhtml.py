@@ -13,7 +13,7 @@ from pipeline.books.readers.builder import BlockBuilder
 from pipeline.books.readers.markup import Element, attributes, body_of, plain_text, tag, text_nodes
 from pipeline.languages.detection import USUAL, primary
 
-_BLOCKS = re.compile(
+BLOCKS = re.compile(
     "address|article|aside|blockquote|body|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|"
     "footer|h[1-6r]|header|hgroup|legend|li|main|nav|[ou]l|p|pre|section|summary|table|text|tr"
 )
@@ -68,7 +68,7 @@ class DocumentReader:
 
     def _visit(self, element: Element, outer: _Context) -> None:
         name, named = tag(element), attributes(element)
-        is_block = _BLOCKS.fullmatch(name) is not None
+        is_block = BLOCKS.fullmatch(name) is not None
         if is_block:
             self._finish(outer)
         anchors = [f"{self.document.name}#{named[key]}" for key in ("id", "name") if key in named]
@@ -192,4 +192,4 @@ class DocumentReader:
 
 
 def _holds_blocks(element: Element) -> bool:
-    return any(_BLOCKS.fullmatch(tag(inner)) for inner in element.iterdescendants())
+    return any(BLOCKS.fullmatch(tag(inner)) for inner in element.iterdescendants())

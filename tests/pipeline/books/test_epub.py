@@ -218,4 +218,4 @@ def test_what_is_not_an_epub_is_refused_with_the_cause(epub, text, plan, tmp_pat
     with pytest.raises(Refusal, match="no text to speak"):
         plan(epub('<img src="scan.png"/>'))
     with pytest.raises(Refusal, match="Convert it"):
-        plan(text("%PDF", "book.pdf"))
+        plan(text("BOOKMOBI", "book.mobi"))

@@ -1,0 +1,1 @@
+"""Reads a PDF as a book: glyphs ▶ lines ▶ reading order ▶ paragraphs."""
