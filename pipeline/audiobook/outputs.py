@@ -79,7 +79,7 @@ def replacing_book(settings: AudiobookSettings, tracks: Sequence[Track]) -> Iter
         file_name(number, len(tracks), track.chapter.title) if is_folder else audio_name(number)
         for number, track in enumerate(tracks, 1)
     ]
-    claims = out / FOLDER if is_folder else out.parent / FOLDER / out.name
+    claims = out / FOLDER if is_folder else out.parent / FOLDER / f"{out.name[-50:]}.writer"
     with (
         sole_writer(claims, f"Another audiobook is being written to {out}."),
         contextlib.ExitStack() as stack,
