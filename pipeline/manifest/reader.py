@@ -39,6 +39,11 @@ class Manifest:
     def metadata(self) -> Metadata:
         return self._files[0].source.metadata()
 
+    @property
+    def has_ids(self) -> bool:
+        """Whether any of its files has an `id` column."""
+        return any("id" in file.schema.names for file in self._files)
+
     def count_rows(self) -> int:
         return sum(file.source.count_rows() for file in self._files)
 

@@ -14,10 +14,13 @@ from pipeline.files import Location, locate
 from pipeline.manifest import open_manifest
 from pipeline.manifest.files import files_under, find_files
 from pipeline.manifest.metadata import sidecar
+from pipeline.manifest.row import COLUMNS
 from pipeline.manifest.voices_file import read_voices
 from pipeline.store.reader import RunReader
 
 NOUNS = {"manifest": "manifest", "voices": "voices file", "cast": "cast", "lexicon": "lexicon"}
+UNKNOWN = {"digest": "", "stamp": ""}
+"""A fingerprint that no file has."""
 _FILLED_IN_BY_A_RUN = ("voice", "language", "spoken")
 
 
@@ -102,10 +105,17 @@ def _judged_without_record(folder: RunReader, kind: str, source: Location) -> st
         names = [name for name in manifest.schema.names if name in rows.schema_arrow.names]
         then = rows.read(names)
     now = pa.Table.from_batches(manifest.batches(), manifest.schema)
-    if len(now) != len(then):
+    added = set(now.column_names) - set(names)
+    if len(now) != len(then) or added.intersection(COLUMNS):
         return "has"
+    verb = None
     for name in names:
-        cells = pc.coalesce(now[name], then[name]) if name in _FILLED_IN_BY_A_RUN else now[name]
+        cells = now[name]
+        if name in _FILLED_IN_BY_A_RUN:
+            # An empty cell was empty then too, if the run filled all such cells alike.
+            filled = then[name].filter(cells.is_null()).drop_null().unique()
+            verb = "may have" if len(filled) > (name != "spoken") else verb
+            cells = pc.coalesce(cells, then[name])
         if not cells.equals(then[name]):
             return "has"
-    return "may have"
+    return verb

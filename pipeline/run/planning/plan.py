@@ -29,6 +29,7 @@ from pipeline.run.planning.resolve import RunInputs, validated
 from pipeline.run.planning.styles import StyleResolver, said
 from pipeline.store import Entry, RunWriter, StagedRows
 from pipeline.store.displaced import describe_take, left_behind
+from pipeline.store.inputs import UNKNOWN
 from pipeline.store.ledger import FAILED, PENDING
 from pipeline.store.results import find_rows, row_batches, states_of
 from pipeline.store.sweep import sweep
@@ -177,9 +178,11 @@ def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) 
         raise
     # run.json first: a run that is killed between the two is then resumed with the same settings.
     record = resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
-    writer.write_info(**record, folder=writer.folder.root.url)
+    # A kill between them must not leave the rows passing for those of either version of a changed file.
+    known = writer.folder.info.get("inputs", {})
+    unsure = {kind: now if now == known.get(kind) else UNKNOWN for kind, now in inputs.fingerprints.items()}
+    writer.write_info(**record, folder=writer.folder.root.url, inputs=unsure)
     writer.write_rows(planned.staged)
-    # Last, or a kill would leave the old rows passing for those of the new files.
     writer.write_info(inputs=inputs.fingerprints)
     for line in planned.displaced:
         log.warning("%s", line)

@@ -17,6 +17,7 @@ from pipeline.files import Location, locate
 from pipeline.manifest import Manifest, Voices, open_manifest, write_manifest
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.planning.held_forms import HeldForms
+from pipeline.run.planning.held_ids import hold_ids
 from pipeline.run.planning.recipe import FOR_BOOKS, Recipe
 from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.settings import RunSettings
@@ -38,7 +39,7 @@ def open_rows(
 def open_sources(
     settings: RunSettings, earlier: RunFolder | None, decoder: TextDecoder | None
 ) -> Iterator[tuple[Manifest, Voices, Recipe]]:
-    """Rows that `earlier` has keep their cuts, spoken forms and cast voices."""
+    """Rows that `earlier` has keep their ids, cuts, spoken forms and cast voices."""
     earlier = earlier if earlier and (earlier.root / "rows.parquet").exists() else None
     source, decoder = locate(settings.manifest), decoder or TextDecoder(settings.encoding)
     voices = Voices.load(settings.voices, default=settings.voice, decoder=decoder)
@@ -51,6 +52,7 @@ def open_sources(
             manifest = _as_manifest(_held(plan, earlier, recipe, settings), source, Path(name))
         else:
             manifest = _listed(source, settings, decoder)
+            manifest = hold_ids(manifest, earlier) if earlier else manifest
         if settings.cast:
             manifest, voices = apply_cast(
                 settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier, decoder=decoder

@@ -118,17 +118,23 @@ def test_a_held_book_still_follows_its_voices_and_its_cast(job, tmp_path):
     assert made_by(job) == [] and len(job.results()) == 4
 
 
-def test_a_row_keeps_its_take_when_its_sentence_is_added_earlier(job, tmp_path):
-    (book := tmp_path / "tale.md").write_text(STORY)
+@pytest.mark.parametrize("name", ["tale.md", "rows.tsv"])
+def test_a_row_keeps_its_take_when_its_sentence_is_added_earlier(job, tmp_path, name):
+    story = STORY if name == "tale.md" else f"text\n{STORY}"
+    (book := tmp_path / name).write_text(story)
     job.manifest = book
     job.run()
     [id] = [row["id"] for row in job.results() if row["text"] == AGAIN]
     quire("redo", job.out, id, "--device", "cpu", engine=job.engine())
-    book.write_text(STORY.replace("We stopped", f"{AGAIN}\n\nWe stopped"))
+    book.write_text(story.replace("We stopped", f"{AGAIN}\n\nWe stopped"))
     for flags, made in (([], [AGAIN]), ([], []), (["--replan"], [])):
         assert made_by(job, *flags) == made
-        rows = [(r["chapter"], r["id"] == id, r["attempts"]) for r in job.results() if r["text"] == AGAIN]
-        assert rows == [(1, False, 1), (2, True, 2)]
+        rows = [(r["id"] == id, r["attempts"]) for r in job.results() if r["text"] == AGAIN]
+        assert rows == [(False, 1), (True, 2)]
+    book.write_text(story.replace("We stopped", f"{AGAIN}\n\nWe stopped").replace("dawn", "dusk"))
+    assert len(made_by(job)) == 1
+    book.write_text(story)
+    assert made_by(job) == [] and [r["id"] for r in job.results() if r["text"] == AGAIN] == [id]
 
 
 def test_another_book_is_refused_a_folder_and_another_draft_is_not(job, tmp_path):

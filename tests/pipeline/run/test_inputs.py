@@ -79,3 +79,8 @@ def test_a_run_folder_that_moves_alone_keeps_its_files(job, project, tmp_path, f
     assert set(map(str, RunFolder.open(moved).sources.values())) == {
         str(home / name) for name in FILES if name != "book.md"
     }
+
+
+def test_the_first_releases_manifest_is_not_stale_for_being_saved_again(job, project):
+    edit(project(first_release=True) / "rows.csv", "saved again", "with no change")
+    assert RunFolder.open(job.out).changed_inputs() == []
