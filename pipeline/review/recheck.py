@@ -132,7 +132,9 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
         truncated=seconds > lengths.get("max_seconds", math.inf) - 0.1,
     )
     return _Reading(
-        entry._replace(audio_bytes=len(data), audio_crc=checksum(data), sample_rate=rate, duration_s=seconds),
+        entry._replace(
+            audio_bytes=len(data), audio_hash=checksum(data), sample_rate=rate, duration_s=seconds
+        ),
         checker.submit(take),
     )
 

@@ -69,7 +69,7 @@ def _holding(take: Entry, path: str, data: bytes, samples: int, rate: int) -> En
         error_kind=None,
         error=None,
         audio_bytes=len(data),
-        audio_crc=checksum(data),
+        audio_hash=checksum(data),
         sample_rate=rate,
         duration_s=samples / rate,
         finished_at=datetime.now(UTC),

@@ -45,14 +45,14 @@ class Entry(NamedTuple):
     transcript: str | None = None
     error_rate: float | None = None
     asr_model: str | None = None
-    audio_crc: int | None = None
+    audio_hash: int | None = None
     """Of the file. The first release recorded none."""
     edited: bool | None = None
     """A person has changed the file since it was made."""
 
     def describes(self, data: bytes) -> bool:
         """Whether this is the file that was recorded. Without a checksum, its size has to do."""
-        return len(data) == self.audio_bytes and self.audio_crc in (None, checksum(data))
+        return len(data) == self.audio_bytes and self.audio_hash in (None, checksum(data))
 
     def lost(self) -> Entry:
         """The row once its file is gone or cut: the attempt is repeated, and its seed gives the same take."""

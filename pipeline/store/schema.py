@@ -55,7 +55,7 @@ LEDGER = pa.schema(
         pa.field("event", pa.string()),
         pa.field("audio_bytes", pa.int64()),
         *_TAKE_FIELDS,
-        pa.field("audio_crc", pa.int64()),
+        pa.field("audio_hash", pa.int64()),
         pa.field("edited", pa.bool_()),
     ]
 )

@@ -79,11 +79,11 @@ def _survey(ledger: Ledger) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
 def _compare(ledger: Ledger, shard: Shard, listing: Listing) -> tuple[list[pa.Table], NDArray[np.int64]]:
     """Entries for the rows whose file is gone; and rows whose file was touched, the likeliest edit first."""
     gone, touched, times = [], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for table in ledger.history([*_COLUMNS, "audio_crc", "finished_at"]):
+    for table in ledger.history([*_COLUMNS, "audio_hash", "finished_at"]):
         table = table.filter(pc.field("status") == "ok")
         sizes, touched_at = listing.facts(table["audio_path"].to_pylist())
         expected = table["audio_bytes"].fill_null(-1).to_numpy()
-        touched_at[~table["audio_crc"].is_valid().to_numpy()] = -1
+        touched_at[~table["audio_hash"].is_valid().to_numpy()] = -1
         touched_at[(sizes != expected) & (expected >= 0)] = np.iinfo(np.int64).max
         odd = (sizes < 0) | (touched_at > table["finished_at"].cast(pa.int64()).fill_null(0).to_numpy())
         table, sizes, touched_at = table.filter(odd), sizes[odd], touched_at[odd]
@@ -118,7 +118,7 @@ def _make_way(
 ) -> None:
     """A lost take's attempt is repeated, and will write to the names that it and later attempts had."""
     made: dict[str, Entry] = {}
-    for table in ledger.history([*_COLUMNS, "rejected_path", "audio_crc"]):
+    for table in ledger.history([*_COLUMNS, "rejected_path", "audio_hash"]):
         table = table.filter(np.isin(table["row_hash"].to_numpy(), row_hashes))
         used = ledger.states(table["row_hash"].to_numpy()).attempts
         ahead = (table["attempts"].to_numpy() > used) & shard.holds(table["id"].to_pylist())
@@ -128,7 +128,7 @@ def _make_way(
                     made.setdefault(path, entry)
     for path, entry in made.items():
         data = folder.takes.find(path) or b""
-        is_as_made = entry.event == "take" and entry.audio_crc is not None and entry.describes(data)
+        is_as_made = entry.event == "take" and entry.audio_hash is not None and entry.describes(data)
         if not (is_as_made or is_remnant(data, entry.audio_bytes)):
             folder.takes.keep(path)
 

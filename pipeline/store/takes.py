@@ -5,10 +5,10 @@ from __future__ import annotations
 import io
 import re
 import struct
-import zlib
 from typing import Literal
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from engine.speech import wav_header
@@ -82,11 +82,11 @@ def recording_of(model: str | None) -> str | None:
 
 
 def checksum(*pieces: bytes | memoryview) -> int:
-    """A CRC: it is to show edits, not forgeries, and a worker takes 200 a second."""
-    crc = 0
+    """It is to show edits, not forgeries. Even a CRC would add a tenth to a worker's CPU time."""
+    digest = xxhash.xxh3_64()
     for piece in pieces:
-        crc = zlib.crc32(piece, crc)
-    return crc
+        digest.update(piece)
+    return int.from_bytes(digest.digest(), signed=True)
 
 
 def encode_take(pcm: NDArray[np.int16], sample_rate: int, format: AudioFormat) -> list[bytes | memoryview]:

@@ -70,7 +70,7 @@ class Saver:
             fields |= {
                 "rejected_path" if rejected else "audio_path": path,
                 "audio_bytes": sum(map(len, data)),
-                "audio_crc": checksum(*data),
+                "audio_hash": checksum(*data),
                 "sample_rate": outcome.sample_rate,
                 "duration_s": len(outcome.pcm) / outcome.sample_rate,
             }
