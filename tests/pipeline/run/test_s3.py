@@ -1,5 +1,9 @@
 """Manifest, clips and run folder in an object store."""
 
+import shutil
+
+import pytest
+
 from pipeline.files import locate
 from tests.pipeline.run.helpers import MANIFESTS, status
 
@@ -28,3 +32,9 @@ def test_a_run_rides_out_an_outage_and_resumes_by_listing(job, s3):
     job.run()
     assert job.begun()[rows:] == [results[7]["text"]]
     job.audit()
+
+
+def test_a_run_outlives_a_real_server_that_is_killed_and_restarted(isolated):
+    if not (weed := shutil.which("weed")):
+        pytest.skip("needs SeaweedFS's `weed` on the PATH; conda-forge has it as seaweedfs")
+    isolated("tests.pipeline.run.real_s3", weed)
