@@ -1,20 +1,25 @@
-# UNTRIED: written from KubeRay's RayJob format, and never run on Kubernetes.
-# IMAGE needs Ray 2.61 and quire-tts[gpu]. The secret holds the AWS_* variables.
+# Checked against the schema of KubeRay 1.7, but never run on Kubernetes.
+# IMAGE is built from the Dockerfile. The secret holds the AWS_* variables.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
   name: quire
 spec:
-  entrypoint: python -m pipeline run s3://BUCKET/dataset.toml
+  entrypoint: python -m pipeline run s3://BUCKET/dataset.toml --max-workers 16
   shutdownAfterJobFinishes: true
-  # Another try resumes.
+  # Only the loss of the head ends a run. Another try resumes.
   backoffLimit: 3
   rayClusterSpec:
     rayVersion: "2.61.0"
+    authOptions: { mode: token }
+    enableInTreeAutoscaling: true
+    autoscalerOptions: { version: v2, idleTimeoutSeconds: 60 }
+    # The driver runs here, so keep it off spot machines.
     headGroupSpec:
-      rayStartParams: {}
+      rayStartParams: { num-cpus: "0" }
       template:
         spec:
+          restartPolicy: Never
           containers:
             - name: head
               image: IMAGE
@@ -23,12 +28,13 @@ spec:
                 limits: { cpu: "4", memory: 8Gi }
     workerGroupSpecs:
       - groupName: gpus
-        replicas: 4
+        replicas: 0
         minReplicas: 0
-        maxReplicas: 4
+        maxReplicas: 16
         rayStartParams: {}
         template:
           spec:
+            restartPolicy: Never
             containers:
               - name: worker
                 image: IMAGE
