@@ -102,7 +102,8 @@ def _uninterrupted(work: Callable[[], None]) -> None:
 
     def attempt() -> None:
         try:
-            done.set_result(work())
+            work()
+            done.set_result(None)
         except Exception as error:
             done.set_exception(error)
 

@@ -63,6 +63,9 @@ def run(module: str, *arguments: object, **options: Any) -> subprocess.Completed
             "RAY_AUTH_TOKEN": os.urandom(32).hex(),
             "RAY_memory_monitor_refresh_ms": "0",
             "RAY_worker_niceness": "0",
+            # A job server's dozen processes start slowly on a busy machine.
+            "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "180",
+            "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "180",
         }
         command = [*_UNSHARE, sys.executable, "-m", module, *map(str, arguments)]
         return subprocess.run(command, env=environment, text=True, **options)

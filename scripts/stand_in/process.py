@@ -61,7 +61,9 @@ class Command:
         deadline = time.monotonic() + PATIENCE
         while self.process.poll() is None:
             met = condition()
-            self.descendants()
+            # A driver on a cluster starts no process, and looking for them costs more than it does.
+            if "--address" not in self.process.args:
+                self.descendants()
             if met:
                 return True
             if time.monotonic() > deadline:
