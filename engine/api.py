@@ -53,9 +53,12 @@ class Model(AbstractContextManager["Model"]):
         gpu_memory: float | None = None,
         revision: str | None = None,
         precision: str | None = None,
+        reproducible: bool = False,
     ) -> None:
         options: dict[str, Any] = {"gpu_memory": gpu_memory, "revision": revision, "precision": precision}
-        self._stepper = Stepper(lambda: load(model, accel=accel, device=device, **options))
+        self._stepper = Stepper(
+            lambda: load(model, accel=accel, device=device, reproducible=reproducible, **options)
+        )
         self._close = weakref.finalize(self, self._stepper.close)
         self._ids = map(str, itertools.count())
         self.info: ModelInfo = self._stepper.info

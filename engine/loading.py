@@ -25,6 +25,7 @@ def load(
     device: str | None = None,
     gpu_memory: float | None = None,
     precision: str | None = None,
+    reproducible: bool = False,
     revision: str | None = None,
     reserved_memory: float = 0.0,
     max_batch: int | None = None,
@@ -37,6 +38,7 @@ def load(
     require_type(int, DeviceError, **counts)
     require_type(float, DeviceError, **memory)
     require_type(str, ModelError, revision=revision)
+    require_type(bool, DeviceError, reproducible=reproducible)
     for name, value in (counts | {"gpu_memory": gpu_memory}).items():
         if value is not None and not 0 < value < math.inf:
             raise DeviceError(f"{name} must be above 0, not {value}.")
@@ -52,7 +54,9 @@ def load(
     info = pin(info, revision)
     files = download(info)
     precision = None if precision == "auto" else precision
-    options = EngineOptions(device=choice.host.device, precision=precision, **counts, **memory)
+    options = EngineOptions(
+        device=choice.host.device, precision=precision, reproducible=bool(reproducible), **counts, **memory
+    )
     construct = pkgutil.resolve_name(family.engine)
     if cpu_only:
         return construct(files, info, options)

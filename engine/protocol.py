@@ -20,6 +20,8 @@ class EngineOptions:
     mode: Mode = "torch"
     precision: str | None = None
     """One of the model's `precisions`; None takes the best that the device has."""
+    reproducible: bool = False
+    """Whether a request must give the same samples whatever is spoken beside it."""
     gpu_memory: float | None = None
     """The whole budget in GiB; None takes most of what is free."""
     reserved_memory: float = 0.0

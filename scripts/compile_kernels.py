@@ -18,7 +18,6 @@ from engine.ops.kernels import common
 from scripts.compiled import compiler, launches, loads
 
 SHARED_KIB = {80: 163, 86: 99, 89: 99, 90: 227, 100: 227, 120: 99}
-HOPPER_ONLY = {"_gated_matmul"}
 
 
 def faults(capability: int, products_only: bool) -> Iterator[str]:
@@ -26,8 +25,9 @@ def faults(capability: int, products_only: bool) -> Iterator[str]:
     with compiler.compiling(capability, products if products_only else None) as compiled:
         hopper = common.is_hopper(torch.device("cpu"))
         launches.launch_qwen3()
+        launches.launch_products(fp8=capability >= 89)
         launches.launch_omnivoice()
-    for name in products - HOPPER_ONLY - {binary.name for binary in compiled.values()}:
+    for name in products - {binary.name for binary in compiled.values()}:
         yield f"{name}: scripts/compiled/launches.py does not launch it"
     for binary in compiled.values():
         label = compiler.describe(binary)

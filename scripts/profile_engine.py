@@ -1,6 +1,6 @@
-"""Where a Qwen3-TTS step spends its time on the card, kernel by kernel, with no Ray and no files.
+"""Where a whole Qwen3-TTS run spends its time on the card, kernel by kernel, with no Ray and no files.
 
-python -m scripts.profile_engine CHECKPOINT [--rows 4096] [--max-batch N] [--accel MODE]
+python -m scripts.profile_engine CHECKPOINT [--rows 4096] [--max-batch N] [--accel MODE] [--precision fp8]
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable
+from typing import Any, cast
 
 import torch
 from torch.profiler import ProfilerActivity, profile
@@ -33,34 +34,36 @@ def requests(rows: int) -> list[Request]:
     ]
 
 
-def speak(engine: Engine, rows: int, stop: Callable[[float], bool] = lambda _: False) -> float:
-    """Seconds of audio made before the rows run out, or `stop` accepts that sum."""
+def speak(engine: Engine, rows: int) -> float:
+    """Gives the seconds of audio."""
     queue, seconds = requests(rows)[::-1], 0.0
-    while (queue or engine.pending) and not stop(seconds):
+    while queue or engine.pending:
         while queue and engine.pending < engine.capacity:
             engine.add(queue.pop())
         seconds += sum(event.duration for event in engine.step() if isinstance(event, Speech))
     return seconds
 
 
-def print_kernels(engine: Engine, steps: int, lines: int) -> None:
-    before = engine.stats().row_steps
+def print_kernels(engine: Engine, work: Callable[[], object], lines: int) -> None:
+    """Kernels on two streams overlap and slow each other, so their sum can exceed the wall time."""
+    before = engine.stats()
     torch.cuda.synchronize()
     with profile(activities=[ProfilerActivity.CUDA]) as trace:
         began = time.perf_counter()
-        for _ in range(steps):
-            engine.step()
+        work()
         torch.cuda.synchronize()
         wall = time.perf_counter() - began
-    frames = engine.stats().row_steps - before
-    micros: Counter[str] = Counter()
+    steps, frames = engine.stats().steps - before.steps, engine.stats().row_steps - before.row_steps
+    nanos: Counter[str] = Counter()
     calls: Counter[str] = Counter()
-    for event in trace.key_averages():
-        micros[event.key[:70]] += event.device_time_total
-        calls[event.key[:70]] += event.count
+    # The raw events: torch takes minutes to make objects of a whole run's.
+    for event in cast(Any, trace.profiler).kineto_results.events():
+        if event.device_type() == torch.autograd.DeviceType.CUDA:
+            nanos[event.name()[:70]] += event.duration_ns()
+            calls[event.name()[:70]] += 1
     print(f"{frames / steps:.0f} rows, {1e3 * wall / steps:.2f} ms a step, {1e6 * wall / frames:.2f} µs each")
-    for name, total in micros.most_common(lines):
-        print(f"{total / frames:9.2f} µs a frame {calls[name] / steps:7.1f} calls a step  {name}")
+    for name, total in nanos.most_common(lines):
+        print(f"{total / frames / 1e3:9.2f} µs a frame {calls[name] / steps:7.1f} calls a step  {name}")
 
 
 def main() -> None:
@@ -70,13 +73,14 @@ def main() -> None:
     parser.add_argument("--max-batch", type=int)
     parser.add_argument("--gpu-memory", type=float)
     parser.add_argument("--accel", default="auto")
+    parser.add_argument("--precision")
+    parser.add_argument("--reproducible", action="store_true")
     parser.add_argument("--lines", type=int, default=20)
     options = parser.parse_args()
 
     began = time.perf_counter()
-    engine = load(
-        options.checkpoint, accel=options.accel, max_batch=options.max_batch, gpu_memory=options.gpu_memory
-    )
+    names = ("accel", "max_batch", "gpu_memory", "precision", "reproducible")
+    engine = load(options.checkpoint, **{name: getattr(options, name) for name in names})
     loaded = time.perf_counter()
     engine.warm(options.rows)
     warm = time.perf_counter()
@@ -85,9 +89,7 @@ def main() -> None:
     print(engine.acceleration, getattr(engine, "sizes", ""), engine.stats(), sep="\n")
     print(f"load {loaded - began:.1f} s, warm {warm - loaded:.1f} s, {seconds / wall:.1f} audio-s/s")
     if options.lines and torch.cuda.is_available():
-        # Far enough in that rows are ending, and so the codec and prefill have work too.
-        speak(engine, options.rows, lambda made: made > 0.1 * seconds)
-        print_kernels(engine, 12, options.lines)
+        print_kernels(engine, lambda: speak(engine, options.rows), options.lines)
 
 
 if __name__ == "__main__":

@@ -125,11 +125,7 @@ class Backbone:
         # The head is linear and softmax ignores a shift, so guiding the hidden states gives the distribution
         # that guiding the log-probabilities gives, for half the work.
         guided = torch.lerp(unconditional, conditional, 1 + guidance).to(self.ops.dtype)
-        if guided.is_cuda and guided.dtype != torch.float32:
-            logits = torch.mm(guided, self._head.T, out_dtype=torch.float32)
-        else:
-            logits = (guided @ self._head.T).float()
-        return logits.unflatten(1, (self.codebooks, -1))
+        return self.ops.linear_to_fp32(guided, self._head).unflatten(1, (self.codebooks, -1))
 
     def _run(self, packing: Packing, keep: Tensor | None = None) -> Tensor:
         def attend(layer: int, qkv: Tensor, rotation: Rotation) -> Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,12 +55,13 @@ class OmniVoiceEngine:
         self._batch: Batch | None = None
         self._decoding: deque[_Decoding] = deque()
         self._queued_steps: deque[torch.cuda.Event] = deque()
-        self._most_rows = options.max_batch
         if options.threads and device.type == "cpu":
             torch.set_num_threads(options.threads)
         with self._on_device():
             self._budget = MemoryBudget(device, options)
-            ops, reasons = make_ops(options.mode, device, options.precision)
+            ops, reasons = make_ops(options.mode, device, options.precision, options.reproducible)
+            self._most_rows = 1 if ops.row_by_row else options.max_batch
+            self._decoded_frames = 0 if options.reproducible else _DECODED_FRAMES
             self._model = Checkpoint(folder, ops)
             graphs = options.mode in ("graph", "torch-graph")
             self._most_tokens = self._share_memory(options, graphs)
@@ -123,6 +124,11 @@ class OmniVoiceEngine:
             if len(self._queued_steps) > _STEPS_AHEAD:
                 self._queued_steps.popleft().synchronize()
         return events
+
+    def tap_logits(self, tap: Callable[[torch.Tensor], torch.Tensor]) -> None:
+        """From now on, codes are drawn from what `tap` makes of the logits."""
+        logits = self._model.backbone.logits
+        vars(self._model.backbone)["logits"] = lambda *arguments: tap(logits(*arguments))
 
     def stats(self) -> Stats:
         return Stats(
@@ -210,7 +216,7 @@ class OmniVoiceEngine:
         group: list[BatchRow] = []
         frames = 0
         for row in rows:
-            if group and frames + row.frames > _DECODED_FRAMES:
+            if group and frames + row.frames > self._decoded_frames:
                 yield group
                 group, frames = [], 0
             group.append(row)

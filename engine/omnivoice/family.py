@@ -38,7 +38,7 @@ _PUBLISHED = OmniVoiceInfo(
     can_design=True,
     can_instruct=True,
     columns=("speed", "duration"),
-    precisions=("bf16", "fp16", "fp32"),
+    precisions=("bf16", "fp16", "fp32", "fp8"),
 )
 
 FAMILY = Family(

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from engine.errors import DeviceError
-from engine.ops.kernels import convolution, decoding, linear, rows, sampling, sequences
+from engine.ops.kernels import convolution, decoding, linear, products, rows, sampling, sequences
 from engine.ops.kernels.common import FEW_ROWS, capability, is_hopper
 from engine.ops.plain import Ops
 from engine.ops.transfer import upload
@@ -20,11 +20,13 @@ from engine.ops.types import (
     FixedPacking,
     Heads,
     Lanes,
+    Matrix,
     Norm,
     PackedAttention,
     PagedRows,
     ResidualUnit,
     Rotation,
+    Scaled,
     Snake,
 )
 
@@ -60,13 +62,10 @@ class FusedPackedAttention:
 class FusedOps(Ops):
     fused = True
 
-    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
-        super().__init__(device, dtype)
+    def __init__(self, device: torch.device, dtype: torch.dtype, **choices: bool) -> None:
+        super().__init__(device, dtype, **choices)
         if device.type == "cuda" and (dtype == torch.float32 or capability(device) < (8, 0)):
             raise DeviceError("The fused kernels need bf16 or fp16, and compute capability 8.0 or more.")
-        self._multiprocessors = (
-            torch.cuda.get_device_properties(device).multi_processor_count if device.type == "cuda" else 0
-        )
         # Fails here, and not in the middle of a capture, where Triton finds no C compiler.
         ones = torch.ones(1, 1024, device=device, dtype=dtype)
         self.rms_norm(ones, Norm(ones[0], 1e-6))
@@ -77,21 +76,43 @@ class FusedOps(Ops):
     def rms_norm(self, x: Tensor, norm: Norm) -> Tensor:
         return rows.rms_norm(x, norm)
 
-    def norm_linear(self, x: Tensor, norm: Norm, weight: Tensor) -> Tensor:
-        if len(x) <= FEW_ROWS:
-            return linear.matvec(x, weight, norm=norm)
-        return super().norm_linear(x, norm, weight)
+    def _is_few(self, x: Tensor) -> bool:
+        return len(x) <= FEW_ROWS and not self.reproducible
 
-    def norm_gated(self, x: Tensor, norm: Norm, weight: Tensor) -> Tensor:
-        if len(x) <= FEW_ROWS:
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        if not self.reproducible:
+            return super().linear(x, weight, bias)
+        y = products.matmul(x.flatten(0, -2), weight, bias=bias, dtype=x.dtype)
+        return y.unflatten(0, x.shape[:-1])
+
+    def linear_to_fp32(self, x: Tensor, weight: Tensor) -> Tensor:
+        if not self.reproducible:
+            return super().linear_to_fp32(x, weight)
+        return products.matmul(x, weight, dtype=torch.float32)
+
+    def norm_linear(self, x: Tensor, norm: Norm, weight: Matrix) -> Tensor:
+        if self._is_few(x):
+            return linear.matvec(x, weight, norm=norm)
+        if isinstance(weight, Scaled):
+            return products.matmul(rows.quantise(x, norm), weight, dtype=x.dtype)
+        return self.linear(self.rms_norm(x, norm), weight)
+
+    def norm_gated(self, x: Tensor, norm: Norm, weight: Matrix) -> Tensor:
+        if self._is_few(x):
             return linear.matvec(x, weight, norm=norm, gated=True)
-        if len(x) >= GATED_MATMUL_ROWS and is_hopper(self.device):
-            return linear.gated_matmul(self.rms_norm(x, norm), weight, self._multiprocessors)
+        if isinstance(weight, Scaled):
+            return products.matmul(rows.quantise(x, norm), weight, gated=True, dtype=x.dtype)
+        if self.reproducible or (len(x) >= GATED_MATMUL_ROWS and is_hopper(self.device)):
+            return products.matmul(self.rms_norm(x, norm), weight, gated=True, dtype=x.dtype)
         return rows.gate(self.norm_linear(x, norm, weight))
 
-    def add_linear(self, residual: Tensor, x: Tensor, weight: Tensor) -> None:
-        if len(x) <= FEW_ROWS:
+    def add_linear(self, residual: Tensor, x: Tensor, weight: Matrix) -> None:
+        if self._is_few(x):
             linear.matvec(x, weight, add_to=residual)
+        elif isinstance(weight, Scaled):
+            products.matmul(rows.quantise(x), weight, add_to=residual, dtype=x.dtype)
+        elif self.reproducible:
+            products.matmul(x, weight, add_to=residual, dtype=x.dtype)
         else:
             super().add_linear(residual, x, weight)
 
@@ -111,7 +132,7 @@ class FusedOps(Ops):
         return FusedPackedAttention(heads, causal, fixed, self.device)
 
     def paged_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
-        return decoding.paged_attention(qkv, rotation, cache, rows)
+        return decoding.paged_attention(qkv, rotation, cache, rows, self.reproducible)
 
     def short_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, position: int) -> Tensor:
         return decoding.short_attention(qkv, rotation, cache, position)
@@ -119,7 +140,7 @@ class FusedOps(Ops):
     def window_attention(self, qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes) -> Tensor:
         if rotation.heads.group > 1 or rotation.query_norm:
             return super().window_attention(qkv, rotation, ring, lanes)
-        return sequences.window_attention(qkv, rotation, ring, lanes)
+        return sequences.window_attention(qkv, rotation, ring, lanes, self.reproducible)
 
     def sample(self, logits: Tensor, draw: Draw, stream: int) -> Tensor:
         return sampling.sample(logits, draw, stream)

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from engine.ops import plain_attention
+from engine.ops import fp8, plain_attention
 from engine.ops.noise import STREAM_STRIDE, gumbel
 from engine.ops.types import (
     Conv,
@@ -15,11 +15,13 @@ from engine.ops.types import (
     FixedPacking,
     Heads,
     Lanes,
+    Matrix,
     Norm,
     PackedAttention,
     PagedRows,
     ResidualUnit,
     Rotation,
+    Scaled,
     Snake,
 )
 from engine.speech import PCM_SCALE
@@ -44,8 +46,19 @@ class Ops:
     fused = False
     """Fused operations need less memory, and a graph of them serves every context length."""
 
-    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, device: torch.device, dtype: torch.dtype, *, fp8: bool = False, reproducible: bool = False
+    ) -> None:
         self.device, self.dtype = device, dtype
+        self.fp8 = fp8
+        """Whether transformers keep their weights and caches in FP8."""
+        self.reproducible = reproducible
+        """Whether a row's result must not depend on the rows beside it."""
+
+    @property
+    def row_by_row(self) -> bool:
+        """Torch's own kernels sum in an order that depends on the batch, so only a lone row repeats."""
+        return self.reproducible and not self.fused
 
     def embed(self, table: Tensor, parts: Tensor) -> Tensor:
         """For int32 [tokens, parts], the sum of each token's rows of the table."""
@@ -57,16 +70,28 @@ class Ops:
     def rms_norm(self, x: Tensor, norm: Norm) -> Tensor:
         return plain_attention.rms_norm(x, norm)
 
-    def norm_linear(self, x: Tensor, norm: Norm, weight: Tensor) -> Tensor:
-        return F.linear(self.rms_norm(x, norm), weight)
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        return F.linear(x, weight, bias)
 
-    def norm_gated(self, x: Tensor, norm: Norm, weight: Tensor) -> Tensor:
+    def linear_to_fp32(self, x: Tensor, weight: Tensor) -> Tensor:
+        if x.is_cuda and x.dtype != torch.float32:
+            return torch.mm(x, weight.T, out_dtype=torch.float32)
+        return (x @ weight.T).float()
+
+    def norm_linear(self, x: Tensor, norm: Norm, weight: Matrix) -> Tensor:
+        x = self.rms_norm(x, norm)
+        return fp8.product(x, weight) if isinstance(weight, Scaled) else self.linear(x, weight)
+
+    def norm_gated(self, x: Tensor, norm: Norm, weight: Matrix) -> Tensor:
         """silu(gate) * up, where the weight's rows alternate between gate and up."""
         both = self.norm_linear(x, norm, weight)
         return F.silu(both[:, 0::2]) * both[:, 1::2]
 
-    def add_linear(self, residual: Tensor, x: Tensor, weight: Tensor) -> None:
-        residual.addmm_(x, weight.T)
+    def add_linear(self, residual: Tensor, x: Tensor, weight: Matrix) -> None:
+        if isinstance(weight, Scaled):
+            residual += fp8.product(x, weight)
+        else:
+            residual.addmm_(x, weight.T)
 
     def rotate(
         self,

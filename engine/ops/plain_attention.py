@@ -30,7 +30,7 @@ def rotate(qkv: Tensor, rotation: Rotation, positions: Tensor | int) -> None:
 
 def store(qkv: Tensor, heads: Heads, cache: Tensor, locations: Tensor) -> None:
     page = cache.shape[3]
-    cache[locations // page, :, :, locations % page] = torch.stack(heads.split(qkv)[1:], 1)
+    cache[locations // page, :, :, locations % page] = torch.stack(heads.split(qkv)[1:], 1).to(cache.dtype)
 
 
 def _attend_one(query: Tensor, past: Tensor, visible: Tensor | None = None) -> Tensor:
@@ -44,7 +44,7 @@ def short_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, position: in
     query, key, value = rotation.heads.split(qkv)
     cache[:, 0, :, position] = key
     cache[:, 1, :, position] = value
-    return _attend_one(query, cache[:, :, :, : position + 1])
+    return _attend_one(query, cache[:, :, :, : position + 1].to(qkv.dtype))
 
 
 def window_attention(qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes) -> Tensor:
@@ -80,7 +80,7 @@ def paged_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedR
     query = rotation.heads.split(qkv)[0]
     mixed = []
     for queries, pages, seen in zip(*(t.split(size) for t in (query, rows.pages, visible)), strict=True):
-        past = cache[pages].permute(0, 2, 3, 1, 4, 5).flatten(3, 4)
+        past = cache[pages].to(qkv.dtype).permute(0, 2, 3, 1, 4, 5).flatten(3, 4)
         # A page may hold an earlier row's NaN, which a zero weight would not hide.
         past.masked_fill_(~seen[:, None, None, :, None], 0)
         mixed.append(_attend_one(queries, past, seen[:, None, None, :]))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import torch
 from torch import Tensor
+
+LONGEST_CHUNK = 32
+"""The most frames that one call of the codec gives a lane."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,31 @@ class Rotation:
     """fp32 [positions, dim]: the cosines, then the sines."""
     query_norm: Norm | None = None
     key_norm: Norm | None = None
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A matrix in FP8: each row of `values`, times its fp32 scale."""
+
+    values: Tensor
+    scales: Tensor
+
+
+Matrix = Tensor | Scaled
+Weight = TypeVar("Weight", bound=Matrix, covariant=True)
+
+
+@dataclass(frozen=True)
+class Layer(Generic[Weight]):
+    """One layer of a transformer."""
+
+    attention_norm: Norm
+    qkv: Weight
+    rotation: Rotation
+    out: Weight
+    mlp_norm: Norm
+    gate_up: Weight
+    down: Weight
 
 
 def rotary_table(dim: int, theta: float, positions: int, device: torch.device) -> Tensor:

@@ -42,7 +42,17 @@ class StepResult:
 
 
 class Batcher:
-    def __init__(self, runner: FrameRunner, config: Config, sizes: Sizes, stopwatch: Stopwatch) -> None:
+    def __init__(
+        self,
+        runner: FrameRunner,
+        config: Config,
+        sizes: Sizes,
+        stopwatch: Stopwatch,
+        *,
+        restarts: bool = False,
+    ) -> None:
+        """With `restarts`, a requeued row makes its frames again: in a prompt they would round otherwise."""
+        self._restarts = restarts
         self._runner, self._config, self._stopwatch = runner, config, stopwatch
         self._prefill_tokens = sizes.prefill_tokens
         self._scheduler = Scheduler(sizes.slots, sizes.pages, MAX_TOKENS)
@@ -97,7 +107,7 @@ class Batcher:
         while self.waiting:
             take = self.waiting[0]
             assert take.prompt is not None
-            length = len(take.prompt.tokens) + len(take.codes) - 1
+            length = len(take.prompt.tokens) + self._kept_frames(take) - 1
             frames = min(max(take.min_frames, round(self._pace * len(take.texts.spoken))), take.max_frames)
             slot = self._scheduler.admit(length, len(take.prompt.tokens) + frames)
             if slot is None:
@@ -110,6 +120,9 @@ class Batcher:
         self._prefill(rows)
         self._rows_queue = bool(self.waiting)
 
+    def _kept_frames(self, take: Qwen3Take) -> int:
+        return 0 if self._restarts else len(take.codes)
+
     def _prefill(self, rows: list[Prefill]) -> None:
         if rows:
             self._last_admission = self.steps
@@ -117,7 +130,7 @@ class Batcher:
                 self._runner.prefill(rows)
 
     def _start_row(self, take: Qwen3Take, slot: int) -> Prefill:
-        request, prompt, done = take.request, take.prompt, len(take.codes)
+        request, prompt, done = take.request, take.prompt, self._kept_frames(take)
         assert prompt is not None
         self._takes[slot], self._slots[take] = take, slot
         self._set_sampling(slot, request.sampling)
@@ -127,7 +140,7 @@ class Batcher:
         forced = request.forced_seconds
         self._forced[slot] = _NEVER if forced is None else max(1, self._config.frames(forced))
         self._chunk[slot] = min(request.chunk_size or MAX_TOKENS, MAX_TOKENS)
-        self._codes[:done, slot] = take.codes
+        self._codes[:done, slot] = take.codes[:done]
         self._texts[slot] = 1 + len(prompt.trailing)
         self._text_rows[0, slot] = prompt.tokens[-1, -1]
         self._text_rows[1 : self._texts[slot], slot] = prompt.trailing
@@ -141,7 +154,7 @@ class Batcher:
             None if take.clip is None or prompt.speaker_at is None else (prompt.speaker_at, take.clip.speaker)
         )
         locations = self._scheduler.locations(np.array([slot]), np.arange(len(tokens) - 1))
-        return Prefill(slot, tokens, locations, take.codes[:, 0], speaker)
+        return Prefill(slot, tokens, locations, take.codes[:done, 0], speaker)
 
     def _set_sampling(self, slot: int, sampling: Sampling) -> None:
         defaults = self._config.generation
@@ -206,7 +219,7 @@ class Batcher:
             take = self._takes[slot]
             (progress.advanced if finite[row] else progress.not_finite).append(take)
             if not over[row]:
-                take.codes = self._codes[: frames[row], slot].copy()
+                self._update_codes(take, slot)
                 continue
             self._scheduler.release(self._leave(slot))
             take.ending = "end" if ended[row] else take.ending_at_max
@@ -217,5 +230,10 @@ class Batcher:
     def _leave(self, slot: int) -> int:
         take = self._takes.pop(slot)
         del self._slots[take]
-        take.codes = self._codes[: self._frames[slot], slot].copy()
+        self._update_codes(take, slot)
         return slot
+
+    def _update_codes(self, take: Qwen3Take, slot: int) -> None:
+        # A row that restarted may have streamed more frames than it has made again.
+        if self._frames[slot] > len(take.codes):
+            take.codes = self._codes[: self._frames[slot], slot].copy()

@@ -11,8 +11,8 @@ import torch
 
 from engine.ops import Ops
 from engine.ops.transfer import Download, upload
-from engine.ops.types import Lanes
-from engine.qwen3.codec import LONGEST_CHUNK, Codec
+from engine.ops.types import LONGEST_CHUNK, Lanes
+from engine.qwen3.codec import Codec
 from engine.qwen3.config import Config
 from engine.qwen3.prompt import Codes
 from engine.qwen3.sizing import CHUNK, Sizes
@@ -54,10 +54,15 @@ class ChunkRunner:
 
     def shape_for(self, lanes: int, frames: int) -> tuple[int, int]:
         """The batch and length of a call for so many lanes, the fullest of which has `frames` to go."""
-        length = bucket_for(frames, _LENGTHS)
+        length = min(bucket_for(frames, _LENGTHS), self._budget)
         if length > CHUNK and bucket_for(lanes, self._batches) * length > self._budget:
             length = CHUNK
         return min(bucket_for(lanes, self._batches), self._budget // length), length
+
+    def rehearse(self) -> None:
+        self._graphs.rehearse(partial(self._decode, *self.shape_for(1, CHUNK)))
+        self._graphs.rehearse(partial(self._decode, *self.shape_for(1, LONGEST_CHUNK)))
+        self._graphs.rehearse(partial(self._decode, *self.shape_for(self._budget, CHUNK)))
 
     def warm(self, lanes: int) -> None:
         lanes = min(lanes, self._budget)

@@ -32,7 +32,11 @@ class EncodedClip:
 
 
 class ClipEncoder:
-    def __init__(self, folder: Path, device: torch.device | str, dtype: torch.dtype) -> None:
+    def __init__(
+        self, folder: Path, device: torch.device | str, dtype: torch.dtype, *, alone: bool = False
+    ) -> None:
+        """With `alone`, no clip shares a batch, which would change its rounding."""
+        self._batch_seconds = 0 if alone else _BATCH_SECONDS
         self._device = device = torch.device(device)
         config = read_json(folder / "config.json")["speaker_encoder_config"]
         weights = Weights(folder, device, dtype, "speaker_encoder.")
@@ -45,7 +49,7 @@ class ClipEncoder:
     @torch.no_grad()
     def encode(self, voices: Sequence[Voice]) -> list[EncodedClip]:
         encoded = {}
-        for batch in _batches(voices):
+        for batch in _batches(voices, self._batch_seconds):
             clips = {index: self._samples(voices[index]) for index in batch}
             speakers = self._speaker(list(clips.values()))
             transcribed = [index for index in batch if voices[index].transcript]
@@ -66,12 +70,12 @@ class ClipEncoder:
         return torch.from_numpy(np.pad(samples, (0, length - len(samples)))).to(self._device)
 
 
-def _batches(voices: Sequence[Voice]) -> Iterator[list[int]]:
+def _batches(voices: Sequence[Voice], most_seconds: float) -> Iterator[list[int]]:
     """Indices, grouped by length so that little is padding."""
     seconds = [voice.clip.duration + voice.silence_after if voice.clip else 0 for voice in voices]
     batch: list[int] = []
     for index in sorted(range(len(voices)), key=seconds.__getitem__):
-        if batch and (len(batch) + 1) * seconds[index] > _BATCH_SECONDS:
+        if batch and (len(batch) + 1) * seconds[index] > most_seconds:
             yield batch
             batch = []
         batch.append(index)

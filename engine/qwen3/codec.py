@@ -11,12 +11,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from engine.ops import Ops
-from engine.ops.types import Conv, DepthwiseNorm, Lanes, ResidualUnit, Snake
+from engine.ops.types import LONGEST_CHUNK, Conv, DepthwiseNorm, Lanes, ResidualUnit, Snake
 from engine.qwen3.config import MAX_TOKENS, Config
 from engine.runtime.transformer import Transformer
 from engine.runtime.weights import Weights
 
-LONGEST_CHUNK = 32
 _DILATIONS = (1, 3, 9)
 _TAPS = 7
 
@@ -133,7 +132,7 @@ class Codec:
 
         self._body = body = Transformer(
             ops, weights, "pre_transformer", settings,
-            positions=MAX_TOKENS + LONGEST_CHUNK, qk_norm=False, layer_scale=True,
+            positions=MAX_TOKENS + LONGEST_CHUNK, qk_norm=False, layer_scale=True, allow_fp8=False,
         )  # fmt: skip
         # Nothing stands between the first convolution and the projection after it, so they are one.
         conv, conv_bias = read.pair("pre_conv.conv", latent, coded, 3)
@@ -182,14 +181,14 @@ class Codec:
 
         x = ops.embed(self._table, (codes + self._book_rows).flatten(0, 1))
         x = with_past(x.unflatten(0, (batch, frames))).unfold(1, self._entry.taps, 1).transpose(2, 3)
-        x = F.linear(x.reshape(batch * frames, -1).contiguous(), self._entry.weight, self._entry.bias)
+        x = ops.linear(x.reshape(batch * frames, -1).contiguous(), self._entry.weight, self._entry.bias)
         x = self._body(x, lambda n, qkv, rotation: ops.window_attention(qkv, rotation, rings[:, n], lanes))
-        x = F.linear(ops.rms_norm(x, self._body.norm), *self._exit)
+        x = ops.linear(ops.rms_norm(x, self._body.norm), *self._exit)
 
         for block in self._upsampling:
-            x = F.linear(x, block.spread.weight, block.spread.bias).view(batch, -1, x.shape[-1])
+            x = ops.linear(x, block.spread.weight, block.spread.bias).view(batch, -1, x.shape[-1])
             mixed = ops.depthwise_norm(with_past(x), block.depthwise)
-            x += F.linear(F.gelu(F.linear(mixed, *block.expand)), *block.contract)
+            x += ops.linear(F.gelu(ops.linear(mixed, *block.expand)), *block.contract)
 
         x, raw = with_past(x), None
         for stage, following in zip(self._stages, [*self._stages[1:], None], strict=True):

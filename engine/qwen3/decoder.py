@@ -61,7 +61,7 @@ class _Flight:
 class Decoder:
     def __init__(self, runner: ChunkRunner, config: Config, sizes: Sizes) -> None:
         self._runner, self._config, self._sizes = runner, config, sizes
-        self._full_call = sizes.codec_frames // CHUNK
+        self._full_call = max(1, sizes.codec_frames // CHUNK)
         self._outputs: dict[Qwen3Take, _Output] = {}
         self._queue: deque[_Output] = deque()
         self._ready: dict[_Output, None] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,7 +46,7 @@ class Qwen3Engine:
         elif options.threads:
             torch.set_num_threads(options.threads)
         self._budget = MemoryBudget(device, options)
-        self.ops, reasons = make_ops(options.mode, device, options.precision)
+        self.ops, reasons = make_ops(options.mode, device, options.precision, options.reproducible)
         name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
         self.acceleration = Acceleration(mode=options.mode, device_name=name, reasons=reasons)
 
@@ -53,7 +54,7 @@ class Qwen3Engine:
         self._prompts = PromptBuilder(folder, config)
         talker, codec = Talker(self.ops, folder, config), Codec(self.ops, folder, config)
         if info.can_clone:
-            self._clips = ClipCache(ClipEncoder(folder, device, self.ops.dtype))
+            self._clips = ClipCache(ClipEncoder(folder, device, self.ops.dtype, alone=options.reproducible))
             self._budget.promise(_CLIP_ENCODING_MEMORY)
         self.sizes = sizes = choose_sizes(self._budget, options, self.ops, talker, codec)
 
@@ -61,7 +62,7 @@ class Qwen3Engine:
         self._stopwatch = Stopwatch(device)
         self._frames = FrameRunner(self.ops, talker, config, sizes, graphs=graphs)
         self._chunks = ChunkRunner(self.ops, codec, config, sizes, self._stopwatch, graphs=graphs)
-        self._batcher = Batcher(self._frames, config, sizes, self._stopwatch)
+        self._batcher = Batcher(self._frames, config, sizes, self._stopwatch, restarts=options.reproducible)
         self._decoder = Decoder(self._chunks, config, sizes)
         self._takes: dict[str, Qwen3Take] = {}
         self._incoming: deque[Qwen3Take] = deque()
@@ -118,6 +119,11 @@ class Qwen3Engine:
                 del self._takes[event.id]
         return events
 
+    def tap_logits(self, tap: Callable[[torch.Tensor], torch.Tensor]) -> None:
+        """From now on, codes are drawn from what `tap` makes of the logits. Not for modes with graphs."""
+        sample = self.ops.sample
+        vars(self.ops)["sample"] = lambda logits, *rest: sample(tap(logits), *rest)
+
     def stats(self) -> Stats:
         batcher = self._batcher
         return Stats(
@@ -164,6 +170,12 @@ class Qwen3Engine:
 
     def _prove_mode(self) -> None:
         """Compiles, captures and runs a few frames now, while a failure can still mean another mode."""
+        if self.ops.fused:
+            from engine.ops.kernels.compiling import compiling_together
+
+            with compiling_together(self._device):
+                self._chunks.rehearse()
+                self._frames.rehearse()
         self.add(Request(id="", text="Ready.", min_seconds=0.8, max_seconds=0.8))
         while self.pending:
             self.step()

@@ -26,7 +26,7 @@ def _info(name: str, variant: str, size: str, presets: Iterable[str], languages:
         can_clone=variant == "base",
         can_design=variant == "voice_design",
         can_instruct=variant != "base" and size != "0.6B",
-        precisions=("bf16", "fp32"),  # In fp16 its predictor gives NaN.
+        precisions=("bf16", "fp32", "fp8"),  # In fp16 its predictor gives NaN.
     )
 
 

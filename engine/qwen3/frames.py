@@ -24,6 +24,8 @@ from engine.runtime.scheduler import PAGE, SCRATCH_PAGE, pages_for
 # The ids at the end of the talker's vocabulary are tags, not sounds.
 _TAG_IDS = 1024
 _NARROWEST_CONTEXT = 8
+# Batches that between them launch nearly every variant of every kernel.
+_ROWS_OF_EACH_KERNEL = (1, 32, 64, 512, 2048)
 
 
 class Field(IntEnum):
@@ -71,8 +73,9 @@ class FrameRunner:
         heads, vocabulary = talker.body.heads, len(talker.head)
         floats = partial(torch.zeros, device=ops.device, dtype=ops.dtype)
         integers = partial(torch.zeros, device=ops.device, dtype=torch.int32)
-        self._cache = floats(len(talker.body.layers), sizes.pages, 2, heads.kv, PAGE, heads.dim)
-        self._predictor_cache = floats(talker.predictor.cache_shape(sizes.slots))
+        cache = partial(floats, dtype=talker.body.cache_dtype)
+        self._cache = cache(len(talker.body.layers), sizes.pages, 2, heads.kv, PAGE, heads.dim)
+        self._predictor_cache = cache(talker.predictor.cache_shape(sizes.slots))
         # One more slot than the scheduler has takes the writes of the rows that pad a batch.
         self._pages = integers(sizes.slots + 1, pages_for(MAX_TOKENS))
         self._last_rows = integers(sizes.slots + 1, config.codebooks)
@@ -135,6 +138,10 @@ class FrameRunner:
         self._control[: padded.size].copy_(upload(padded.ravel(), self._ops.device))
         self._graphs.run(*self._work(size, int(control[Field.POSITION].max()) + 1))
         return Download(self._output[:rows])
+
+    def rehearse(self) -> None:
+        for size in {bucket_for(rows, self.buckets) for rows in _ROWS_OF_EACH_KERNEL}:
+            self._graphs.rehearse(self._work(size, MAX_TOKENS)[1])
 
     def warm(self, rows: int) -> None:
         if self._ops.fused:

@@ -6,8 +6,9 @@ import math
 from dataclasses import dataclass
 
 from engine.ops import Ops
+from engine.ops.types import LONGEST_CHUNK
 from engine.protocol import EngineOptions
-from engine.qwen3.codec import LONGEST_CHUNK, Codec
+from engine.qwen3.codec import Codec
 from engine.qwen3.config import MAX_TOKENS
 from engine.qwen3.talker import Talker
 from engine.runtime.graphs import batch_buckets
@@ -48,11 +49,11 @@ def _power_of_two(value: float, least: int, most: int) -> int:
 def choose_sizes(
     budget: MemoryBudget, options: EngineOptions, ops: Ops, talker: Talker, codec: Codec
 ) -> Sizes:
-    body, predictor, item = talker.body, talker.predictor, ops.dtype.itemsize
+    body, predictor, item = talker.body, talker.predictor, talker.body.cache_dtype.itemsize
     on_gpu = ops.device.type == "cuda"
     left = budget.left
     token_bytes = len(body.layers) * 2 * body.heads.kv * body.heads.dim * item
-    state_bytes = codec.state_size * item
+    state_bytes = codec.state_size * ops.dtype.itemsize
     # Sampling holds several fp32 copies of the logits; in plain torch it sorts them as well.
     scratch_per_slot = body.activation_bytes + len(talker.head) * (32 if ops.fused else 96)
     slot_bytes = math.prod(predictor.cache_shape(1)) * item + scratch_per_slot + len(talker.head) + 4096
@@ -61,12 +62,14 @@ def choose_sizes(
     slots = min(options.max_batch or (_MOST_SLOTS if on_gpu else _MOST_CPU_SLOTS), max(1, fitting))
     most_frames = min(_MOST_CODEC_FRAMES if on_gpu else _MOST_CPU_CODEC_FRAMES, slots * LONGEST_CHUNK)
     codec_frames = _power_of_two(0.1 * left / codec.activation_bytes, LONGEST_CHUNK, most_frames)
-    lanes = max(codec_frames // CHUNK, min(slots, _MOST_LANES, int(0.04 * left) // state_bytes))
+    if ops.row_by_row:
+        slots = codec_frames = 1
+    lanes = max(1, codec_frames // CHUNK, min(slots, _MOST_LANES, int(0.04 * left) // state_bytes))
     kept_voices = min(max(int(0.015 * left) // state_bytes, 2), _MOST_KEPT_VOICES)
     prefill_tokens = _power_of_two(0.03 * left / body.activation_bytes, 1024, _MOST_PREFILL_TOKENS)
     # Plain attention gathers a slice of the cache, twice over.
     frame_scratch = slots * scratch_per_slot + (
-        0 if ops.fused else 3 * 16384 * token_bytes // len(body.layers)
+        0 if ops.fused else 3 * 16384 * 2 * body.heads.kv * body.heads.dim * ops.dtype.itemsize
     )
 
     fixed = (

@@ -67,7 +67,7 @@ class Predictor:
         self._inputs = [inputs[start:end] for start, end in itertools.pairwise(starts)]
 
     def _project(self, x: Tensor) -> Tensor:
-        return F.linear(x, *self._projection) if self._projection else x
+        return self._ops.linear(x, *self._projection) if self._projection else x
 
     def cache_shape(self, rows: int) -> tuple[int, ...]:
         heads = self.body.heads

@@ -61,6 +61,11 @@ class Graphs:
                 graph.capture_end()
         self._graphs[key] = graph
 
+    def rehearse(self, work: Work) -> None:
+        """Goes through the work's launches, and neither runs nor keeps them."""
+        self.capture(work, work)
+        self._graphs.pop(work, None)
+
     def run(self, key: Hashable, work: Work) -> None:
         """Queues the work on the current stream."""
         if self.enabled:

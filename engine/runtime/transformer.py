@@ -3,29 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from engine.ops import Ops
-from engine.ops.types import Heads, Norm, Rotation, rotary_table
+from engine.ops.fp8 import FP8, quantise_layer
+from engine.ops.types import Heads, Layer, Matrix, Norm, Rotation, rotary_table
 from engine.runtime.weights import Weights
 
 Attend = Callable[[int, Tensor, Rotation], Tensor]
 """From a layer's number, its merged projection and its rotation, to the mixed values."""
-
-
-@dataclass(frozen=True)
-class Layer:
-    attention_norm: Norm
-    qkv: Tensor
-    rotation: Rotation
-    out: Tensor
-    mlp_norm: Norm
-    gate_up: Tensor
-    down: Tensor
 
 
 class Transformer:
@@ -41,8 +30,11 @@ class Transformer:
         positions: int,
         qk_norm: bool = True,
         layer_scale: bool = False,
+        allow_fp8: bool = True,
     ) -> None:
         self._ops = ops
+        fp8 = ops.fp8 and allow_fp8
+        self.cache_dtype = FP8 if fp8 else ops.dtype
         self.width = width = config["hidden_size"]
         self.inner = inner = config["intermediate_size"]
         self.heads = heads = Heads(
@@ -59,7 +51,7 @@ class Transformer:
                 return weights.take(name, width, inputs)
             return (weights.exact(name, width, inputs) * weights.exact(scale, width)[:, None]).to(ops.dtype)
 
-        def layer(at: str) -> Layer:
+        def layer(at: str) -> Layer[Tensor]:
             counts = {"q": heads.query, "k": heads.kv, "v": heads.kv}
             qkv = [
                 weights.take(f"{at}.self_attn.{p}_proj.weight", n * heads.dim, width)
@@ -81,7 +73,8 @@ class Transformer:
                 closing(f"{at}.mlp.down_proj.weight", inner, f"{at}.mlp_layer_scale.scale"),
             )
 
-        self.layers = [layer(f"{prefix}.layers.{n}") for n in range(config["num_hidden_layers"])]
+        layers = (layer(f"{prefix}.layers.{n}") for n in range(config["num_hidden_layers"]))
+        self.layers: list[Layer[Matrix]] = list(map(quantise_layer, layers) if fp8 else layers)
         self.norm = norm(f"{prefix}.norm", width)
 
     def __call__(self, x: Tensor, attend: Attend, keep: Tensor | None = None) -> Tensor:
@@ -103,7 +96,7 @@ class Transformer:
                 self._close(layer, x, mixed)
         return mixed
 
-    def _close(self, layer: Layer, x: Tensor, mixed: Tensor) -> None:
+    def _close(self, layer: Layer[Matrix], x: Tensor, mixed: Tensor) -> None:
         self._ops.add_linear(x, mixed, layer.out)
         self._ops.add_linear(x, self._ops.norm_gated(x, layer.mlp_norm, layer.gate_up), layer.down)
 

@@ -57,7 +57,7 @@ def doctor(model: str | None, asr_model: str | None, **options: Any) -> None:
 
 
 def _try_out(model: str, asr_model: str | None, options: dict[str, Any]) -> bool:
-    from pipeline.review.trial import run_trials, verdict
+    from pipeline.review.trial import SENTENCES, run_trials, verdict
 
     info = model_set(model).members[0]
     announce(info)
@@ -72,6 +72,14 @@ def _try_out(model: str, asr_model: str | None, options: dict[str, Any]) -> bool
                 _, kind, message = line.verdict.worst
                 click.echo(f"  {'rejected' if line.verdict.rejected else 'doubtful'} ({kind}): {message}")
         click.echo(trial.checks)
+    if options["precision"] == "fp8":
+        from engine.divergence import divergence
+
+        found = divergence(info, SENTENCES, "fp8", device=options["device"], gpu_memory=options["gpu_memory"])
+        click.echo(
+            f"\nAgainst the default precision, fp8 moves a prediction by {found.nats:.4f} nats, "
+            f"and keeps the likeliest code in {found.agreement:.1%} of them."
+        )
     right, conclusion = verdict(trials)
     click.echo(f"\n{conclusion}")
     return right

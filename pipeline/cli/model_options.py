@@ -19,9 +19,9 @@ voices_option = click.option("--voices", "voices_file", metavar="FILE", help="A 
 
 
 def engine_options(command: Command) -> Command:
-    """Adds `accel`, `gpu_memory`, `precision` and `device`, as `engine.load` takes them."""
+    """Adds `accel`, `gpu_memory`, `precision`, `reproducible` and `device`, as `engine.load` takes them."""
     device = click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]")
-    return flags(RunSettings, "accel", "gpu_memory", "precision")(device(command))
+    return flags(RunSettings, "accel", "gpu_memory", "precision", "reproducible")(device(command))
 
 
 def chosen_models(

@@ -38,6 +38,7 @@ class Style:
     """Further arguments of `Request`."""
     forced_length: bool = False
     precision: str | None = None
+    reproducible: bool = False
     longest_uncut: int
     """A longer text is spoken in pieces. It is in no hash, so changing it remakes nothing."""
 

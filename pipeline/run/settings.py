@@ -62,9 +62,10 @@ class RunSettings(Settings):
     non_streaming_mode: bool | None = setting(
         "Qwen3-TTS: all the text in the prompt. [default: yes]", kept="audio"
     )
-    precision: Literal["auto", "bf16", "fp16", "fp32"] | None = setting(
+    precision: Literal["auto", "bf16", "fp16", "fp32", "fp8"] | None = setting(
         "The model's number format. [default: auto]", kept="audio"
     )
+    reproducible: bool | None = setting("A seed gives the same samples in any batch. Slower.", kept="audio")
 
     greedy: bool | None = _sampling("Always take the likeliest code.")
     temperature: float | None = _sampling("Sampling temperature.")
@@ -135,9 +136,10 @@ class RunSettings(Settings):
     def lengths(self) -> dict[str, Any]:
         return self.those_given(("min_seconds", "max_seconds", "speed"))
 
-    def precision_option(self) -> dict[str, Any]:
-        """Empty for the default, which leaves no trace in a hash."""
-        return {} if self.precision == "auto" else self.those_given(["precision"])
+    def numerics(self) -> dict[str, Any]:
+        """How the engine is to compute. Defaults are left out, and so leave no trace in a hash."""
+        given = self.those_given(("precision", "reproducible"))
+        return {name: value for name, value in given.items() if value not in ("auto", False)}
 
     def those_given(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name, None)) is not None}

@@ -20,6 +20,8 @@ CASES = {
     "clone": Case(qwen3.clone, "16 voices, each cloned in context from a 10 s clip"),
     "small": Case(qwen3.preset, "the 0.6B model", "size=0.6B"),
     "one-at-a-time": Case(qwen3.preset, "a batch of one", "max_batch=1,rows=8"),
+    "fp8": Case(qwen3.preset, "the transformers in FP8", "precision=fp8"),
+    "reproducible": Case(qwen3.preset, "samples that do not depend on the batch", "reproducible=yes"),
     "torch-graph": Case(qwen3.preset, "without FlashInfer", "accel=torch-graph"),
     "portable": Case(qwen3.preset, "the kernels that cards other than Hopper get", "portable=yes"),
     "8gb": Case(qwen3.preset, "a memory budget, which is not a small card's speed", "gpu_memory=8,rows=2048"),
@@ -33,12 +35,12 @@ CASES = {
     "checked-multilingual-8gb": Case(qwen3.multilingual, "in 8 GB", f"{_WHISPER},gpu_memory=8,rows=1024"),
     "sweep": Case(qwen3.sweep, "the engine alone at each of --batches, for scripts/bench_chart.py"),
     "book": Case(qwen3.book, "`pipeline run` on --book, from command to exit"),
-    "qwen-tts": Case(qwen3.makers, "the makers' package at its best batch (projected)"),
+    "qwen-tts": Case(qwen3.makers, "qwen-tts-hf, an unofficial port, patched (projected)"),
     "faster-qwen3-tts": Case(qwen3.faster, "a CUDA-graph engine for one request at a time"),
     "omnivoice": Case(omnivoice.clone, "OmniVoice, cloning with 32 steps and full guidance", "rows=256"),
     "omnivoice-alone": Case(omnivoice.clone, "a batch of one", "max_batch=1,rows=32"),
     "omnivoice-torch": Case(omnivoice.clone, "plain torch operations, no graphs", "accel=torch,rows=48"),
-    "omnivoice-makers": Case(omnivoice.makers, "the makers' package, alone and at its best batch"),
+    "omnivoice-makers": Case(omnivoice.makers, "the makers' package, alone and at batch 64"),
 }
 PEERS = ("qwen-tts", "faster-qwen3-tts")
 

@@ -28,17 +28,18 @@ def peak_flops(card: str) -> float | None:
 
 
 def describe() -> dict[str, Any]:
+    """QUIRE_COMMIT names the commit of a copy that has no history."""
     packages = ("torch", "triton", "flashinfer-python", "ray", "transformers")
     return {
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
-        "card": _card(),
+        "commit": os.environ.get("QUIRE_COMMIT") or _first_line("git", "describe", "--always", "--dirty"),
+        "card": _first_line("nvidia-smi", "--query-gpu=name", "--format=csv,noheader"),
         "cores": os.cpu_count(),
         "versions": {"python": platform.python_version()} | {name: _version(name) for name in packages},
     }
 
 
-def _card() -> str | None:
-    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+def _first_line(*query: str) -> str | None:
     try:
         return subprocess.run(query, capture_output=True, text=True, check=True).stdout.splitlines()[0]
     except (OSError, subprocess.CalledProcessError, IndexError):

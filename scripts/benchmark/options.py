@@ -24,6 +24,8 @@ class Options:
     size: str = "1.7B"
     rows: int = workload.ROWS
     accel: str = "auto"
+    precision: str | None = None
+    reproducible: bool | None = None
     gpu_memory: float | None = None
     max_batch: int | None = None
     check: str | None = None

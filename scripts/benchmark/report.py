@@ -16,6 +16,8 @@ _RATIOS = (
     ("one-at-a-time", "faster-qwen3-tts"),
     ("torch-graph", "preset"),
     ("portable", "preset"),
+    ("fp8", "preset"),
+    ("reproducible", "preset"),
     ("checked-multilingual", "preset"),
     ("4-cores", "preset"),
     ("checked", "preset"),
@@ -47,11 +49,10 @@ class Report:
         return report
 
     def add(self, result: Result) -> None:
-        """Replaces the same measurement's earlier result; but a failure never costs a figure."""
+        """Replaces the same measurement's earlier result, even with a failure: that figure is stale."""
         for index, earlier in enumerate(self.results):
             if all(earlier[key] == result[key] for key in ("card", "case", "options")):
-                if _worth(result) >= _worth(earlier):
-                    self.results[index] = result
+                self.results[index] = result
                 return
         self.results.append(result)
 
@@ -85,10 +86,6 @@ class Report:
             for below in measured
             if (above["case"], below["case"]) in _RATIOS and _model(above) == _model(below)
         ]
-
-
-def _worth(result: Result) -> int:
-    return 0 if "error" in result else 1 if "cut_short" in result else 2
 
 
 def _model(result: Result) -> tuple[Any, ...]:

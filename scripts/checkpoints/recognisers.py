@@ -11,7 +11,7 @@ import transformers
 from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
 TOKENS_PER_SECOND = 5
-"""Random weights never end a transcript. Real ones, in Qwen3-TTS's other nine languages, have fewer on average."""
+"""Random weights never end a transcript. Real ones have about this many, outside English."""
 
 
 def write(name: str, folder: Path, *, tiny: bool, device: str, corpus: Sequence[str]) -> None:

@@ -1,14 +1,16 @@
 """Launches every kernel at the sizes of the published models."""
 
 import itertools
+from unittest import mock
 
 import torch
 
 from engine.omnivoice.convolution import Convolution
 from engine.omnivoice.kernels import unmasking
 from engine.omnivoice.kernels.convolution import convolve
+from engine.ops.fp8 import FP8
 from engine.ops.fused import FusedOps
-from engine.ops.kernels import common, linear
+from engine.ops.kernels import common, products
 from engine.ops.types import (
     Conv,
     DepthwiseNorm,
@@ -19,6 +21,7 @@ from engine.ops.types import (
     PagedRows,
     ResidualUnit,
     Rotation,
+    Scaled,
     Snake,
 )
 
@@ -45,8 +48,6 @@ def launch_qwen3() -> None:
         ops.short_attention(qkv, rotation, cache, 15)
         ops.sample(x, Draw(exact, index, exact, index, index), 1)
         ops.paged_attention(qkv, rotation, cache, PagedRows(index[:, None], index, index))
-    if common.is_hopper(ops.device):
-        linear.gated_matmul(x, new(12288, 2048), 132)
     for causal in (True, False):
         packed = ops.packed_attention(heads, causal=causal)
         packed.plan([len(qkv)])
@@ -64,6 +65,28 @@ def launch_qwen3() -> None:
         new(1, 38, 1024), DepthwiseNorm(new(7, 1024, dtype=torch.float32), exact, exact, exact)
     )
     ops.to_pcm(new(1, 38, 96), conv(96, 1, 7))
+
+
+def launch_products(fp8: bool) -> None:
+    """What only `--reproducible` and `--precision fp8` launch, in every tile."""
+    ops = FusedOps(torch.device("cpu"), torch.bfloat16, reproducible=True)
+    x, exact, index = torch.zeros(128, 2048, dtype=ops.dtype), torch.zeros(2048), torch.zeros(128).int()
+    norm, scaled = Norm(x[0], 1e-6), Scaled(torch.zeros(2048, 2048, dtype=FP8), exact)
+    for tile in products.HOPPER_TILES if common.is_hopper(ops.device) else products.PORTABLE_TILES:
+        with mock.patch.object(products, "choose_tile", return_value=tile):
+            for weight in (scaled.values.to(x), *[scaled] * fp8):
+                ops.norm_gated(x, norm, weight)
+                ops.add_linear(x, x, weight)
+    if fp8:
+        rotation, cache = (
+            Rotation(Heads(16, 8, 128), exact, norm, norm),
+            torch.zeros(1, 2, 8, 16, 128, dtype=FP8),
+        )
+        qkv = x.repeat(1, 2)
+        FusedOps(ops.device, ops.dtype).norm_linear(x[:1], norm, scaled)
+        ops.rotate(qkv, rotation, index, cache, index)
+        ops.short_attention(qkv, rotation, cache, 15)
+        ops.paged_attention(qkv, rotation, cache, PagedRows(index[:, None], index, index))
 
 
 def launch_omnivoice() -> None:

@@ -11,6 +11,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from engine.ops import portable
 
@@ -26,6 +27,19 @@ def capability(device: torch.device) -> tuple[int, int]:
 def is_hopper(device: torch.device) -> bool:
     """Whether the card counts as an H100 or its kin, with their large tiles, copy engine and launches."""
     return capability(device)[0] in (9, 10) and not portable.is_forced()
+
+
+@cache
+def multiprocessors(device: torch.device) -> int:
+    return torch.cuda.get_device_properties(device).multi_processor_count if device.type == "cuda" else 3
+
+
+def blocks_of(matrix: Tensor, *shape: int) -> TensorDescriptor | Tensor | None:
+    """The argument for `load_block`; None for an empty block."""
+    if not all(shape):
+        return None
+    # Without Hopper's copy engine, a descriptor's loads are neither vectorised nor pipelined.
+    return TensorDescriptor.from_tensor(matrix, list(shape)) if is_hopper(matrix.device) else matrix
 
 
 def softmax_scale(dim: int) -> float:
@@ -45,6 +59,18 @@ def await_inputs(EARLY: tl.constexpr):
     if EARLY:
         gdc_wait()
         gdc_launch_dependents()
+
+
+@triton.jit
+def load_block(matrix, row, column, last_row, width, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    """A block of a matrix. What it holds past `last_row` is of no use; past `width` it holds zeros."""
+    if isinstance(matrix, tl.tensor):
+        rows = tl.minimum(row + tl.arange(0, ROWS), last_row)[:, None]
+        columns = column + tl.arange(0, COLUMNS)[None, :]
+        block = tl.load(matrix + rows * width + columns, columns < width, 0.0)
+    else:
+        block = matrix.load([row, column])
+    return block
 
 
 @triton.jit

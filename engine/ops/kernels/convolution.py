@@ -8,9 +8,8 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
-from triton.tools.tensor_descriptor import TensorDescriptor
 
-from engine.ops.kernels.common import is_hopper
+from engine.ops.kernels.common import blocks_of, is_hopper, load_block
 from engine.ops.plain import NOT_FINITE
 from engine.ops.types import Conv, DepthwiseNorm, Lanes, ResidualUnit, Snake
 from engine.speech import PCM_SCALE
@@ -58,19 +57,6 @@ def choose_tile(conv: Conv, whole_rows: bool, device: torch.device) -> Tile:
         columns = 96 if outputs % 128 and not outputs % 96 else 128
     # One tap is little arithmetic for its memory traffic, which more and smaller tiles hide better.
     return Tile(64 if conv.taps == 1 else 128, columns, depth, 8 if columns > 128 else 4, 4)
-
-
-@triton.jit
-def _block(matrix, row, column, last_row, WIDTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
-    """A block of a matrix. What it holds past `last_row` is of no use; past `WIDTH` it holds zeros."""
-    if isinstance(matrix, tl.tensor):
-        # Without Hopper's copy engine, a descriptor's loads are neither vectorised nor pipelined.
-        rows = tl.minimum(row + tl.arange(0, ROWS), last_row)[:, None]
-        columns = column + tl.arange(0, COLUMNS)[None, :]
-        block = tl.load(matrix + rows * WIDTH + columns, columns < WIDTH, 0.0)
-    else:
-        block = matrix.load([row, column])
-    return block
 
 
 @triton.jit
@@ -128,10 +114,10 @@ def _conv(
     K: tl.constexpr = TAPS * INPUTS
     for block in range(K // BLOCK_K):
         tap, channel = block // (INPUTS // BLOCK_K), block % (INPUTS // BLOCK_K) * BLOCK_K
-        inputs = _block(x, first + tap * dilation, channel, batch * span - 1, INPUTS, BLOCK_M, BLOCK_K)
-        y = tl.dot(inputs, _block(weight, column, block * BLOCK_K, N - 1, K, BLOCK_N, BLOCK_K).T, y)
+        inputs = load_block(x, first + tap * dilation, channel, batch * span - 1, INPUTS, BLOCK_M, BLOCK_K)
+        y = tl.dot(inputs, load_block(weight, column, block * BLOCK_K, N - 1, K, BLOCK_N, BLOCK_K).T, y)
         if REST:
-            weights = _block(rest_weight, column + BLOCK_N, block * BLOCK_K, N - 1, K, REST, BLOCK_K)
+            weights = load_block(rest_weight, column + BLOCK_N, block * BLOCK_K, N - 1, K, REST, BLOCK_K)
             rest = tl.dot(inputs, weights.T, rest)
 
     rows = first + tl.arange(0, BLOCK_M)[:, None]
@@ -152,10 +138,10 @@ def _conv(
             inner_rest = _activate(rest, rest_columns, bias, inner_frequency, inner_gain, N, FAST)
         for piece in tl.static_range(0, N, BLOCK_K):
             # Columns past N meet the zeros with which the weights' tile is padded.
-            part = tl.dot(inner, _block(pointwise, piece, 0, N - 1, N, BLOCK_K, BLOCK_N).T)
+            part = tl.dot(inner, load_block(pointwise, piece, 0, N - 1, N, BLOCK_K, BLOCK_N).T)
             if REST:
                 part = tl.dot(
-                    inner_rest, _block(rest_pointwise, piece, BLOCK_N, N - 1, N, BLOCK_K, REST).T, part
+                    inner_rest, load_block(rest_pointwise, piece, BLOCK_N, N - 1, N, BLOCK_K, REST).T, part
                 )
             _finish(part, piece + tl.arange(0, BLOCK_K)[None, :], lane, time, live, length, out_halo,
                     pointwise_bias, residual, raw, frequency, gain, out, N, CHANNELS, FAST)  # fmt: skip
@@ -173,19 +159,14 @@ def convolve(
     block = 1 << (tile.columns.bit_length() - 1)
     widths = block, tile.columns - block
 
-    def blocks(tensor: Tensor, *shape: int) -> TensorDescriptor | Tensor | None:
-        if not all(shape):
-            return None
-        return TensorDescriptor.from_tensor(tensor, list(shape)) if is_hopper(x.device) else tensor
-
     second: tuple[object, ...] = (None,) * 5
     if isinstance(layer, ResidualUnit):
-        pointwise = [blocks(layer.pointwise.weight, tile.depth, width) for width in widths]
+        pointwise = [blocks_of(layer.pointwise.weight, tile.depth, width) for width in widths]
         second = (layer.snake.frequency, layer.snake.gain, *pointwise, layer.pointwise.bias)
     row_tiles = triton.cdiv(batch * (span if length % tile.rows else length), tile.rows)
     _conv[(row_tiles * triton.cdiv(outputs, tile.columns),)](
-        blocks(x.view(-1, inputs), tile.rows, tile.depth),
-        *[blocks(conv.weight, width, tile.depth) for width in widths],
+        blocks_of(x.view(-1, inputs), tile.rows, tile.depth),
+        *[blocks_of(conv.weight, width, tile.depth) for width in widths],
         conv.bias, *second, residual, raw, snake.frequency, snake.gain, out,
         batch, length, conv.dilation, halo,
         inputs, conv.taps, outputs, conv.out_channels, tile.rows, *widths, tile.depth,

@@ -13,13 +13,14 @@ from engine.ops.types import PagedRows, Rotation
 
 @triton.jit
 def _new_key_and_value(
-    row, head, key_norm, angles, eps, HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr
+    row, head, key_norm, angles, eps, cache, HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr
 ):  # fmt: skip
+    """Rounded as the cache holds them."""
     only = tl.arange(0, 1)[:, None]
     keys = row + (HEADS + head + only) * DIM
     key = rotated(keys, only == 0, key_norm, angles, eps, DIM, key_norm is not None)
-    value = tl.load(keys + KV_HEADS * DIM + tl.arange(0, DIM)[None, :])
-    return key.to(value.dtype), value
+    value = tl.load(keys + KV_HEADS * DIM + tl.arange(0, DIM)[None, :]).to(tl.float32)
+    return key.to(cache.dtype.element_ty), value.to(cache.dtype.element_ty)
 
 
 @triton.jit(do_not_specialize=["width"], do_not_specialize_on_alignment=["positions", "locations"])
@@ -39,7 +40,7 @@ def _paged(
     members = tl.arange(0, 16)[:, None]
     queries = row + (head * GROUP + members) * DIM
     query = rotated(queries, members < GROUP, query_norm, angles, eps, DIM, query_norm is not None)
-    key, value = _new_key_and_value(row, head, key_norm, angles, eps, HEADS, KV_HEADS, DIM)
+    key, value = _new_key_and_value(row, head, key_norm, angles, eps, cache, HEADS, KV_HEADS, DIM)
     location = tl.load(locations + index).to(tl.int64)
     places = cache + ((location // PAGE * 2 * KV_HEADS + head) * PAGE + location % PAGE) * DIM + dims
     tl.store(places, key)
@@ -49,29 +50,32 @@ def _paged(
     peak = tl.sum(query * key.to(tl.float32), 1) * scale
     total = tl.full((16,), 1.0, tl.float32)
     mixed = tl.broadcast_to(value.to(tl.float32), (16, DIM))
-    query = query.to(value.dtype)
+    # FP8 widens to fp16 in one instruction.
+    query = query.to(tl.float16 if value.dtype.is_fp8() else value.dtype)
     for start in range(0, position, BLOCK):
         tokens = start + tl.arange(0, BLOCK)
         seen = tokens < position
         page = tl.load(pages + index * width + tokens // PAGE, seen, 0).to(tl.int64)
         past = cache + (((page * 2 * KV_HEADS + head) * PAGE + tokens % PAGE) * DIM)[:, None] + dims
-        keys = tl.load(past, seen[:, None], 0.0)
-        values = tl.load(past + KV_HEADS * PAGE * DIM, seen[:, None], 0.0)
+        keys = tl.load(past, seen[:, None], 0.0).to(query.dtype)
+        values = tl.load(past + KV_HEADS * PAGE * DIM, seen[:, None], 0.0).to(query.dtype)
         peak, total, mixed = attend_block(query, keys, values, seen[None, :], peak, total, mixed, scale)
     tl.store(
         out + (index * HEADS + head * GROUP + members) * DIM + dims, mixed / total[:, None], members < GROUP
     )
 
 
-def _paged_tile(rows: int) -> tuple[int, int, int]:
+def paged_tile(rows: int, reproducible: bool) -> tuple[int, int, int]:
     """Tokens a block, warps and stages. Few rows need more warps each to fill the card."""
-    return (128, 4, 2) if rows <= 32 else (64, 4, 3) if rows <= 64 else (32, 1, 2)
+    return (32, 1, 2) if rows > 64 or reproducible else (64, 4, 3) if rows > 32 else (128, 4, 2)
 
 
-def paged_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
+def paged_attention(
+    qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows, reproducible: bool
+) -> Tensor:
     heads = rotation.heads
     out = qkv.new_empty(len(qkv), heads.query * heads.dim)
-    block, warps, stages = _paged_tile(len(qkv))
+    block, warps, stages = paged_tile(len(qkv), reproducible)
     _paged[heads.kv, len(qkv)](
         qkv, *rotation_arguments(rotation), cache, rows.pages, rows.positions, rows.locations, out,
         rows.pages.stride(0), rotation_eps(rotation), softmax_scale(heads.dim),
@@ -96,11 +100,11 @@ def _short(
     past = cache + (index * 2 * KV_HEADS + head) * LENGTH * DIM + dims
     keys = tl.load(past + tokens * DIM, tokens < position, 0.0)
     values = tl.load(past + (KV_HEADS * LENGTH + tokens) * DIM, tokens < position, 0.0)
-    key, value = _new_key_and_value(row, head, key_norm, angles, eps, HEADS, KV_HEADS, DIM)
+    key, value = _new_key_and_value(row, head, key_norm, angles, eps, cache, HEADS, KV_HEADS, DIM)
     tl.store(past + position * DIM, key)
     tl.store(past + (KV_HEADS * LENGTH + position) * DIM, value)
-    keys = tl.where(tokens == position, key, keys).to(tl.float32)
-    values = tl.where(tokens == position, value, values).to(tl.float32)
+    keys = tl.where(tokens == position, key.to(tl.float32), keys.to(tl.float32))
+    values = tl.where(tokens == position, value.to(tl.float32), values.to(tl.float32))
     only = tl.arange(0, 1)[:, None]
     for member in tl.static_range(GROUP):
         queries = row + (head * GROUP + member + only) * DIM

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from engine.ops.types import Norm, Rotation
+from engine.ops import fp8
+from engine.ops.types import Norm, Rotation, Scaled
+
+_LARGEST, _LEAST_SCALE = tl.constexpr(fp8.LARGEST), tl.constexpr(fp8.LEAST_SCALE)
 
 
 @triton.jit
@@ -43,6 +47,29 @@ def rms_norm(x: Tensor, norm: Norm) -> Tensor:
     _rms_norm[(x.numel() // width,)](
         x, norm.weight, out, norm.eps, width, block, num_warps=max(1, block // 512)
     )
+    return out
+
+
+@triton.jit
+def _quantise(x, gains, out, scales, eps, WIDTH: tl.constexpr, BLOCK: tl.constexpr):
+    columns = tl.arange(0, BLOCK)
+    places = tl.program_id(0).to(tl.int64) * WIDTH + columns
+    row = tl.load(x + places, columns < WIDTH, 0.0).to(tl.float32)
+    if gains is not None:
+        row *= tl.rsqrt(tl.sum(row * row) / WIDTH + eps) * tl.load(gains + columns, columns < WIDTH, 0.0)
+    scale = tl.maximum(tl.max(tl.abs(row)) / _LARGEST, _LEAST_SCALE)
+    tl.store(scales + tl.program_id(0), scale)
+    tl.store(out + places, (row * (1 / scale)).to(out.dtype.element_ty), columns < WIDTH)
+
+
+def quantise(x: Tensor, norm: Norm | None = None) -> Scaled:
+    """With `norm`, in the same pass as normalising."""
+    (count, width), block = x.shape, triton.next_power_of_2(x.shape[1])
+    out = Scaled(x.new_empty(x.shape, dtype=fp8.FP8), x.new_empty(count, dtype=torch.float32))
+    _quantise[(count,)](
+        x.contiguous(), norm.weight if norm else None, out.values, out.scales, norm.eps if norm else 0.0,
+        width, block, num_warps=max(1, block // 1024),
+    )  # fmt: skip
     return out
 
 
@@ -97,9 +124,10 @@ def _rotate(
     if cache is not None:
         location, dims = tl.load(locations + token).to(tl.int64), tl.arange(0, DIM)[None, :]
         places = cache + ((location // PAGE * 2 * KV_HEADS + kv_heads) * PAGE + location % PAGE) * DIM
+        values = tl.load(keys + KV_HEADS * DIM + dims, real).to(tl.float32)
         tl.store(places + half, low, real)
         tl.store(places + half + DIM // 2, high, real)
-        tl.store(places + KV_HEADS * PAGE * DIM + dims, tl.load(keys + KV_HEADS * DIM + dims, real), real)
+        tl.store(places + KV_HEADS * PAGE * DIM + dims, values, real)
 
 
 def rotation_arguments(rotation: Rotation) -> tuple[Tensor | None, Tensor | None, Tensor]:

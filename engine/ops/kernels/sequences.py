@@ -7,7 +7,7 @@ import triton.language as tl
 from torch import Tensor
 
 from engine.ops.kernels.common import attend_block, is_hopper, rotated, softmax_scale
-from engine.ops.types import Heads, Lanes, Rotation
+from engine.ops.types import LONGEST_CHUNK, Heads, Lanes, Rotation
 
 PACKED_QUERIES = 64
 """Query tokens to a tile of packed attention."""
@@ -67,21 +67,21 @@ def _window(
     query = rotated(queries, column < real, None, angles, 0.0, DIM, False).to(value.dtype)
     key = rotated(queries + HEADS * DIM, column < real, None, angles, 0.0, DIM, False).to(value.dtype)
 
-    peak = tl.full((BLOCK_T,), -1e30, tl.float32)
-    total = tl.zeros((BLOCK_T,), tl.float32)
-    mixed = tl.zeros((BLOCK_T, DIM), tl.float32)
-    age = column - offsets[None, :]
-    peak, total, mixed = attend_block(
-        query, key, value, (age >= 0) & (age < WINDOW), peak, total, mixed, scale
-    )
-
+    # A key's place in the block follows from its position, so the sums do not depend on where chunks end.
+    last = seen + BLOCK_T - 1
+    positions = last - (last + BLOCK_W - tl.arange(0, BLOCK_W)) % BLOCK_W
+    tall = positions[:, None]
     past = ring + tl.load(index + row).to(tl.int64) * lane_stride + head * WINDOW * DIM + dims
-    back = tl.arange(0, BLOCK_W)
-    held = (back < seen) & (back < WINDOW)
-    places = (tl.maximum(seen - 1 - back, 0) % WINDOW)[:, None] * DIM
-    keys = tl.load(past + places, held[:, None], 0.0)
-    values = tl.load(past + HEADS * WINDOW * DIM + places, held[:, None], 0.0)
-    visible = held[None, :] & (column + 1 + back[None, :] < WINDOW)
+    held = (tall >= tl.maximum(seen - WINDOW, 0)) & (tall < seen)
+    places = tl.maximum(tall, 0) % WINDOW * DIM
+    placing = (tall == seen + offsets[None, :]).to(value.dtype)
+    keys = tl.load(past + places, held, 0.0) + tl.dot(placing, key).to(value.dtype)
+    values = tl.load(past + HEADS * WINDOW * DIM + places, held, 0.0) + tl.dot(placing, value).to(value.dtype)
+
+    age = seen + column - positions[None, :]
+    visible = (positions[None, :] >= 0) & (age >= 0) & (age < WINDOW)
+    peak = tl.full((BLOCK_T,), -1e30, tl.float32)
+    total, mixed = tl.zeros((BLOCK_T,), tl.float32), tl.zeros((BLOCK_T, DIM), tl.float32)
     peak, total, mixed = attend_block(query, keys, values, visible, peak, total, mixed, scale)
     tl.store(
         out + ((row * frames + column) * HEADS + head) * DIM + dims, mixed / total[:, None], column < frames
@@ -93,14 +93,17 @@ def _window(
     tl.store(past + (HEADS * WINDOW + (seen + column) % WINDOW) * DIM, value, kept)
 
 
-def window_attention(qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes) -> Tensor:
+def window_attention(
+    qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes, reproducible: bool
+) -> Tensor:
     """For heads with no groups and no normalisation, as the codec has them."""
     heads, batch, window = rotation.heads, len(lanes.index), ring.shape[3]
     frames = len(qkv) // batch
     out = qkv.new_empty(len(qkv), heads.query * heads.dim)
+    block = max(LONGEST_CHUNK if reproducible else 16, triton.next_power_of_2(frames))
     _window[heads.query, batch](
         qkv, rotation.table, ring, lanes.index, lanes.done, lanes.valid, out, frames, ring.stride(0),
         softmax_scale(heads.dim), heads.query, heads.dim, window,
-        max(16, triton.next_power_of_2(frames)), max(16, triton.next_power_of_2(window)),
+        block, triton.next_power_of_2(window + block),
     )  # fmt: skip
     return out

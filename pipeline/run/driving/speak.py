@@ -105,7 +105,7 @@ def _fleet(
     assignment = Assignment(
         model=stage.model,
         load_engine=load_engine,
-        engine_options=options | settings.precision_option(),
+        engine_options=options | settings.numerics(),
         rows=stage.rows,
         checks=CheckSettings(
             level=settings.check or "signal",

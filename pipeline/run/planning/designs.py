@@ -124,7 +124,7 @@ class Designs:
             voice, code = dataclasses.replace(voice, language=code and "en"), "en"
         text = voice.sample_text or SAMPLE_TEXTS[code or "en"]
         facts = [self.model.identity, voice.name, voice.description, code, text, self._settings.seed or 0]
-        facts += self._settings.precision_option().values()
+        facts += map(str, self._settings.numerics().values())
         digest = hashlib.sha256(json.dumps(facts).encode()).digest()
         style = Style(
             model=self.model,

@@ -79,6 +79,7 @@ def _style_digest(style: Style) -> str:
         "instruct": voice.instruct,
         "language": language,
         "precision": style.precision,
+        "reproducible": style.reproducible or None,
         "forced_length": style.forced_length or None,
         **vars(style.sampling),
         "greedy": style.sampling.greedy or None,

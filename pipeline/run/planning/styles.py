@@ -95,7 +95,7 @@ class StyleResolver:
             sampling=row.sampling(self._sampling),
             options=options,
             longest_uncut=longest,
-            precision=self._settings.precision_option().get("precision"),
+            **self._settings.numerics(),
             forced_length=bool(self._settings.forced_length),
         )
 

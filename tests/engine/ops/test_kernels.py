@@ -10,9 +10,10 @@ import torch
 
 pytest.importorskip("triton")
 
-from engine.ops import Ops, choose_dtype, make_ops, portable
+from engine.ops import Ops, choose_dtype, fp8, make_ops, portable
 from engine.ops.fused import FusedOps
-from engine.ops.kernels import common, convolution, linear
+from engine.ops.kernels import common, convolution, products
+from engine.ops.kernels import rows as rows_kernels
 from engine.ops.plain import NOT_FINITE
 from engine.ops.types import (
     Conv,
@@ -53,7 +54,8 @@ def fused(request, monkeypatch):
 def convolving(request, fused, monkeypatch):
     """The interpreter can follow Hopper's loads too, though not its launches."""
     if request.param == "descriptors":
-        monkeypatch.setattr(convolution, "is_hopper", lambda _: True)
+        for module in (common, convolution):
+            monkeypatch.setattr(module, "is_hopper", lambda _: True)
     return fused
 
 
@@ -132,12 +134,87 @@ def test_products(fused, rows):
     both(fused, "add_linear", x, random(rows, 3 * WIDTH), random(WIDTH, 3 * WIDTH, scale=WIDTH**-0.5))
 
 
-@pytest.mark.skipif(ON_GPU, reason="test_products covers it, on the cards that use it")
-def test_gated_matmul_covers_every_tile():
-    x, weight = random(17 * 128 + 3, 80), random(288, 80)
-    product = x @ weight.T
-    expected = torch.nn.functional.silu(product[:, 0::2]) * product[:, 1::2]
-    assert_close(linear.gated_matmul(x, weight, 3), expected)
+@pytest.fixture
+def repeating(convolving):
+    return FusedOps(DEVICE, DTYPE, reproducible=True)
+
+
+@pytest.mark.parametrize("precision", ["own", "fp8"])
+def test_our_own_products_in_every_tile(repeating, precision, monkeypatch):
+    """Past a band of row tiles, with no side a whole number of tiles."""
+    rows, outputs = (17 * 128 + 3, 8200) if ON_GPU else (131, 72)
+    x, weight, bias = random(rows, WIDTH), random(2 * outputs, WIDTH, scale=WIDTH**-0.5), random(2 * outputs)
+    matrix = fp8.quantise(weight) if precision == "fp8" else weight
+    left = fp8.quantise(x) if precision == "fp8" else x
+    expected = widened(left) @ widened(matrix).T
+    residual, results = random(*expected.shape), []
+    for tile in products.HOPPER_TILES if ON_GPU and common.is_hopper(DEVICE) else products.PORTABLE_TILES:
+        monkeypatch.setattr(products, "choose_tile", lambda *_, tile=tile, **__: tile)
+        forms = {"bias": bias}, {"gated": True}, {"add_to": residual.clone()}
+        results.append([products.matmul(left, matrix, dtype=DTYPE, **form) for form in forms])
+    assert_close(results[0][0], expected + exact(bias))
+    assert_close(results[0][1], torch.nn.functional.silu(expected[:, 0::2]) * expected[:, 1::2])
+    assert_close(results[0][2], expected + exact(residual))
+    for others in results[1:]:
+        for first, other in zip(results[0], others, strict=True):
+            assert torch.equal(first, other) if ON_GPU else torch.allclose(first, other, atol=1e-5)
+
+
+def test_our_own_products_with_a_bias_and_to_fp32(repeating):
+    weight = random(200, WIDTH, scale=WIDTH**-0.5)
+    assert_close(*both(repeating, "linear", random(2, 3, WIDTH), weight, random(200)))
+    found, expected = both(repeating, "linear_to_fp32", random(17 * 128 + 3, WIDTH), weight)
+    assert found.dtype == torch.float32
+    assert_close(found, expected)
+
+
+def widened(matrix):
+    return exact(matrix.values) * exact(matrix.scales)[:, None] if is_dataclass(matrix) else exact(matrix)
+
+
+@pytest.mark.parametrize("normed", [False, True])
+def test_quantising_keeps_each_rows_scale(fused, normed):
+    x, gains = random(4, 3 * WIDTH), norm(3 * WIDTH) if normed else None
+    x[0], x[1, 5] = 0, 3000
+    expected = PLAIN.rms_norm(exact(x), exact(gains)) if normed else exact(x)
+    found = rows_kernels.quantise(x, gains)
+    assert exact(found.values)[1:].abs().amax(1).tolist() == [fp8.LARGEST] * 3
+    if ON_GPU:  # The interpreter rounds to FP8 wrongly.
+        assert (
+            (widened(found) - expected)
+            .abs()
+            .le(expected.abs() / 15.9 + exact(found.scales)[:, None] / 1000)
+            .all()
+        )
+    assert torch.allclose(exact(found.scales), fp8.quantise(expected).scales, rtol=1e-4)
+
+
+def test_few_rows_read_fp8_weights(fused):
+    x, gains, weight = random(2, WIDTH), norm(WIDTH), fp8.quantise(random(2 * WIDTH, WIDTH))
+    assert_close(
+        fused.norm_gated(x, gains, weight), PLAIN.norm_gated(exact(x), exact(gains), widened(weight))
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("rows", [2, 33, 128])
+def test_attention_on_an_fp8_cache(fused, rows):
+    pages = torch.arange(rows * 8, dtype=torch.int32, device=DEVICE).view(rows, 8)
+    positions = torch.randint(1, 128, (rows,), dtype=torch.int32, device=DEVICE)
+    step, turn = PagedRows(pages, positions, pages[:, 0] * 16 + positions), rotation()
+    calls = {"paged_attention": (step,), "short_attention": (9,), "rotate": ()}
+    for name, rest in calls.items():
+        cache = random(rows * 8, 2, HEADS.kv, 16, HEADS.dim, dtype=fp8.FP8)[
+            : rows if "short" in name else None
+        ]
+        qkv, twin = projection(rows), cache.to("cpu", copy=True)
+        if name == "rotate":
+            PLAIN.rotate(exact(qkv), exact(turn), positions.cpu(), twin, step.locations.cpu())
+            fused.rotate(qkv, turn, positions, cache, step.locations)
+        else:
+            expected = getattr(PLAIN, name)(exact(qkv), exact(turn), twin, *map(exact, rest))
+            assert_close(getattr(fused, name)(qkv, turn, cache, *rest), expected)
+        assert_close(cache, twin.float())
 
 
 def test_rotate_writes_the_cache(fused):
