@@ -14,7 +14,9 @@ def fault(ptx: str, *, has_loop: bool) -> str | None:
         return "no loop of its PTX uses the tensor cores"
     for part in parts:
         copies, loads = _copies(part), _loads(part)
-        good = [size for size in (copies if has_loop else copies + loads) if size == _VECTOR_BYTES]
+        # Eight FP8 values fill a 16-byte vector once they are widened.
+        least = _VECTOR_BYTES // (2 if "f16x2.e4m3x2" in part else 1)
+        good = [size for size in (copies if has_loop else copies + loads) if size >= least]
         share = sum(good) / max(1, sum(copies + loads))
         if share < LEAST_SHARE or (has_loop and set(loads) - {_INDEX_BYTES}):
             where, how = ("its main loop", "cp.async") if has_loop else ("it", "vector loads")
@@ -24,9 +26,10 @@ def fault(ptx: str, *, has_loop: bool) -> str | None:
 
 
 def _product_loops(ptx: str) -> list[str]:
-    """A loop runs from a label to the last branch back to it."""
+    """A loop runs from a label to the last branch back to it. One around another is left out."""
     loops = re.finditer(r"^(\$L__BB\w+):(?=(.*bra(?:\.uni)?\s+\1;))", ptx, re.MULTILINE | re.DOTALL)
-    return [loop[2] for loop in loops if re.search(r"mma\.sync|wgmma\.mma_async", loop[2])]
+    found = [loop[2] for loop in loops if re.search(r"mma\.sync|wgmma\.mma_async", loop[2])]
+    return [loop for loop in found if not any(inner in loop for inner in found if inner is not loop)]
 
 
 def _copies(ptx: str) -> list[int]:

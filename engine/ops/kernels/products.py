@@ -49,22 +49,25 @@ def choose_tile(rows: int, outputs: int, device: torch.device, *, widest: int) -
 
 
 @triton.jit
-def _store(y, out, residual, row, column, rows, width):
-    down, across = row + tl.arange(0, y.shape[0])[:, None], column + tl.arange(0, y.shape[1])[None, :]
-    inside = (down < rows) & (across < width)
-    if residual is not None:
-        y += tl.load(residual + down * width + across, inside).to(tl.float32)
+def _store(y, out, row, column, rows, width, ADD: tl.constexpr):
     if isinstance(out, tl.tensor):
-        tl.store(out + down * width + across, y, inside)
+        down, across = row + tl.arange(0, y.shape[0])[:, None], column + tl.arange(0, y.shape[1])[None, :]
+        places, inside = out + down * width + across, (down < rows) & (across < width)
+        if ADD:
+            y += tl.load(places, inside).to(tl.float32)
+        tl.store(places, y, inside)
+    elif ADD:
+        # The copy engine adds while the next tile is computed.
+        out.atomic_add([row, column], y.to(out.dtype))
     else:
         out.store([row, column], y.to(out.dtype))
 
 
 @triton.jit(do_not_specialize=["rows"])
 def _matmul(
-    x, weight, x_scales, weight_scales, bias, residual, out, rows, outputs, inputs,
+    x, weight, x_scales, weight_scales, bias, out, rows, outputs, inputs,
     BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
-    PROGRAMS: tl.constexpr, GATED: tl.constexpr, FLAT: tl.constexpr,
+    PROGRAMS: tl.constexpr, GATED: tl.constexpr, ADD: tl.constexpr, FLAT: tl.constexpr,
 ):  # fmt: skip
     row_tiles, column_tiles = tl.cdiv(rows, BLOCK_M), tl.cdiv(outputs, BLOCK_N)
     for tile in tl.range(tl.program_id(0), row_tiles * column_tiles, PROGRAMS, flatten=FLAT):
@@ -85,12 +88,12 @@ def _matmul(
             total += tl.load(bias + across, across < outputs).to(tl.float32)[None, :]
         if GATED:
             gate, up = tl.split(tl.reshape(total, (BLOCK_M, BLOCK_N // 2, 2)))
-            _store(gate * tl.sigmoid(gate) * up, out, None, row, column // 2, rows, outputs // 2)
+            _store(gate * tl.sigmoid(gate) * up, out, row, column // 2, rows, outputs // 2, ADD)
         else:
             # By halves, which leaves shared memory for one more stage of loads.
             low, high = tl.split(tl.permute(tl.reshape(total, (BLOCK_M, 2, BLOCK_N // 2)), (0, 2, 1)))
-            _store(low, out, residual, row, column, rows, outputs)
-            _store(high, out, residual, row, column + BLOCK_N // 2, rows, outputs)
+            _store(low, out, row, column, rows, outputs, ADD)
+            _store(high, out, row, column + BLOCK_N // 2, rows, outputs, ADD)
 
 
 def matmul(
@@ -114,8 +117,8 @@ def matmul(
     programs = multiprocessors(device) * tile.resident
     _matmul[(programs,)](
         blocks_of(left, tile.rows, depth), blocks_of(right, tile.columns, depth),
-        left_scales, right_scales, bias, add_to, blocks_of(out, tile.rows, tile.columns // 2),
-        rows, outputs, inputs, tile.rows, tile.columns, depth, programs, gated, is_hopper(device),
-        num_warps=tile.warps, num_stages=tile.stages,
+        left_scales, right_scales, bias, blocks_of(out, tile.rows, tile.columns // 2),
+        rows, outputs, inputs, tile.rows, tile.columns, depth, programs,
+        gated, add_to is not None, is_hopper(device), num_warps=tile.warps, num_stages=tile.stages,
     )  # fmt: skip
     return out

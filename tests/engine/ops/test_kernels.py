@@ -135,7 +135,7 @@ def test_products(fused, rows):
 
 
 @pytest.fixture
-def repeating(convolving):
+def repeating(fused):
     return FusedOps(DEVICE, DTYPE, reproducible=True)
 
 
