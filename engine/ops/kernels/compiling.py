@@ -22,10 +22,10 @@ def compiling_together(device: torch.device) -> Iterator[None]:
             wanted.add((fn.jit_function, compile["specialization_data"]))
         return is_ours
 
-    def build(kernel: Any, facts: str) -> Any:
+    def build(kernel: Any, facts: str) -> None:
+        # Not its launcher: Triton 3.6 loads all under one module name, and threads would get each other's.
         torch.cuda.set_device(device)
-        # Asking for the launcher builds that too.
-        return kernel.preload(facts).run
+        kernel.preload(facts)
 
     with triton.knobs.runtime.scope():
         triton.knobs.runtime.jit_cache_hook = note

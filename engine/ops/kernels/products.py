@@ -28,11 +28,11 @@ class Tile(NamedTuple):
     """Its time for each output, against the best tile's."""
 
 
+# Measured on an H100.
 HOPPER_TILES = (
     Tile(128, 256, 8, 4, 1, 1.0),
-    Tile(128, 128, 4, 5, 1, 1.07),
-    Tile(64, 128, 4, 6, 1, 1.5),
-    Tile(64, 32, 4, 8, 1, 4.0),
+    Tile(128, 128, 4, 5, 1, 1.1),
+    Tile(64, 128, 4, 6, 1, 1.45),
 )
 PORTABLE_TILES = (Tile(128, 128, 4, 4, 1, 1.0), Tile(64, 64, 4, 4, 2, 1.6))
 
