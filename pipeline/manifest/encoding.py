@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from pipeline.errors import Refusal
@@ -16,11 +16,10 @@ _USUAL = (
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
     *("big5", "euc-jp", "gb18030", "iso8859-2", "koi8-r", "mac-roman"),
 )
-_LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{40})[\x01-\x7f]+([\x01-\x7f]{40})")
 _DECLARED = re.compile(rb"""(?is).{0,1000}?(?:encoding|charset) ?= ?["']?(?!utf)\w""")
-_HEAD_BYTES = 1024
+_LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{1024})[\x01-\x7f]+([\x01-\x7f]{40})")
 _SAMPLE_BYTES = 200_000
-_NOTES_AN_ENCODING = 3
+_FILES_NOTED = 3
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,10 @@ class TextDecoder:
     """Reads the files of one command, and tells `note` of those that are not Unicode."""
 
     encoding: str | None = None
-    """Of the files that are not plainly Unicode. None detects it."""
+    """Of the files that are not Unicode. None detects it."""
     note: Callable[[str], object] = logging.getLogger(__name__).warning
-    instead: Mapping[str, str] = field(default_factory=dict)
-    """For a trial reading: the encoding to use where another is detected."""
-    samples: dict[str, dict[str, bytes]] = field(default_factory=dict)
-    """Gathers, for each encoding that is not Unicode, a sample of each file that was read in it."""
+    candidates: dict[str, list[str]] = field(default_factory=dict)
+    """Gathers, for each file that is not Unicode, the encoding that was used and those that came close."""
 
     def __post_init__(self) -> None:
         try:
@@ -49,34 +46,26 @@ class TextDecoder:
             raise misfit(name, codec, error) from None
 
     def codec(self, chunks: Iterable[bytes], name: str) -> str:
-        """Chunks end at line ends. Those of plain ASCII are passed over: the first accent may come late."""
-        telling = (part for part in chunks if not part.isascii() or b"\0" in part or b"\x1b" in part)
-        first = next(telling, b"")
-        if not first or _is_utf8(first, strictly=bool(self.encoding)):
-            return "utf-8"
-        sample = first[:_HEAD_BYTES] + _LONG_ASCII.sub(rb"\1\2", first[_HEAD_BYTES:])
-        while len(sample) < _SAMPLE_BYTES and (part := next(telling, None)):
-            sample += _LONG_ASCII.sub(rb"\1\2", part)
-        is_marked = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        found = self.encoding if self.encoding and not is_marked else _detect(sample)
-        if found is None:
+        """Chunks end at line ends. Plain ASCII is passed over, since the first accent may come late."""
+        sample = b""
+        for chunk in chunks:
+            if not chunk.isascii() or b"\0" in chunk or b"\x1b" in chunk:
+                if not (sample or self.encoding) and _is_meant_as_utf8(chunk):
+                    return "utf-8"
+                if len(sample := sample + _LONG_ASCII.sub(rb"\1\2", chunk)) > _SAMPLE_BYTES:
+                    break
+        found = _detect(sample) if sample else ["utf-8"]
+        if self.encoding and not (found and found[0].startswith("utf")):
+            found = [codecs.lookup(self.encoding).name]
+        if not found:
             raise Refusal(f"{name} is not text in any usual encoding. Save it as UTF-8, or give --encoding.")
-        codec = codecs.lookup(found).name
-        if not codec.startswith("utf") and name not in (files := self.samples.setdefault(codec, {})):
-            files[name] = sample[:_SAMPLE_BYTES]
-            if len(files) <= _NOTES_AN_ENCODING:
+        if not found[0].startswith("utf") and name not in self.candidates:
+            self.candidates[name] = found
+            if len(self.candidates) <= _FILES_NOTED:
                 self.note(
-                    f"{name} is not Unicode, and was read as {codec}. If that is wrong, give --encoding."
+                    f"{name} is not Unicode, and was read as {found[0]}. If that is wrong, give --encoding."
                 )
-        return self.instead.get(codec, codec)
-
-    def other_readings(self) -> Iterator[tuple[str, str]]:
-        """Each encoding that was detected, with each that came close. Earlier releases tried two first."""
-        for codec, files in self.samples.items():
-            others = ["cp1252", "mac-roman"]
-            for sample in files.values():
-                others += _ranking(sample)[:5]
-            yield from ((codec, other) for other in dict.fromkeys(others) if other != codec)
+        return found[0]
 
 
 def decode(data: bytes, name: str = "The text") -> str:
@@ -92,29 +81,22 @@ def misfit(name: str, codec: str, error: UnicodeError, lines_before: int = 0) ->
     )
 
 
-def _ranking(sample: bytes) -> list[str]:
-    """The likely encodings, the best first. Markup may declare any, and the detector heeds that."""
+def _detect(sample: bytes) -> list[str]:
+    """The likely encodings, the best first. Markup may declare any."""
     import chardet
 
     among = None if _DECLARED.match(sample) else _USUAL
     found = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=among, prefer_superset=True, no_match_encoding=None
     )
-    least = found[0]["confidence"] / 2
-    return [codecs.lookup(name).name for f in found if (name := f["encoding"]) and f["confidence"] >= least]
-
-
-def _detect(sample: bytes) -> str | None:
-    codec = next(iter(_ranking(sample)), None)
+    names = [codecs.lookup(name).name for each in found[:5] if (name := each["encoding"])]
     # "café" is the same in several code pages, so name the commonest.
-    is_western = codec and sample.decode(codec, "replace") == sample.decode("cp1252", "replace")
-    return "cp1252" if is_western else codec
+    western = sample.decode("cp1252", "replace")
+    return ["cp1252" if sample.decode(name, "replace") == western else name for name in names]
 
 
-def _is_utf8(sample: bytes, *, strictly: bool) -> bool:
-    """A few bad bytes among good ones are damage to be refused. Any other encoding would garble the rest."""
-    text = sample.decode(errors="surrogateescape")
-    bad = len(sample) - len(text.encode(errors="ignore"))
-    good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    is_wide = sample.count(0, 0, 4096) > len(sample[:4096]) // 50
-    return not is_wide and (good > 0 and not bad if strictly else good >= bad)
+def _is_meant_as_utf8(data: bytes) -> bool:
+    """A few bad bytes among good ones are damage, to be refused. Another encoding would garble the rest."""
+    text = data.decode(errors="ignore")
+    good, bad = len(text) - len(text.encode("ascii", "ignore")), len(data) - len(text.encode())
+    return good >= bad and data.count(0, 0, 4096) <= len(data[:4096]) // 50

@@ -28,7 +28,7 @@ from pipeline.store.results import row_batches, states_of
 def refuse_remakes(inputs: RunInputs, ledger: Ledger, rows: pq.ParquetFile) -> None:
     folder, url, changes = inputs.folder, inputs.manifest.location.url, _changes(inputs)
     recorded = folder.info.get("manifest", url)
-    was_guessed = inputs.decoder.samples and not inputs.decoder.encoding
+    was_guessed = inputs.decoder.candidates and not inputs.decoder.encoding
     if not (changes or was_guessed or recorded != url) or not (folder.root / "rows.parquet").exists():
         return
     with folder.rows() as earlier:
@@ -92,17 +92,19 @@ def _changes(inputs: RunInputs) -> list[str]:
 
 def _refuse_misreading(inputs: RunInputs, lost: NDArray[np.int64]) -> None:
     """A folder does not record its files' encodings, so the likely ones are tried on its hashes."""
-    folder, decoder, regained = inputs.folder, inputs.decoder, []
-    for codec, other in decoder.other_readings():
-        trial = TextDecoder(note=lambda _: None, instead={codec: other})
+    folder, regained = inputs.folder, []
+    name, (codec, *close) = next(iter(inputs.decoder.candidates.items()))
+    # The first release tried these two before any other.
+    for other in {*close, "cp1252", "mac-roman"} - {codec}:
+        trial = TextDecoder(other, lambda _: None)
         # The last run cannot have used a reading that is refused.
         with contextlib.suppress(Refusal, EngineError):
-            regained.append((int(np.isin(lost, _hashes_with(inputs, trial)).sum()), codec, other))
-    count, codec, other = max(regained, key=lambda trial: trial[0], default=(0, "", ""))
+            regained.append((int(np.isin(lost, _hashes_with(inputs, trial)).sum()), other))
+    count, other = max(regained, default=(0, ""))
     if count:
         raise Refusal(
             f"{count:,} finished row(s) in {folder.root.url} would be made again, because "
-            f"{', '.join(list(decoder.samples[codec])[:3])} now reads as {codec}, and was read as {other}. "
+            f"{name} now reads as {codec}, and was read as {other}. "
             f"Add --encoding {other} to keep them, or --redo-changed to take the new reading."
         )
 
