@@ -24,6 +24,7 @@ from pipeline.audiobook.measure import LimitCheck, Measurement, Span, judge, mea
 from pipeline.audiobook.presets import AAC_FRAME, Preset
 from pipeline.errors import Refusal
 from pipeline.files.outputs import digest_of
+from pipeline.files.waiting import waiting_at_most
 from pipeline.store import RunFolder
 
 # Part of every cached chapter's name: raise it when the same takes would give other audio or another record.
@@ -154,7 +155,8 @@ class TrackMaker:
                     done(future.result())
             except BaseException:
                 self._stopped.set()
-                pool.shutdown(cancel_futures=True)
+                with waiting_at_most(0):
+                    pool.shutdown(cancel_futures=True)
                 raise
         tracks = [futures[index].result() for index in range(len(chapters))]
         self._discard_all_but(tracks)

@@ -11,6 +11,7 @@ from typing import Any
 from pipeline import cluster
 from pipeline.errors import Refusal
 from pipeline.export.shard import SetShard, write_shard
+from pipeline.files.waiting import waiting_at_most
 
 _MOST_THREADS = 8
 
@@ -31,9 +32,13 @@ def write_shards(
         return
     width = parallel or min(os.cpu_count() or 1, _MOST_THREADS)
     with ThreadPoolExecutor(width, "shards") as pool:
-        yield from _in_order(
-            shards, width, lambda shard: pool.submit(write_shard, shard), lambda call: call.result()
-        )
+        try:
+            yield from _in_order(
+                shards, width, lambda shard: pool.submit(write_shard, shard), lambda call: call.result()
+            )
+        finally:
+            with waiting_at_most(0):  # Ctrl-C must not wait for an outage to end.
+                pool.shutdown()
 
 
 def _in_order(

@@ -1,5 +1,6 @@
 """Requests, outages and refusals, on a server that speaks S3."""
 
+import itertools
 import os
 import random
 import signal
@@ -84,6 +85,22 @@ def test_an_export_waits_out_a_busy_store_at_every_request(s3, bucket, tmp_path,
         assert "Wrote 1 of 1" in quire("export", bucket / "run", "-o", out, "--format", format)
     for file in (tmp_path / "set").glob("[!.]*/**/*.*"):
         assert (bucket / str(file.relative_to(tmp_path))).read_bytes() == file.read_bytes()
+
+
+def test_ctrl_c_ends_an_export_that_is_waiting(s3, bucket, tmp_path):
+    stitch_run(tmp_path / "run", [{"id": "a", "text": "One.", "take": MANIFESTS / "martha.ogg"}])
+    tries = itertools.count(1)
+
+    def fault(method, url):
+        if method == "PUT" and url.endswith(".parquet") and (number := next(tries)) < 200:
+            if number == 2:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            return BUSY
+
+    s3.fault, before = fault, signal.signal(signal.SIGINT, signal.default_int_handler)
+    quire("export", tmp_path / "run", "-o", bucket / "set", code=130)
+    signal.signal(signal.SIGINT, before)
+    assert next(tries) < 200
 
 
 def test_a_manifest_is_read_through_a_busy_store(s3, bucket):
