@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from pipeline.manifest.skips import Skip as Skip
@@ -85,6 +86,26 @@ class Block:
         self.marks += other.marks
         self.anchors += other.anchors
         self.linked += other.linked
+
+    def split(self, borders: list[int]) -> list[Block]:
+        """The parts between the newlines at these places. Those after the first are plain text."""
+        if not borders:
+            return [self]
+        parts = []
+        for before, end in pairwise([-1, *borders, len(self.text)]):
+            start = before + 1
+            first = self.offsets[before] if start else -1
+            last = self.offsets[end] if end < len(self.text) else len(self.document.text)
+            part = Block(self.document, self.text[start:end], self.offsets[start:end])
+            part.marks = [mark for mark in self.marks if first <= mark.start < last]
+            part.readings = [
+                Reading(max(a - start, 0), min(b, end) - start, say)
+                for a, b, say in self.readings
+                if start <= a < end or (say is None and a < start < b)
+            ]
+            parts.append(part)
+        parts[0].kind, parts[0].level, parts[0].anchors = self.kind, self.level, self.anchors
+        return parts
 
 
 @dataclass(kw_only=True)

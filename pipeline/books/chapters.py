@@ -5,15 +5,27 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate, takewhile
+from statistics import median
 
 from pipeline.books.book import Block, Book
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, speech_length
-from pipeline.books.outline import CHAPTER, PART, is_first_chapter
+from pipeline.books.legal import is_the_end
+from pipeline.books.outline import (
+    CHAPTER,
+    LONGEST_CHAPTER,
+    PART,
+    is_first_chapter,
+    is_label,
+    is_only_a_label,
+    undivided,
+)
 from pipeline.languages import in_any
 
 _HOUR = 3600 * CHARACTERS_PER_SECOND
 _OPENING_PAGE = 120 * CHARACTERS_PER_SECOND
+_TITLE_PAGE = 20 * CHARACTERS_PER_SECOND
 _OPENING = re.compile(in_any("opening_pages"), re.IGNORECASE)
 
 
@@ -23,6 +35,10 @@ class Chapter:
     title: str
     blocks: list[Block]
     part: str = ""
+
+    @cached_property
+    def size(self) -> int:
+        return sum(speech_length(block.text) for block in self.blocks if not block.skip)
 
     @property
     def full_title(self) -> str:
@@ -70,7 +86,15 @@ def divide(book: Book, *, title: str) -> list[Chapter]:
     for start, end in zip(starts, [start.index for start in starts[1:]] + [len(blocks)], strict=True):
         own = blocks[start.index : end]
         spoken = [block for block in own if block.text and not block.skip]
-        if spoken and not (PART.fullmatch(start.title) and _is_only_a_title(spoken)):
+        if (
+            chapters
+            and not carried
+            and len(spoken) == 1
+            and len(spoken[0].text) < 20
+            and is_the_end(spoken[0])
+        ):
+            chapters[-1].blocks += own
+        elif spoken and not (PART.fullmatch(start.title) and _is_only_a_title(spoken)):
             chapters.append(Chapter(0, start.title, carried + own, start.part))
             carried = []
         elif spoken or carried or not chapters:
@@ -81,6 +105,23 @@ def divide(book: Book, *, title: str) -> list[Chapter]:
         return [Chapter(1, title, carried)]
     chapters[-1].blocks += carried
     return _number(chapters, title)
+
+
+def doubts(chapters: list[Chapter]) -> list[str]:
+    """Warnings of chapters whose length suggests that headings were missed, or imagined."""
+    usual = median(chapter.size for chapter in chapters)
+    warnings = [
+        f"Chapter {chapter.number}, {chapter.title[:40]!r}, lasts {chapter.size / _HOUR:.1f} hours and may "
+        "be several. Mark their headings in the book, or set `chapter` and `chapter_title` in the plan."
+        for chapter in chapters
+        if chapter.size > min(LONGEST_CHAPTER, max(_HOUR, 10 * usual) if chapter.number else _HOUR)
+    ]
+    short = sum(chapter.size < _TITLE_PAGE for chapter in chapters)
+    if short >= max(10, len(chapters) / 3):
+        warnings.append(
+            f"{short:,} of the {len(chapters):,} chapters last under 20 seconds, and may be notes or a list."
+        )
+    return warnings
 
 
 def same_words(one: str, two: str) -> bool:
@@ -97,9 +138,13 @@ def _number(chapters: list[Chapter], title: str) -> list[Chapter]:
     """Chapter 0 takes the opening pages, and a preface too if the book's own first chapter follows it."""
     count = len(list(takewhile(lambda chapter: _is_opening_page(chapter, title), chapters[:-1])))
     name = title
+    first = next((index for index, chapter in enumerate(chapters[:12]) if is_first_chapter(chapter.title)), 0)
+    while count < first - 1 and chapters[count].size < _TITLE_PAGE and not is_label(chapters[count].title):
+        count += 1  # The lines of a title page are often marked as headings.
     following = [is_first_chapter(chapter.title) for chapter in chapters[count : count + 2]]
     if following == [False, True]:
-        count, name = count + 1, chapters[count].title
+        is_named = is_label(chapters[count].title) or chapters[count].size >= _TITLE_PAGE
+        count, name = count + 1, chapters[count].title if is_named else title
     if count:
         chapters[:count] = [Chapter(0, name, [block for front in chapters[:count] for block in front.blocks])]
     for number, chapter in enumerate(chapters, 0 if count else 1):
@@ -108,8 +153,7 @@ def _number(chapters: list[Chapter], title: str) -> list[Chapter]:
 
 
 def _is_opening_page(chapter: Chapter, title: str) -> bool:
-    size = sum(speech_length(block.text) for block in chapter.blocks if not block.skip)
-    return size < _OPENING_PAGE and bool(
+    return chapter.size < _OPENING_PAGE and bool(
         same_words(chapter.title, title) or _OPENING.fullmatch(chapter.title)
     )
 
@@ -129,16 +173,29 @@ def _starts(book: Book) -> list[_Start]:
     labelled = sum(bool(CHAPTER.fullmatch(heading.title)) for heading in headings)
     # Converters leave contents such as "Cover, Start" on books with thirty chapters.
     if len({entry.index for entry in entries}) >= max(2, labelled / 3):
-        return entries
+        return sorted(entries + _unlisted(book, entries, headings), key=lambda start: start.index)
     if len(headings) > 1 or len(book.documents) == 1:
         return headings or entries
     firsts = {block.document: index for index, block in reversed(list(enumerate(book.blocks))) if block.text}
     return [_Start(index, _title_of(book.blocks[index]), 0) for index in sorted(firsts.values())]
 
 
+def _unlisted(book: Book, entries: list[_Start], headings: list[_Start]) -> list[_Start]:
+    """The headings of the chapters that the contents omit, as entries below those that hold them."""
+    listed = {book.blocks[entry.index] for entry in entries}
+    by_block = {book.blocks[heading.index]: heading for heading in headings}
+    deepest = max(entry.depth for entry in entries)
+    found = []
+    for stretch in undivided(book.blocks, listed.__contains__):
+        own = [by_block[block] for block in stretch if block in by_block and block not in listed]
+        labelled = [heading for heading in own if is_label(heading.title)]
+        found += labelled if len(labelled) > 1 or len(own) < 2 else own
+    return [replace(heading, depth=deepest + heading.depth) for heading in found]
+
+
 def _title_of(block: Block) -> str:
     lines = [line for line in block.text.strip("_*= ").split("\n") if line.strip("=-")]
-    if len(lines) > 1 and re.fullmatch(r"(?i)(?:chapter )?(?:[0-9]+|[IVXLC]+)|chapter [\w-]+", lines[0]):
+    if len(lines) > 1 and is_only_a_label(lines[0]) and re.search(r"[0-9A-zÀ-я]$", lines[0]):
         lines[0] += "."
     title = " ".join(" ".join(lines).split())
     return title if block.kind == "heading" or len(title) <= 60 else title[:60].rsplit(" ", 1)[0] + "…"
@@ -169,9 +226,11 @@ def _choose(starts: list[_Start], sizes: list[int]) -> list[_Start]:
             opened.add(number)
     # Where each part counts from one, "Chapter I" alone would not say which.
     uses = Counter(starts[number].title for number in chosen.values())
+    recounted = {parents[number] for number in chosen.values() if uses[starts[number].title] > 1}
     return [
         replace(starts[number], part=starts[parent].title)
-        if (parent := parents[number]) is not None and uses[starts[number].title] > 1
+        if (parent := parents[number]) is not None
+        and (uses[starts[number].title] > 1 or (parent in recounted and PART.fullmatch(starts[parent].title)))
         else starts[number]
         for number in chosen.values()
     ]

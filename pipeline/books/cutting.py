@@ -16,9 +16,11 @@ UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000
 _SYLLABLE = re.compile(f"[{UNSPACED}\uac00-\ud7a3]")
 _SYLLABLE_LENGTH = 3
 
-_CLOSERS = "[\"'”’»)\\]_*」』）]*+"
-_TITLES = "Mr|Mrs|Ms|Dr|St|Mt|Prof|Rev|Capt|Col|Gen|Lt|Sgt|Messrs|Mme|Mlle|No|Vol|Fig|vs|pp?|[A-Z]"
+_CLOSERS = r"(?:[\"'”’»)\]_*」』）]|[«“](?=\s)|\s»(?!\w))*+"
+_TITLES = "Mr|Mrs|Ms|Dr|St|Mt|Prof|Rev|Capt|Col|Gen|Lt|Sgt|Messrs|Mme|Mlle|No|Vol|Fig|vs|pp?|[A-Z]|[0-9]{1,2}"
 _ABBREVIATION = re.compile(rf"\b(?:{_TITLES})\.\s+$")
+# French sets a space inside its quotation marks and before its tall stops, and no cut belongs there.
+_STRANDS_A_MARK = re.compile(r"(?<=\s)(?:»(?!\w)|[?!;:])|(?<=\s«\s)|(?<=^«\s)|[”」』）]")
 _JOINING_WORDS = (
     "and|but|or|nor|yet|which|who|whom|whose|that|when|where|while|because|though|although|if|as|so"
 )
@@ -100,7 +102,9 @@ def _best_border(text: str, start: int, room: int, remaining: int) -> int:
             score = worth - _UNEVENNESS_COST * abs(border - even) / room
             if min(border, remaining - border) < stub:
                 score -= _STUB_COST
-            if _ABBREVIATION.search(window, max(0, border - 12), border):
+            if _ABBREVIATION.search(window, max(0, border - 12), border) or _STRANDS_A_MARK.match(
+                window, border
+            ):
                 score -= worth + 3
             if score > best_score:
                 best, best_score = border, score

@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import compress
 
 from pipeline.books.book import Block, Document, Mark, Reading, Skip
-from pipeline.languages import in_any
+from pipeline.languages import in_any, rules_of
 
 _PAGE_NUMBER = re.compile(
     r"[0-9]{1,4}|(?P<labelled>(?:Page|PAGE) [0-9]{1,4}(?: of [0-9]+)?|[-–—] ?[0-9]{1,4} ?[-–—])"
@@ -71,6 +71,13 @@ def are_whole_words(halves: list[tuple[str, str]], text: str, *, typeset: bool =
         return is_usual or _ENDING.fullmatch(second) is not None
 
     return [is_whole(*pair) for pair in halves]
+
+
+def silence_glosses(blocks: list[Block], language: str) -> None:
+    """The word is said and not its gloss, which may belong to only a part of it, or be no reading at all."""
+    gloss = rules_of(language).gloss
+    for block in blocks if gloss else ():
+        block.readings += [Reading(*match.span(), "") for match in re.finditer(gloss, block.text)]
 
 
 def _make_mark(block: Block) -> None:

@@ -5,20 +5,29 @@ from __future__ import annotations
 import re
 
 from pipeline.books.book import Block, Mark, Skip
+from pipeline.books.outline import is_label
+from pipeline.languages import in_any
 
 _STAR_NOTE = re.compile(r"[*†‡]{1,3}(?=[\w“\"])[^*]*")
 _STAR_MARK = re.compile(r"[\w.,;:!?”’)][*†‡]{1,3}(?![\w*])")
-_TYPED_NOTE = re.compile(r"\[Footnote (\w{1,4})")
+_TYPED_NOTE = re.compile(rf"\[(?i:{in_any('note_words')}) (\w{{1,4}})")
+_TITLE = re.compile(rf"[\W_]*{in_any('notes_titles')}[\W_]*", re.IGNORECASE)
+_LABEL = re.compile(
+    r"[\[(（〔【]?[注註]?(\d{1,4})(?:[\])）〕】.、:]|\s|$)|[\[(]([A-Za-z])[\])]|([*†‡]{1,3}|[①-⑳]|[⁰¹²³⁴-⁹]{1,3})"
+)
+_LONGEST_NOTE = 8
+"""In paragraphs."""
 
 
 def find_notes(blocks: list[Block]) -> dict[Block, Block]:
     """Marks notes as skipped. Returns, for each note that is cited, the block that first cites it."""
+    labels = _skip_note_sections(blocks)
     by_anchor = {anchor: block for block in blocks for anchor in block.anchors}
     order = {block: index for index, block in enumerate(blocks)}
     cited_by: dict[Block, Block] = {}
     waiting: dict[str, Block] = {}
     for block in blocks:
-        label = _own_label(block)
+        label = labels.get(block) or _own_label(block)
         if label in waiting:
             citing = waiting[label] if label == "*" else waiting.pop(label)
             if label != "*" or order[block] - order[citing] < 12:
@@ -52,6 +61,50 @@ def read_notes(blocks: list[Block], cited_by: dict[Block, Block]) -> list[Block]
             block.kind, block.skip = "note", None
         (moved.setdefault(citing, []) if citing else kept).append(block)
     return [block for host in kept for block in (host, *moved.get(host, ()))]
+
+
+def label_of_note(block: Block) -> str | None:
+    """The label that a block starts with, if it stands where notes are expected."""
+    match = _LABEL.match(block.text)
+    return _own_label(block) or (match[match.lastindex or 0] if match else None)
+
+
+def _skip_note_sections(blocks: list[Block]) -> dict[Block, str]:
+    """Skips a line such as "Notes" with the labelled notes under it. Returns their labels."""
+    labels: dict[Block, str] = {}
+    worded = [block for block in blocks if block.text or _own_label(block)]
+    for index, title in enumerate(worded):
+        if len(title.text) < 80 and title.skip in (None, Skip.NOTE) and _TITLE.fullmatch(title.text):
+            section = _note_section(worded, index + 1)
+            for block in section:
+                block.kind, block.skip = "text", block.skip or Skip.NOTE
+                if label := label_of_note(block):
+                    labels[block] = label
+            if section:
+                title.kind, title.level, title.skip = "heading", title.level, Skip.NOTE
+    return labels
+
+
+def _note_section(blocks: list[Block], start: int) -> list[Block]:
+    """Up to the last note whose label counts on in the manner of the first. What follows that is prose."""
+    end, count, is_bare, has_chapters = start, 0, None, False
+    for index in range(start, len(blocks)):
+        block, label = blocks[index], label_of_note(blocks[index])
+        bare = label is not None and not _LABEL.sub("", block.text, 1).strip(" .")
+        number = int(label) if label and label.isdecimal() else None
+        if label and is_bare in (None, bare) and (bare or block.kind != "heading"):
+            if number is None or not count or 0 < number - count <= 3 or (number == 1 and has_chapters):
+                end, count, is_bare = index + 1 + bare, number or count, bare
+                continue
+            if bare:
+                break
+        if is_label(block.text) and (index == start or (has_chapters and index == end)):
+            has_chapters = True  # The notes are listed chapter by chapter.
+        elif is_bare is None or bare or block.kind == "heading" or is_label(block.text):
+            break
+        if index > end + _LONGEST_NOTE:
+            break
+    return blocks[start:end]
 
 
 def _is_note(block: Block, label: str) -> bool:

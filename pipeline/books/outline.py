@@ -1,44 +1,67 @@
-"""Finds headings that are not marked as such, and joins lines that belong together."""
+"""Finds headings that are not marked as such."""
 
 from __future__ import annotations
 
 import re
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import pairwise, takewhile
 
-from pipeline.books.book import DROP_CAPITAL, Block, Document, has_words
+from pipeline.books.book import Block
+from pipeline.books.cutting import CHARACTERS_PER_SECOND, speech_length
 from pipeline.languages import HAN_NUMBER, in_any
 from pipeline.languages.roman import ROMAN, roman_value
 
-_COUNT = in_any("number_words")
-_NUMBER = rf"(?:[0-9]{{1,4}}|{ROMAN}|[ivxl]{{1,7}}|(?i:(?:the )?(?:{_COUNT})(?:[- ](?:{_COUNT}))?))\b"
+_ORDINAL = in_any("ordinal_words")
+_COUNT = rf"(?:{_ORDINAL}|{in_any('number_words')})\b"
+_MORE = rf"(?:[- ](?:(?:and|et|y|e)[- ])?{_COUNT}){{0,4}}"
+_NUMBER = rf"(?:[0-9]{{1,4}}[ºª]?|{ROMAN}|[ivxl]{{1,7}}|(?i:(?:the )?{_COUNT}{_MORE}))\b"
+_BEFORE_ITS_WORD = (
+    r"(?:(?:[0-9]{1,3}|[IVX]{1,5})(?:\.?[ºª°]|\.|e|[eè]?re|ème)"
+    rf"|(?i:(?:the )?(?:\w+-(?:et-)?|{_COUNT} )?{_ORDINAL}))"
+)
 _CHAPTER_WORDS = in_any("chapter_words")
+_SMALL = "[a-zß-ÿа-яё]"
 # What may follow a label on its line: nothing, or a title. "Chapter 3 was dull." is a sentence.
-_TITLE = r"(?:[.:]?$|\s*[.:—–-]+\s*\S.*|\n.*|\s+(?![a-zß-ÿ]).*[^.!?,\"”]$)"
+_MARKED_TITLE = r"[.:]?$|\s*[.:—–-]+\s*\S.*|\n.*"
+_TITLE = rf"(?:{_MARKED_TITLE}|\s+(?!{_SMALL}).*[^.!?,\"”。]$)"
 CHAPTER, PART = (
-    re.compile(rf"(?![a-z])(?i:{in_any(words)}) +{_NUMBER}{_TITLE}|{in_any(heading)}", re.DOTALL)
+    re.compile(
+        rf"(?!{_SMALL})(?:(?i:{in_any(words)}) +{_NUMBER}{_TITLE}"
+        rf"|(?=.{{2,40}} (?i:{in_any(words)})\b){_BEFORE_ITS_WORD} (?i:{in_any(words)})(?:{_MARKED_TITLE}))"
+        rf"|{in_any(heading)}",
+        re.DOTALL,
+    )
     for words, heading in (("chapter_words", "chapter_heading"), ("part_words", "part_heading"))
 )
-_SECTION = re.compile(rf"(?![a-z])(?i:{in_any('section_words')})(?:[.:]?|: .*[^.])")
+_SECTION = re.compile(
+    rf"(?!{_SMALL})(?i:{in_any('section_words')})(?:[.:]?|: .*[^.])|{in_any('section_heading')}"
+)
+_MINOR = re.compile(in_any("minor_heading"))
 _NUMBERED = re.compile(
-    rf"(?P<number>{_NUMBER}|{HAN_NUMBER})(?:[.:]?|(?:[.:]\s|\n| [-–—] )(?P<title>.+))", re.DOTALL
+    rf"(?P<word>(?i:{_CHAPTER_WORDS}) +)?(?P<number>{_NUMBER}|{HAN_NUMBER})"
+    r"(?:[.:]?|(?:[.:]\s|\n|、| [-–—] )(?P<title>.+))",
+    re.DOTALL,
 )
+_ONE = rf"(?:0*1|I|{in_any('first_words')})"
 _FIRST = re.compile(
-    rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?(?:0*1|I|{in_any('first_words')})(?:$|[.:)]|\s*[-–—] ?|\n)"
-    rf"|(?:{_CHAPTER_WORDS}) +(?:0*1|I|one) |{in_any('first_heading')}"
+    rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?{_ONE}(?:$|[.:)]|\s*[-–—] ?|\n)"
+    rf"|(?:{_CHAPTER_WORDS}) +{_ONE} |{_ONE} (?:{_CHAPTER_WORDS})\b|{in_any('first_heading')}"
 )
-_ONLY_A_LABEL = re.compile(rf"(?:(?i:{_CHAPTER_WORDS}) +)?{_NUMBER}[.:]?")
+_WORD_LAST = re.compile(rf"(?i)\S+ {_CHAPTER_WORDS}[.:]?|第\S{{1,12}}[章回话話]|제? ?\w{{1,4}} ?[장화]")
 _MARKED = re.compile(r"={2,} ?[^=\n]+ ?={2,}")
 _UNDERLINED = re.compile(r"[^\n]+\n(?:={3,}|-{3,})")
-_FINISHED = re.compile(r"[.!?…:;。！？][\W_]{0,4}$")
 _LONGEST_HEADING = 120
-_LONGEST_VERSE = 90
+_LONGEST_LABELLED = 360
+LONGEST_VERSE = 90
+_SENTENCE = re.compile(r"[.!?…。！？][\W_]{0,4}$|[」”]$")
+LONGEST_CHAPTER = 2 * 3600 * CHARACTERS_PER_SECOND
 
 
 def is_label(text: str) -> bool:
     """Whether the text says by itself that it is a heading."""
-    if len(text) > _LONGEST_HEADING * 2:
+    if len(text) > _LONGEST_LABELLED:
         return False
-    return any(pattern.fullmatch(text) for pattern in (CHAPTER, PART, _SECTION))
+    return any(pattern.fullmatch(text) for pattern in (CHAPTER, PART, _SECTION, _MINOR))
 
 
 def is_first_chapter(title: str) -> bool:
@@ -47,29 +70,80 @@ def is_first_chapter(title: str) -> bool:
 
 def is_only_a_label(text: str) -> bool:
     """`Chapter 2`, `II` or `Two`, with no title."""
-    return _ONLY_A_LABEL.fullmatch(text) is not None
+    if match := _NUMBERED.fullmatch(text):
+        return not match["title"]
+    return bool(_WORD_LAST.fullmatch(text) and CHAPTER.fullmatch(text))
+
+
+def split_at_labels(blocks: list[Block]) -> list[Block]:
+    """Frees headings that only a line break parts from their prose."""
+    return [part for block in blocks for part in block.split(_borders_of_labels(block))]
+
+
+def _borders_of_labels(block: Block) -> list[int]:
+    if "\n" not in block.text or block.skip or block.stands_alone or block.linked > len(block.text) / 2:
+        return []
+    lines = block.text.split("\n")
+    borders, start = [], 0
+    for index, line in enumerate(lines[:-1]):
+        if len(line) <= _LONGEST_HEADING and (is_label(line) or (not index and is_only_a_label(line))):
+            following = [text for text in lines[index + 1 : index + 4] if not is_label(text)]
+            # One short sentence may be the chapter's title, and a bare number may head a stanza.
+            sentences = sum(bool(_SENTENCE.search(text[-6:])) for text in following)
+            is_long = any(speech_length(text) > LONGEST_VERSE for text in following)
+            is_marked = block.kind == "heading"
+            if sentences > is_marked and (is_long or is_label(line)) and not is_label(lines[index + 1]):
+                title = lines[index + 1] if is_only_a_label(line) and _is_title(lines[index + 1]) else None
+                borders += [start - 1, start + len(line) + (len(title) + 1 if title else 0)]
+        start += len(line) + 1
+    return sorted({border for border in borders if 0 < border < len(block.text)})
+
+
+def undivided(blocks: list[Block], is_start: Callable[[Block], bool]) -> list[list[Block]]:
+    """The stretches between starts that must be several chapters, if they are most of the book."""
+    stretches: list[list[Block]] = []
+    for block in blocks:
+        if not stretches or is_start(block):
+            stretches.append([])
+        stretches[-1].append(block)
+    sizes = [sum(len(block.text) for block in own if not block.skip) for own in stretches]
+    whole = sum(sizes)
+    found = [
+        (own, size)
+        for own, size in zip(stretches, sizes, strict=True)
+        if size > min(0.85 * whole, LONGEST_CHAPTER) or len(set(filter(_is_chapter, own))) > 1
+    ]
+    return [own for own, _ in found] if sum(size for _, size in found) > whole / 2 else []
+
+
+def _is_chapter(block: Block) -> bool:
+    return not block.skip and len(block.text) <= _LONGEST_LABELLED and bool(CHAPTER.fullmatch(block.text))
 
 
 def find_headings(blocks: list[Block]) -> None:
     """Marks labelled headings; where they are few, numbers; where those are few, titles that stand out."""
-    short = [b for b in blocks if not b.skip and b.kind == "text" and 0 < len(b.text) <= _LONGEST_HEADING * 2]
+    short = [b for b in blocks if not b.skip and b.kind == "text" and 0 < len(b.text) <= _LONGEST_LABELLED]
     for block in short:
         text = block.text.strip("_*= ")
         if is_label(text) or _UNDERLINED.fullmatch(block.text) or _MARKED.fullmatch(block.text):
-            block.kind, block.level = "heading", 1 if PART.fullmatch(text) else 2
-    if sum(bool(CHAPTER.fullmatch(block.text)) for block in blocks if not block.skip) > 1:
+            block.kind, block.level = (
+                "heading",
+                1 if PART.fullmatch(text) else 3 if _MINOR.fullmatch(text) else 2,
+            )
+    if sum(map(_is_chapter, blocks)) > 1 or sum(bool(_MINOR.fullmatch(block.text)) for block in short) > 1:
         return
     worded = [block for block in blocks if block.text and not block.skip]
     candidates = {block for block in short if not block.stands_alone}
     found = _numbered(worded, candidates)
     if len(found) < 2:
-        titles = [
-            one
-            for one, two in pairwise(worded)
-            if one in candidates and _is_prose(two.text) and _is_title(one.text)
-        ]
         set_apart = _set_apart(worded)
-        found = [b for b in titles if b.text.isupper() or (b in set_apart and b.text[0].isupper())]
+        found = [
+            block
+            for index, block in enumerate(worded[:-1])
+            if block in candidates and not block.text[0].islower()
+            if (block.text.isupper() and _is_title(block.text) and _is_prose(worded[index + 1].text))
+            or (block in set_apart and _heads_prose(block, worded[index + 1 : index + 6], set_apart))
+        ]
     for block in found if len(found) > 1 else ():
         block.kind, block.level = "heading", 2
 
@@ -80,9 +154,12 @@ def _numbered(blocks: list[Block], candidates: set[Block]) -> list[Block]:
     found = [
         (block, _value(match["number"]))
         for block, (match, following) in zip(blocks, pairwise(matches), strict=False)
-        if match and not following and not block.text[0].islower()
+        if match and not match["word"] and not _is_next(match, following) and not block.text[0].islower()
         if not match["title"] or match["title"].isupper() or _is_title(match["title"], shortest=99)
     ]
+    if not any(value is None and is_first_chapter(block.text) for block, value in found):
+        # "Once" and "Due" are numbers in some language, but no book counts from them.
+        found = [(block, value) for block, value in found if value is not None or not block.text.isascii()]
     counting = {
         block
         for (one, low), (two, high) in pairwise(found)
@@ -90,6 +167,14 @@ def _numbered(blocks: list[Block], candidates: set[Block]) -> list[Block]:
         for block in (one, two)
     }
     return [block for block, _ in found if block in counting]
+
+
+def _is_next(match: re.Match[str], following: re.Match[str] | None) -> bool:
+    """Whether two lines in a row are items of a list. `VII` and `D. Gloria` are not."""
+    if following is None:
+        return False
+    low, high = _value(match["number"]), _value(following["number"])
+    return low is None or high is None or high <= low + 2
 
 
 def _value(number: str) -> int | None:
@@ -110,63 +195,8 @@ def _set_apart(blocks: list[Block]) -> set[Block]:
     return {block for block, gap in gaps.items() if gap > max(usual, 1)}
 
 
-def join_lines(blocks: list[Block]) -> list[Block]:
-    """Joins a chapter's number to its title, a stanza's lines, and the halves of a broken sentence."""
-    joined: list[Block] = []
-    last_line = ""
-    stanzas = _stanzas(blocks)
-    for block in blocks:
-        line = block.text
-        if joined and (gap := _gap_between(joined[-1], last_line, block, stanzas)) is not None:
-            joined[-1].absorb(block, gap)
-        else:
-            joined.append(block)
-        last_line = line or last_line
-    return joined
-
-
-def _stanzas(blocks: list[Block]) -> set[tuple[Document, int | None]]:
-    """The groups whose lines are all short, and often end inside a sentence."""
-    lines: dict[tuple[Document, int | None], list[str]] = {}
-    for block in blocks:
-        if block.group is not None and block.kind == "text" and block.text:
-            lines.setdefault((block.document, block.group), []).append(block.text)
-    return {
-        group
-        for group, own in lines.items()
-        if max(map(len, own)) <= _LONGEST_VERSE
-        and sum(not _FINISHED.search(t[-6:]) for t in own) >= len(own) / 3
-    }
-
-
-def _gap_between(
-    one: Block, last_line: str, two: Block, stanzas: set[tuple[Document, int | None]]
-) -> str | None:
-    if one.document is not two.document or one.skip or two.skip or not has_words(one.text[:200]):
-        return None
-    if one.kind == "heading":
-        return "\n" if _is_title_of(one, two) else None
-    if one.kind != "text" or two.kind != "text" or len(one.text) > 20_000:
-        return None
-    if not two.text:
-        return " "  # Only a page number.
-    if not has_words(two.text) or one.stands_alone or two.stands_alone:
-        return None
-    if re.fullmatch(DROP_CAPITAL, one.text) and (rest := re.match(r"[a-z]+|[A-Z]+\b", two.text)):
-        is_word = len(re.findall(rf"(?i)\b{rest[0]}\b(?<!['’].)", two.document.text)) > 1
-        return " " if one.text[-1] in "AIO" and is_word else ""
-    if one.group is not None and one.group == two.group:
-        short = max(len(last_line), len(two.text)) <= _LONGEST_VERSE
-        if (one.document, one.group) in stanzas or (short and not _FINISHED.search(last_line[-6:])):
-            return "\n"
-    if not two.text[0].islower():
-        return None
-    if re.search(r"[^\W\d]-$", last_line[-2:]):
-        return ""
-    return " " if re.search(r"[^\W\d],?$", last_line[-2:]) else None
-
-
-def _is_title_of(label: Block, block: Block) -> bool:
+def is_title_of(label: Block, block: Block) -> bool:
+    """Whether the block is the title that goes with the chapter's number before it."""
     text = block.text
     if not is_only_a_label(label.text) or is_only_a_label(text) or is_label(text):
         return False
@@ -179,8 +209,22 @@ def _is_title(text: str, *, shortest: int = 5) -> bool:
     """Words of `shortest` letters or more must have a capital."""
     words = re.findall(r"[^\W\d][\w'’]*", text)
     capitalised = all(word[0].isupper() for word in words if len(word) >= shortest)
-    return bool(words) and len(text) <= 70 and capitalised and not re.search(r"[,;!?\"”]$|[a-z]\.$", text)
+    return (
+        bool(words)
+        and len(text) <= 70
+        and capitalised
+        and not re.search(rf"[,;!?\"”»«」。．！？，…]$|(?:{_SMALL}|[가-힣])\.$", text)
+    )
+
+
+def _heads_prose(block: Block, following: list[Block], set_apart: set[Block]) -> bool:
+    """Most languages capitalise only a title's first word, and a chapter may open with a few short lines."""
+    if not _is_title(block.text, shortest=99) or not block.text[0].isalnum() or block.text.endswith(":"):
+        return False
+    own = [following[0], *takewhile(lambda other: other not in set_apart, following[1:])]
+    is_sentence = _SENTENCE.search(own[0].text[-6:]) or len(own[0].text) > 30
+    return bool(is_sentence) and any(_is_prose(other.text) for other in own)
 
 
 def _is_prose(text: str) -> bool:
-    return len(text) > 100 and not text.isupper()
+    return speech_length(text) > 100 and not text.isupper()

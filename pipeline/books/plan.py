@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.languages import language_code
-from pipeline.books import coverage, mending, notes, outline, skipping
+from pipeline.books import coverage, joining, mending, notes, outline, skipping
 from pipeline.books.book import SOURCE_VERSION, Book
-from pipeline.books.chapters import divide, listed_blocks, same_words
+from pipeline.books.chapters import divide, doubts, listed_blocks, same_words
+from pipeline.books.dialogue import uses_dashes
 from pipeline.books.edits import SPOKEN_KEY, spoken_key
 from pipeline.books.lexicon import read_lexicon
 from pipeline.books.options import PlanOptions, choose_chapters
@@ -75,16 +76,19 @@ def plan_book(
         book.warnings.append(
             f"The book claims to be in English but reads as {code!r}; --language overrules this."
         )
+    mending.silence_glosses(book.blocks, code)
     segmenter = Segmenter(
         language=code,
         limit=options.max_chars,
         spoken_form=SpokenForm(lexicon=lexicon, aliases=book.aliases, rules=options.spoken_form),
         dialogue=options.dialogue_voice is not None,
+        dashes=options.dialogue_voice is not None and uses_dashes(spoken, code),
     )
     title = options.title or book.title or path.stem
+    chapters = divide(book, title=book.title or title)
     rows = [
         (chapter.number, chapter.full_title, segment)
-        for chapter in divide(book, title=book.title or title)
+        for chapter in chapters
         for segment in segmenter.segments(chapter.blocks)
     ]
     covered = coverage.verify(book.documents, [segment for *_, segment in rows])
@@ -115,12 +119,13 @@ def plan_book(
         metadata=metadata,
         covered=covered,
         is_whole=len(table) == len(rows),
-        warnings=warnings + book.warnings,
+        warnings=warnings + book.warnings + doubts(chapters),
         lexicon=lexicon or {},
     )
 
 
 def _find_structure(book: Book, *, read_notes: bool) -> None:
+    book.blocks = outline.split_at_labels(book.blocks)
     listed = listed_blocks(book)
     for block, entries in listed.items():
         is_title = len(block.text) < 200 and any(same_words(block.text, title) for title, _ in entries)
@@ -133,10 +138,13 @@ def _find_structure(book: Book, *, read_notes: bool) -> None:
     cited_by = notes.find_notes(book.blocks)
     if len(listed) < 3 and sum(block.kind == "heading" and not block.skip for block in book.blocks) < 2:
         outline.find_headings(book.blocks)
+    else:
+        for stretch in outline.undivided(book.blocks, lambda b: b in listed or b.kind == "heading"):
+            outline.find_headings(stretch)
     skipping.skip_sections(book.blocks, listed.__contains__)
     if read_notes:
         book.blocks = notes.read_notes(book.blocks, cited_by)
-    book.blocks = outline.join_lines(book.blocks)
+    book.blocks = joining.join_lines(book.blocks)
     mending.mend_words(book.documents, book.blocks)
 
 

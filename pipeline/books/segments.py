@@ -47,6 +47,7 @@ class Segment:
     is_speech: bool = False
     pause: Pause | None = None
     opens_block: bool = False
+    follows_space: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +56,8 @@ class Segmenter:
     limit: int
     spoken_form: SpokenForm
     dialogue: bool
+    dashes: bool = False
+    """Whether a dash opens speech in this book, even if its language seldom has that."""
 
     def segments(self, blocks: list[Block]) -> list[Segment]:
         rows: list[Segment] = []
@@ -85,7 +88,8 @@ class Segmenter:
 
     def _spoken(self, block: Block) -> Iterator[Segment]:
         readings = _Readings(self.spoken_form.readings(block.text, block.readings))
-        speeches = speech_spans(block.text, self.language) if self.dialogue and block.kind == "text" else []
+        is_voiced = self.dialogue and block.kind == "text"
+        speeches = speech_spans(block.text, self.language, dashes=self.dashes) if is_voiced else []
         sentences = (
             [(0, len(block.text))] if block.kind == "heading" else sentence_spans(block.text, self.language)
         )
@@ -175,7 +179,10 @@ def _spans(
 
 def _segment(block: Block, start: int, end: int) -> Segment:
     text = " ".join(block.text[start:end].split())
-    return Segment(block.document, block.offsets[start], block.offsets[end - 1] + 1, text, block.kind)
+    place = block.offsets[start], block.offsets[end - 1] + 1
+    return Segment(
+        block.document, *place, text, block.kind, follows_space=block.text[start - 1 : start].isspace()
+    )
 
 
 def _words(segment: Segment) -> int:
@@ -183,7 +190,7 @@ def _words(segment: Segment) -> int:
 
 
 def _join(one: Segment, two: Segment) -> None:
-    gap = "" if _UNSPACED.match(one.text[-1]) or (one.end == two.start and not two.opens_block) else " "
+    gap = "" if _UNSPACED.match(one.text[-1]) or not (two.follows_space or two.opens_block) else " "
     stop = "." if two.opens_block and gap and one.spoken[-1].isalnum() else ""
     one.text += gap + two.text
     one.spoken += stop + gap + two.spoken

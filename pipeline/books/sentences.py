@@ -12,13 +12,14 @@ from pipeline.languages import Language, in_any, rules_of
 
 # Hidden from the library, which never ends a sentence inside a quotation, however long that is.
 _QUOTES = re.compile(r"[\"“”„«»‹›「」『』_*\n\t]|(?<!\w)['‘’]|['‘’](?!\w)")
-_OPENING = re.compile(r"(?:[«‹]\s?|[“„「『\"‘'_*»])+$")
+_MARKS = "\"“”„«»‹›「」『』_*'‘’‚"
 _QUOTED_QUESTION = re.compile(r"[!?][\"”’']\s*$")
 # The library misses these after a dash, and outside the language that they belong to.
 _TITLE = re.compile(rf"\b{in_any('before_a_name')}\.\s*$")
 _BEFORE_A_NUMBER = re.compile(rf"\b{in_any('before_a_number')}\.\s*$")
 _AFTER_A_QUOTATION = re.compile(in_any("after_a_quotation"))
-_INITIAL = re.compile(r"(?<![\w'’.])(?:[A-ZÀ-Þ]|MM)\.\s*$")
+_INITIAL = re.compile(r"(?<![\w'’.])(?:[A-ZÀ-ÞА-Я]|MM)\.\s*$")
+_ORDINAL = re.compile(r"(?<![\w,:])(?:[0-9]{1,3}|[IVXL]{1,6})\.\s*$")
 _LIST_ITEM = re.compile(r"(?<!\S)(?:[•⁃] ?)?(?:([0-9]{1,2})|([a-z]))(?:\.\)|[.)])(?= [A-Z])")
 _ENDING = re.compile(r"[^\w\s][\W_]*$")
 
@@ -34,20 +35,30 @@ def sentence_spans(text: str, language: str) -> list[tuple[int, int]]:
         found = masked.find(sentence.strip(), position)
         if found < 0:
             break
-        position = found + len(sentence.strip())
-        if found and found not in inside_items:
-            border = _before_opening_quotes(text, found)
+        is_first, position = not position, found + len(sentence.strip())
+        if not is_first and found not in inside_items:
+            border = _between_quotes(text, found)
             if _is_border(text, border, found, rules_of(language)):
                 borders.add(border)
     spans = (trim(text, start, end) for start, end in pairwise(sorted({0, *borders, len(text)})))
     return [(start, end) for start, end in spans if start < end]
 
 
-def _before_opening_quotes(text: str, start: int) -> int:
-    opening = _OPENING.search(text, max(0, start - 6), start)
-    if opening and (not opening.start() or text[opening.start() - 1].isspace() or opening[0][0] in "「『“"):
-        return opening.start()
-    return start
+def _between_quotes(text: str, start: int) -> int:
+    """Where to cut before the sentence at `start`: after the marks that close, before those that open."""
+    first = start
+    while first and (text[first - 1] in _MARKS or text[first - 1].isspace()):
+        first -= 1
+    between = text[first:start]
+    if not between.strip():
+        return start
+    if any(character.isspace() for character in between):
+        # A mark belongs to the words that it touches. One that stands free is French.
+        opening = re.search(r"(?<=\s)(?:[«‹“]\s*)*\S*$", between)
+        return first + opening.start() if opening else start
+    if between[0] == '"' and text.count('"', 0, first) % 2 == 0:
+        return first
+    return first + len(between) - len(between[between[0] == '"' :].lstrip("”’」』»›"))
 
 
 def _is_border(text: str, border: int, first_letter: int, rules: Language) -> bool:
@@ -58,7 +69,16 @@ def _is_border(text: str, border: int, first_letter: int, rules: Language) -> bo
         return False
     if rules.has_full_stops and not _ENDING.search(before):
         return False
-    if before.rstrip()[-1:] in tuple("」』") and _AFTER_A_QUOTATION.match(after):
+    if (
+        before.rstrip()[-1:] in tuple('」』”"’')
+        and border == first_letter
+        and _AFTER_A_QUOTATION.match(after)
+    ):
+        return False
+    if rules.abbreviations and re.search(rf"\b(?:{rules.abbreviations})\.\s*$", before):
+        return False
+    is_ordinal = rules.after_an_ordinal and border == first_letter and _ORDINAL.search(before)
+    if is_ordinal and re.match(rules.after_an_ordinal, after):
         return False
     if rules.joins_initials and _INITIAL.search(before):
         return False

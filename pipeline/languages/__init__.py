@@ -8,7 +8,9 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Protocol
 
-HAN_NUMBER = "[0-9０-９〇零一二三四五六七八九十百千]{1,6}"
+HAN_NUMBER = "[0-9０-９〇○零一二三四五六七八九十廿卅百千万萬两兩壹贰貳叁參叄肆伍陆陸柒捌玖拾佰仟壱弐参]{1,12}"
+HAN_TITLE = r"(?:[\s:：、.·・—―–-]+[^。．]{1,80}|[（(【「《][^。．]{1,40})?"
+"""What may follow a label in Chinese, Japanese or Korean: nothing, or a title that is set off from it."""
 
 
 class Say(Protocol):
@@ -30,6 +32,16 @@ class Language:
     """Whether a sentence always goes on after `J.`. False leaves that to the sentence library."""
     speech_tag: str = ""
     """What goes on with the sentence after a quoted question: `"Who?" Ann asked.`"""
+    inner_tag: str = ""
+    """How the narrator's words start where no mark sets them off from speech: `— Oui, dit-elle.`"""
+    tags_between_dashes: bool = True
+    """False where a further dash is a further speaker, and tags stand inside quotation marks too."""
+    abbreviations: str = ""
+    """Their stop, which is not given, ends no sentence."""
+    after_an_ordinal: str = ""
+    """Where `2.` is an ordinal: what follows it if the sentence goes on."""
+    gloss: str = ""
+    """A word's reading or other spelling, in brackets after it. It is not said."""
 
     # For every book: its chapters are found before its language is, and it may quote other languages.
     chapter_words: str = ""
@@ -37,11 +49,17 @@ class Language:
     part_words: str = ""
     section_words: str = ""
     number_words: str = ""
+    """One word of a number; `twenty-one` and `vingt et un` are put together from these and the ordinals."""
+    ordinal_words: str = ""
+    """These may also stand before a chapter's or a part's word."""
     first_words: str = ""
-    """Those of the number words that mean 1."""
+    """Those of both that mean 1."""
     chapter_heading: str = ""
     """A whole heading that is not a word and then a number."""
     part_heading: str = ""
+    section_heading: str = ""
+    minor_heading: str = ""
+    """A numbered division of a chapter. These are the chapters only in a book that has no others."""
     first_heading: str = ""
     """How such a heading starts in chapter 1."""
     opening_pages: str = ""
@@ -52,11 +70,18 @@ class Language:
     index_titles: str = ""
     credits_titles: str = ""
     licence_titles: str = ""
+    illustration_words: str = ""
+    """These two open a bracket that is skipped: `[Illustration: A boat]`."""
+    note_words: str = ""
+    rights_reserved: str = ""
+    spoken_credits: str = ""
+    """Words of credits that are written to be heard, with their copyright line."""
+    the_end: str = ""
     before_a_name: str = ""
     """Abbreviations whose stop ends no sentence, without that stop."""
     before_a_number: str = ""
     after_a_quotation: str = ""
-    """Words that go on with the sentence after 」 or 』."""
+    """Words that go on with the sentence after a closing quotation mark."""
     compounds: str = ""
     """Words that keep their hyphen when a line ends at it."""
     quotes: tuple[str, ...] = ()

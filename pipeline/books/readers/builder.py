@@ -7,17 +7,24 @@ import re
 from pipeline.books import limits
 from pipeline.books.book import Block, Document, Mark, Reading, Skip
 from pipeline.books.cutting import UNSPACED
+from pipeline.books.readers import aozora
 from pipeline.errors import Refusal
+from pipeline.languages import in_any
 
 INVISIBLE = "\u00ad\u200b\u2060\ufeff\x00-\x08\x0e-\x1b\x7f"
 """Soft hyphens, zero-width spaces and control codes, as the inside of a character class."""
 
 _TOKEN = re.compile(rf"(\s+)|[^\s{INVISIBLE}]+(?: [^\s{INVISIBLE}]+)*")
 _NEEDS_NO_SPACE = re.compile(f"[{UNSPACED}\u3001-\u303f\uff00-\uff65]")
-_MAY_HOLD_MARK = re.compile(r"[\[{⁰¹²³⁴-⁹]")
+_MAY_HOLD_MARK = re.compile(r"[\[{［〔（⁰¹²³⁴-⁹]|[.!?”\"»][1-9]")
 _TYPED_MARK = re.compile(
     r"(?P<page>\[(?:Pg|Page|p\.) ?[0-9ivxlc]{1,6}\]|\{[0-9]{1,4}\})"
-    r"|(?P<note>\[\^[\w-]{1,30}\]:?|\[[0-9]{1,3}\]|(?<=[^\W0-9][.,;:!?”\"])[⁰¹²³⁴-⁹]{1,3})"
+    r"|(?P<note>\[\^[\w-]{1,30}\]:?|\[[0-9]{1,3}\]|[［〔][注註]?\d{1,3}[］〕]|[\[（][注註]\d{0,3}[\]）]"
+    r"|(?:(?<=[^\W0-9][.,;:!?”\"»。，」])|(?<=[.!?,][”\"»])|(?<=[^\W\d]{4})(?<!met[re]{2})(?<!met[re]{2}s))[⁰¹²³⁴-⁹]{1,3}"
+    r"|(?P<plain>(?:(?<=[a-zß-ÿа-я]{3}[.!?])|(?<=[^\W\d][.!?][”\"»]))[1-9][0-9]{0,2}(?=\s+[A-ZÀ-ÞА-Я“\"«]|\s*$)))"
+)
+_TAKES_A_NUMBER = re.compile(
+    rf"(?i)\b(?:{in_any('before_a_number')}|{in_any('chapter_words')}|pag|cap|стр|рис)\.$"
 )
 # Where several kinds of white space meet, the one that is latest in this list is kept.
 _GAPS = ("", "wrap", " ", "\n", "\t")
@@ -31,11 +38,35 @@ class BlockBuilder:
         self._parts: list[str] = []
         self._gap = ""
         self._glued = False
+        self._unwritten: list[tuple[int, str, bool]] = []
+        """Characters that are pictures: their place, how to say them, and whether they open a word."""
 
     def add(self, text: str, start: int, *, find_marks: bool = True) -> None:
         """Adds text that lies at `start` in the document."""
+        if not (find_marks and aozora.has_notation(text)):
+            self._add_marked(text, start, find_marks)
+            return
+        lengths = {}
+        for begin, end, is_text, say, reads_from in aozora.pieces(text):
+            lengths[begin] = self.length
+            if is_text:
+                self._add_marked(text[begin:end], start + begin, find_marks)
+                continue
+            self.block.document.markup.append((start + begin, start + end))
+            if reads_from is not None and lengths[reads_from] < self.length:
+                self.read_as(lengths[reads_from], say)
+            elif say:
+                self.say_here(say)
+
+    def say_here(self, say: str) -> None:
+        """Has something spoken that the text lacks, such as a character that is set as a picture."""
+        self._unwritten.append((self.length, say, bool(self._gap) or not self._parts))
+
+    def _add_marked(self, text: str, start: int, find_marks: bool) -> None:
         done = 0
         for match in _TYPED_MARK.finditer(text) if find_marks and _MAY_HOLD_MARK.search(text) else ():
+            if match["plain"] and _TAKES_A_NUMBER.search(text, max(0, match.start() - 12), match.start()):
+                continue
             self._add_words(text, start, done, match.start())
             reason = Skip.PAGE_NUMBER if match["page"] else Skip.NOTE_MARK
             self.block.marks.append(Mark(start + match.start(), start + match.end(), reason))
@@ -46,6 +77,8 @@ class BlockBuilder:
 
     def gap(self, kind: str) -> None:
         self._gap = max(self._gap, kind, key=_GAPS.index)
+        if self._unwritten and (last := self._unwritten[-1])[0] == self.length and last[2]:
+            self._unwritten[-1] = (self.length, last[1].rstrip() + " ", True)
 
     def glue(self, *, unless: str) -> None:
         """Joins the next word to the text so far, unless that ends in one of these letters."""
@@ -67,6 +100,7 @@ class BlockBuilder:
         """Ends the block, unless it holds nothing yet."""
         block, self._gap = self.block, ""
         if not (self._parts or block.marks or block.kind == "break"):
+            self._unwritten = []
             return None
         if len(self.blocks) >= limits.BOOK_BLOCKS:
             raise too_many_blocks(block.document.name)
@@ -74,6 +108,12 @@ class BlockBuilder:
         block.readings = [
             Reading(start + block.text[start].isspace(), end, say) for start, end, say in block.readings
         ]
+        before = [entry for entry in self._unwritten if entry[2]]
+        for place, say, opens in (
+            before[::-1] + [e for e in self._unwritten if not e[2]] if block.text else ()
+        ):
+            _attach(block, place, say, opens=opens)
+        self._unwritten = []
         self.blocks.append(block)
         self.block, self._parts, self.length = Block(block.document), [], 0
         return block
@@ -102,6 +142,20 @@ class BlockBuilder:
             return "" if hyphenated and words[0].islower() else "\n"
         unspaced = _NEEDS_NO_SPACE.match(before[-1]) and _NEEDS_NO_SPACE.match(words)
         return "" if hyphenated or unspaced else " "
+
+
+def _attach(block: Block, place: int, say: str, *, opens: bool) -> None:
+    """A reading needs a span of text, so `say` joins that of the character after it, or before it."""
+    goes_before = opens and place < len(block.text)
+    index = place + block.text[place].isspace() if goes_before else place - 1
+    own = next((r for r in block.readings if r.say and r.start <= index < r.end), None)
+    start, end, said = own or (index, index + 1, block.text[index])
+    if own:
+        block.readings.remove(own)
+    # First, so that it wins over a reading that only keeps foreign words as they are.
+    block.readings.insert(
+        0, Reading(start, end, f"{say}{said}" if goes_before else f"{said}{' ' * opens}{say}")
+    )
 
 
 def too_many_blocks(name: str) -> Refusal:

@@ -6,6 +6,7 @@ import json
 import re
 
 from pipeline.books.book import Skip
+from pipeline.books.readers import aozora
 from pipeline.books.readers.markup import Element, find_all, plain_text, tag
 
 
@@ -27,7 +28,7 @@ TYPES = _table(
 _CLASSES = _table(
     {
         Skip.CONTENTS: "toc",
-        Skip.CREDITS: "transnote tnote",
+        Skip.CREDITS: "transnote tnote bibliographical_information notation_notes",
         Skip.LICENCE: "pg-boilerplate pgheader pgfooter",
         Skip.LINE_NUMBER: "lnum linenum linenumber lineno line-number versenum verse-num",
         Skip.NOTE: "footnote footnotes endnote endnotes sidenote",
@@ -39,6 +40,20 @@ MARKS = (Skip.NOTE_MARK, Skip.PAGE_NUMBER, Skip.LINE_NUMBER)
 _LONGEST_MARK = 24
 _NOTE_LABEL = re.compile(r"[\[(]?(?:[0-9]{1,3}|[a-z]|[*†‡§]{1,3})[\])]?")
 _CLEAR_NOTE_LABEL = re.compile(r"\[(?:[0-9]{1,3}|[A-Za-z])\]|[*†‡↩]{1,3}\ufe0e?")
+_MAY_BE_MARKS = ("a", "sup", "span", "small", "font")
+_RAISED = re.compile(r"(?i)\bsup(?:er(?:script)?)?[0-9]*\b")
+# After a number, a letter or a unit, raised digits are a power.
+_BEFORE_A_MARK = re.compile(
+    r"[.,;:!?”’\"»。，」]$|[^\W\d]{4}(?<!met[re]{2})(?<!met[re]{2}s)$|[\u3040-\ud7a3]$"
+)
+_SENTENCE_END = re.compile(r"(?:[^\W\d]{3}[.!?]|。)[”’\"»」]?$")
+_LISTING = re.compile(
+    r"(?i)code|listing|screen|source|console|terminal|shell|highlight|literal-block|language-"
+)
+_CODE = re.compile(
+    r"[{}]$|\);$|^(?:[$%#>]|>>>) \w|^</?\w|\w\(.*\)[:;]?$|^[\w.\[\] ]+ [-+:]?= \S"
+    r"|^(?:#include|import \w+$|//)|\s--?[a-z]+ .*/"
+)
 _SMALL_DIGITS = {
     "sup": str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻"),
     "sub": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"),
@@ -64,21 +79,46 @@ def skip_reason(element: Element, named: dict[str, str], *, inline: bool) -> Ski
         return Skip.HIDDEN
     if name == "nav":
         return Skip.CONTENTS
-    if name == "pre" and len(element) == 1 and tag(element[0]) == "code":
+    if name == "pre" and _is_listing(element, named):
         return Skip.CODE
-    return Skip.NOTE_MARK if inline and name in ("a", "sup") and _is_note_mark(element, named) else None
+    return Skip.NOTE_MARK if inline and name in _MAY_BE_MARKS and _is_note_mark(element, named) else None
+
+
+def _is_listing(element: Element, named: dict[str, str]) -> bool:
+    """Verse and letters are set in `pre` too, so it takes a class, or lines that look like a program's."""
+    kinds = " ".join([named.get("class", ""), named.get("type", ""), named.get("data-type", "")])
+    if _LISTING.search(kinds) or (len(element) == 1 and tag(element[0]) in ("code", "samp", "kbd")):
+        return True
+    lines = [line.strip() for line in "".join(element.itertext()).splitlines() if line.strip()]
+    return sum(bool(_CODE.search(line[:200])) for line in lines) > len(lines) * 0.4
+
+
+def pictured_character(named: dict[str, str]) -> str:
+    """What an image stands for, if that is a character that the fonts lacked."""
+    alt = named.get("alt", "").strip()
+    if alt.startswith("※"):
+        return aozora.character(alt)
+    is_character = len(alt) == 1 or (len(alt) <= 4 and re.search("gaiji|glyph|char", named.get("class", "")))
+    return alt if is_character and alt.isalnum() else ""
 
 
 def _is_note_mark(element: Element, named: dict[str, str]) -> bool:
+    if len(element.text or "") > _LONGEST_MARK or (len(element) and tag(element) not in ("a", "sup")):
+        return False
     label = plain_text(element)
-    if _CLEAR_NOTE_LABEL.fullmatch(label):
+    if _CLEAR_NOTE_LABEL.fullmatch(label) and tag(element) in ("a", "sup"):
         return True
     if not _NOTE_LABEL.fullmatch(label):
         return False
     previous = element.getprevious()
     before = (element.getparent().text if previous is None else previous.tail) or ""
-    if tag(element) == "sup":
-        return link_of(element) is not None or (label.isdecimal() and before.endswith(tuple('.,;:!?”’"')))
+    if tag(element) == "sup" or _RAISED.search(f"{named.get('class', '')} {named.get('style', '')}"):
+        return link_of(element) is not None or (
+            label.isdecimal() and bool(_BEFORE_A_MARK.search(before[-12:]))
+        )
+    if tag(element) != "a":
+        stands_last = not (element.tail or "")[:1].strip()
+        return label.isdecimal() and stands_last and bool(_SENTENCE_END.search(before[-12:]))
     raised = next(find_all(element, "sup"), None) is not None
     attached = before[-1:].strip() != "" and before[-1] not in "([–-"
     return "#" in named.get("href", "") and (raised or attached)

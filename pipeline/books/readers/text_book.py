@@ -11,7 +11,7 @@ from pipeline.books import limits
 from pipeline.books.book import Book, Document, Skip, has_words
 from pipeline.books.cutting import speech_length
 from pipeline.books.outline import is_label
-from pipeline.books.readers import FORMATS, read_file
+from pipeline.books.readers import FORMATS, aozora, read_file
 from pipeline.books.readers.builder import BlockBuilder, too_many_blocks
 from pipeline.books.readers.html_book import book_of_page
 from pipeline.books.readers.markup import parse
@@ -20,7 +20,8 @@ from pipeline.manifest.encoding import TextDecoder
 
 _LINE = re.compile(r"([^\r\n\f\u2028\u2029]*)(?:\r*\n|[\r\f\u2028\u2029]|$)")
 _FILLED_LINE = re.compile(r"\S[^\r\n\f\u2028\u2029]*")
-_ENDS_A_SENTENCE = re.compile(r"[.!?…。！？][\"'”’»」』)_]*$")
+_ENDS_A_SENTENCE = re.compile(r"[.!?…。．！？](?:[\"'”’“«»」』)_]| »)*$")
+_NEW_SPEAKER = re.compile(r"[.!?…:] (?:[—―–]|--?) ?[¿¡]?[A-ZÀ-ÞА-ЯЁ]")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(?=[\w-]+:)(.{0,8000}?)\n(?:---|\.\.\.)[ \t]*\r?\n", re.DOTALL)
 _GUTENBERG_MARKER = re.compile(r"\*\*\* ?(?:START|END) OF")
 _MARKDOWN_HEADING = re.compile(r"(?<![^\r\n])#{1,3} \w")
@@ -41,10 +42,16 @@ def read_text(path: Path, decoder: TextDecoder) -> Book:
     for (start, line), (_, following) in pairwise([*lines, (0, "")]):
         opens = not builder.length
         builder.add(line, start)
-        if gap := _gap_after(line, following, width, opens=opens):
-            builder.gap(gap)
+        level = aozora.heading_level(line)
+        if level or aozora.heading_level(following):
+            gap = None
         else:
-            builder.finish()
+            gap = _gap_after(aozora.plain(line), aozora.plain(following), width, opens=opens)
+        if gap:
+            builder.gap(gap)
+        elif (block := builder.finish()) and level:
+            block.kind, block.level = "heading", level
+    aozora.skip_file_notes(builder.blocks)
     book = Book(format="text", documents=[document], blocks=builder.blocks)
     if "Project Gutenberg" in (header := document.text[:3000]):
         _take_fields(book, re.sub(r"\r\n?", "\n", header))
@@ -67,7 +74,7 @@ def _gap_after(line: str, following: str, width: int | None, *, opens: bool) -> 
     if _ENDS_A_SENTENCE.search(text[-6:]) and (not is_full or indented):
         return None
     if is_full:
-        return "wrap"
+        return "\n" if _NEW_SPEAKER.match(f"{text[-1]} {next_text}") else "wrap"
     if is_label(next_text) or (is_label(text) and (opens or width is None)):
         return None
     return None if width is None and not next_text[0].islower() and speech_length(text) > 60 else "\n"

@@ -19,8 +19,9 @@ BLOCKS = re.compile(
 )
 _NOT_WORDS = {"script", "style", "title", "desc", "rt", "rp", "rtc", "annotation", "annotation-xml"}
 _ITEMS = {"li", "dt", "dd", "tr", "caption", "figcaption", "aside"}
-_FALLBACKS = {"audio", "video", "noscript", "template", "iframe"}
+_FALLBACKS = {"audio", "video", "noscript", "template", "iframe", "button", "select", "textarea", "del"}
 _VERSE = re.compile(r"\b(?:line|verse|poem|poetry|stanza|i[0-9]{1,2})\b")
+_TITLE = re.compile(r"(?i)\bchap(?:ter)?[-_]?(?:title|head(?:ing|er)?|num(?:ber)?)\b")
 _OWN_LINE = re.compile(r"\b(?:line|i[0-9]{1,2})\b")
 
 
@@ -34,6 +35,8 @@ class _Context:
     group: int | None = None
     keeps_lines: bool = False
     in_link: bool = False
+    in_ruby: bool = False
+    """One whose reading is said."""
     in_verse: bool = False
     foreign: bool = False
     stands_alone: bool = False
@@ -96,7 +99,9 @@ class DocumentReader:
                 self._visit(child, inner)
             self._add(child.tail, inner)
         if block is self._builder.block:
-            if say := semantics.reading(element, named):
+            if (say := semantics.reading(element, named)) and start == self._builder.length:
+                self._builder.say_here(say)
+            elif say:
                 self._builder.read_as(start, say)
             elif inner.foreign and (is_block or not outer.foreign):
                 self._builder.read_as(start, None)
@@ -113,6 +118,8 @@ class DocumentReader:
             inner = replace(inner, skip=reason)
         if "lang" in named:
             inner = replace(inner, foreign=primary(named["lang"]) not in (self._language or USUAL, None))
+        if name == "ruby" and semantics.reading(element, named):
+            inner = replace(inner, in_ruby=True)
         if name == "a" and "href" in named and ":" not in named["href"]:
             inner = replace(inner, in_link=True)
         if is_block:
@@ -121,6 +128,8 @@ class DocumentReader:
             )
             group = outer.identity if name == "div" or in_verse else None
             level = int(name[1]) if re.fullmatch("h[1-6]", name) else outer.level or 2 * (name == "hgroup")
+            if not level and _TITLE.search(named.get("class", "")) and not _holds_blocks(element):
+                level = 2 * (len(plain_text(element)) < 120)
             keeps_lines = outer.keeps_lines or name == "pre"
             inner = replace(
                 inner,
@@ -145,6 +154,8 @@ class DocumentReader:
             builder.gap("\t")
         elif name == "img" and not builder.length and re.fullmatch(DROP_CAPITAL, named.get("alt", "")):
             self._initial = named["alt"]
+        elif name == "img" and not outer.in_ruby and (character := semantics.pictured_character(named)):
+            builder.say_here(character)
 
     def _add(self, text: str | None, context: _Context) -> None:
         if not text:

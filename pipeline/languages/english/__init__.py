@@ -26,6 +26,7 @@ ENGLISH = Language(
     dash_opens_speech=False,
     joins_initials=False,
     speech_tag=rf"(?:(?:Mrs?|Dr|St)\. )?(?:[A-Z][\w'’]* ){{1,3}}(?:{_SAID})\b(?! ?[,:] ?[\"“‘])",
+    inner_tag=rf"(?:he|she|I|they|(?:Mrs?\.? )?[A-Z]\w+) (?:{_SAID})|(?:{_SAID}) (?:he|she|the|[A-Z]\w+)",
     chapter_words=r"chapter|chap\.|canto|stave|letter",
     part_words=r"part|book|volume|vol\.|act",
     section_words="preface|foreword|introduction|prologue|epilogue|afterword|conclusion|postscript|interlude|"
@@ -33,15 +34,26 @@ ENGLISH = Language(
     "(?:table of )?contents|(?:list of )?illustrations",
     number_words="one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
     "(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|"
-    "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth|last",
+    "hundred(?:th)?|last",
+    ordinal_words="first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth|"
+    "(?:thir|four|fif|six|seven|eigh|nine)teenth|(?:twen|thir|for|fif|six|seven|eigh|nine)tieth",
     first_words="one|first",
+    chapter_heading=r"(?i:chapter)(?:[._]?[0-9]{1,4}(?:[ :][^\n]{0,60}[^\W_])?| [0-9]{1,4})",
+    first_heading=r"chapter[._]?0*1\b",
     opening_pages="(?:front )?cover(?: page)?|(?:half[- ]?)?title(?: ?page)?|start|copyright.*|dedication|"
     "epigraph|frontispiece|(?:also|books) by.*|praise(?: for.*)?|(?:table of )?contents|maps?",
-    contents_titles="(?:brief |table of )?contents|(?:list of )?illustrations",
-    notes_titles="(?:foot ?|end ?)?notes",
+    contents_titles="(?:brief |table of )?contents|illustrations|"
+    "list of (?:the )?(?:illustrations|plates|pictures|figures|tables|maps)",
+    notes_titles=r"(?:foot[ -]?|end ?)?notes(?: (?:to|for) chapter \w+| on [\"“].{1,60})?|footnote",
     index_titles="index",
     credits_titles="(?:original )?transcriber['’]?s?['’]? notes?",
     licence_titles="about project gutenberg|copyright(?: page| notice)?|uncopyright",
+    illustration_words="illustration",
+    note_words="footnote|sidenote",
+    rights_reserved="all rights reserved",
+    spoken_credits="(?:narrated|performed|read for you) by|read by (?-i:[A-Z])|this has been|for listening|"
+    "you(?: have|['’]ve) been listening|production copyright",
+    the_end="the end|finis",
     before_a_name="Mrs?|Ms|MRS?|Messrs|Prof|Capt|Lieut|Sgt|Mt|(?<=[—–-])(?:Dr|St)",
     before_a_number="(?i:ch|chap|vols?|figs?|eq|op|pp?|ca?)|Cor|Gen|Matt|Rev|Rom|Ps|Art|[0-9]{1,2}s",
     compounds="(?:well|self|half|ill|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)-.+",

@@ -33,6 +33,18 @@ def test_the_golden_rules(shared):
         ("ru", "А. С. Пушкин писал, т. е. творил. |Да!"),
         ("zh", "他说：“你好。|我来了！”|她笑了。"),
         ("ja", "「行くよ。」と彼は言った。|雨だ。"),
+        (
+            "de",
+            "Es war am 2. Dezember im 4. Stock. |Er war erst 12. |Dann kam Karl V. Habsburg, vgl. Bd. Zwei.",
+        ),
+        ("de", "»Sie hingen am Zaun.« |»Nein, nie.« |„Doch.“ |„Wo?“ |›Da.‹ |Er ging."),
+        ("fr", "« Tu pars ? |Déjà ! » |« Oui. » |Le Dr. Roux sortit."),
+        ("es", "«Ya voy.» |«¿Cuándo?» |La Sra. Ruiz y Dña. Ana salieron."),
+        ("it", "«Vieni.» |“Basta.” |Il sig. Rossi e il dott. Bianchi uscirono."),
+        ("pt", "«Vem.» |A Sra. Lima e o Dr. Reis saíram."),
+        ("ru", "«Иди.» |Он жил на ул. Ленина. |«Нет!» — сказал проф. Иванов."),
+        ("zh", '她说："走吧。"|他没动。|"不走。"|“好。”|「行。」'),
+        ("ko", "“가자!” 하고 그가 말했다. |“왜요?”라고 물었다. |“비가 온다.” |그는 웃었다."),
         ("hi", "यह एक है। |वह दो है।"),
     ],
 )
@@ -83,16 +95,48 @@ def test_a_one_word_line_joins_a_neighbour_but_not_a_heading(epub, plan):
         ("en", "<“A speech that goes on into the next paragraph is never closed.>"),
         ("de", "<»Nein, nie!«,>|sagte er leise."),
         ("es", "<—No quiero ir>|—dijo ella—.|<Hace mucho frío.>"),
+        ("es", "<-No quiero ir>|-dijo ella-.|<Hace mucho frío.>"),
+        ("ru", "<- Пойдём домой,>|- сказал он тихо,|<- уже поздно.>"),
+        ("ru", "Он тихо сказал ей:|<– Москва – это далеко.>"),
+        ("pt", "<— Não quero ir>|— disse ela|<— porque faz frio.>"),
+        ("pt", "<--Continue a ler,>|disse eu acordando."),
+        ("it", "<— Vieni qui!>|— gridò il vecchio.|<— Subito!>"),
+        ("de", "<– Komm doch her,>|sagte der Alte."),
+        ("fr", "<— Je pars,>|dit-elle, en riant,|<et je reviens demain.>"),
+        ("fr", "<« Tu pars déjà ?>|s’écria-t-il tout haut.|<Reste donc ici ! »>"),
+        ("fr", "<— Viens ici, veux-tu, et fais-le vite.>"),
+        ("ko", "그가 조용히 말했다.|<“이제 집에 가자.”>"),
+        ("ja", "<「もう帰ろう。」>|と彼は言った。"),
         ("zh", "他轻轻地说：|<“你好，我来了！”>"),
     ],
 )
 def test_dialogue_gets_the_second_voice(text, plan, language, marked):
     parts = marked.split("|")
-    book = text(("" if language == "zh" else " ").join(part.strip("<>") for part in parts))
+    book = text(("" if language in ("zh", "ja") else " ").join(part.strip("<>") for part in parts))
     rows = plan(book, language=language, dialogue_voice="ryan").rows
     assert [(row["text"], row["voice"]) for row in rows] == [
         (part.strip("<>"), "ryan" if part[0] == "<" else None) for part in parts
     ]
+
+
+@pytest.mark.parametrize(("language", "dash"), [("fr", "– "), ("ru", "- "), ("es", "—"), ("en", "—")])
+def test_a_dash_opens_speech_after_a_line_break(epub, plan, language, dash):
+    lines = ["Anna ana ana ana:", f"{dash}Bo bo bo bo?", f"{dash}Co co co co.", "Dana dana dana dana."]
+    rows = plan(epub(f"<p>{'<br/>'.join(lines)}</p>"), language=language, dialogue_voice="ryan").rows
+    assert [(row["text"], row["voice"]) for row in rows] == list(
+        zip(lines, [None, "ryan", "ryan", None], strict=True)
+    )
+
+
+def test_short_lines_that_are_joined_keep_a_space(epub, plan):
+    planned = plan(epub("<p>Who is it?<br/>Me.<br/>Go away.</p>"))
+    assert planned.texts == planned.said == ["Who is it? Me. Go away."]
+
+
+@pytest.mark.parametrize("middle", ["am 2. Dezember", "« Tu pars ! »", "« Oui » ; non"])
+def test_a_long_sentence_is_not_cut_at_an_ordinal_or_inside_its_marks(middle):
+    pieces = cut(f"{'la ' * 12}{middle} {'La ' * 12}", 60)
+    assert not [piece for piece in pieces if piece.endswith(("2.", "«", "!")) or piece[0] in "»!;"]
 
 
 def test_correcting_a_sentence_changes_its_id_alone(text, plan):

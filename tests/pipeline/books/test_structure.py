@@ -1,0 +1,165 @@
+"""Chapters, parts, notes and front matter, in the ten languages that the models speak."""
+
+import pytest
+
+from pipeline.books import chapters
+from pipeline.books.outline import is_label
+
+PROSE = {
+    "en": "The wind had turned, and the fishermen had long been waiting on the quay for the light.",
+    "de": "Der Wind hatte gedreht, und die Fischer warteten seit langem am Kai auf das erste Licht.",
+    "fr": "Le vent tournait, et les pêcheurs attendaient depuis longtemps sur le quai le point du jour.",
+    "es": "El viento había cambiado, y los pescadores esperaban en el muelle la primera luz.",
+    "it": "Il vento era già cambiato, e i pescatori aspettavano sul molo la prima luce del giorno.",
+    "pt": "O vento já tinha mudado, e os pescadores esperavam no cais pela primeira luz do dia.",
+    "ru": "Ветер уже переменился, и рыбаки давно стояли на пристани и молча ждали первого света с моря.",
+    "zh": "风向早已变了，渔夫们在码头上等了很久，等着海上的第一缕晨光，谁也没有说一句话。",
+    "ja": "風はもう変わっていて、漁師たちは桟橋で長いあいだ、何も言わずに夜明けの光を待っていた。",
+    "ko": "바람은 이미 바뀌었고, 어부들은 오래전부터 부두에서 아무 말 없이 첫 햇살을 기다리고 있었다.",
+}
+P = f"<p>{PROSE['en']}</p>"
+HEADINGS = {
+    "en": "Chapter One|Chapter the Thirteenth|Chapter One Hundred and Two|The Third Chapter|chapter.004 Ebb",
+    "de": "Erstes Kapitel|Kapitel zwölf|EINUNDDREISSIGSTES KAPITEL|4. Kapitel: Ebbe|Siebentes Kapitel",
+    "fr": "Chapitre un|Chapitre vingt et un|CHAPITRE QUATRE-VINGT-DIX-SEPT|Deuxième chapitre|Épilogue",
+    "es": "Capítulo primero|Capítulo veintidós|CAPÍTULO TREINTA Y UNO|Tercer capítulo|Capítulo undécimo",
+    "it": "Capitolo primo|Capitolo ventitré|CAPITOLO TRENTOTTESIMO|Secondo capitolo|Capitolo diciassettesimo",
+    "pt": "Capítulo um|Capítulo vinte e três|CAPÍTULO DÉCIMO SEGUNDO|Quarto capítulo|Capítulo dezesseis",
+    "ru": "Глава первая|ГЛАВА ДВАДЦАТЬ ТРЕТЬЯ|Глава одиннадцатая. Отлив|Пятая глава|Глава сорок два|Эпилог",
+    "zh": "第一章 退潮|第兩百零壹回 涨潮，落潮|第 3 话|第四章归港|第５章：他赢了！|番外一 远航|尾声",
+    "ja": "第一章　引き潮|第２話「霧」|第三夜|四章|最終章|あとがき",
+    "ko": "제1장 썰물|제 이십삼 장|3화. 안개|두 번째 이야기|에필로그",
+}
+# Two parts, then the titles of the contents and of the notes.
+WORDS = {
+    "en": "Part One|The Second Part|Contents|Endnotes",
+    "de": "Erster Teil|Zweites Buch|Inhalt|Anmerkungen",
+    "fr": "Première partie|Livre deuxième|Table|Notes",
+    "es": "Primera parte|Libro segundo|Índice|Notas",
+    "it": "Parte prima|Seconda parte|Sommario|Note",
+    "pt": "Primeira parte|Livro dois|Sumário|Notas de rodapé",
+    "ru": "Часть первая|Том второй|Оглавление|Сноски",
+    "zh": "第一卷 风起|卷二|目录|注释",
+    "ja": "第一部|下巻|目次|脚注",
+    "ko": "제1부|제2부 바다|차례|미주",
+}
+
+
+@pytest.mark.parametrize("gap", ["\n\n", "\n"])
+@pytest.mark.parametrize("language", PROSE)
+def test_headings_with_numbers_in_words(text, plan, language, gap):
+    headings = HEADINGS[language].split("|")
+    book = text(gap.join(heading + gap + PROSE[language] for heading in headings))
+    assert plan(book, language=language).chapters == {
+        n: " ".join(h.split()) for n, h in enumerate(headings, 1)
+    }
+
+
+@pytest.mark.parametrize(
+    ("language", "titles"), [("fr", "La marée basse|Le départ"), ("ko", "두 친구|이튿날")]
+)
+def test_titles_that_are_only_set_apart(text, plan, language, titles):
+    prose = f"{PROSE[language]} {PROSE[language]}\n" * 3
+    book = text("Anna\n" + "".join(f"\n\n{title}\n\n{prose}" for title in titles.split("|")))
+    assert plan(book).titles[1:] == titles.split("|")
+
+
+def test_sections_are_chapters_only_where_there_are_no_others(text, plan):
+    sections = f"第一节\n{PROSE['zh']}\n第二节\n{PROSE['zh']}\n"
+    assert plan(text(sections)).titles == ["第一节", "第二节"]
+    assert plan(text(f"第一章\n{sections}第二章\n{sections}")).titles == ["第一章", "第二章"]
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Chapter three was dull.",
+        "The first chapter was the worst",
+        "Erstes Kapitel und schon müde.",
+        "Chapitre deux me plaît.",
+        "Parte uno de los dos.",
+        "Глава первая была скучной",
+        "第三回合他终于赢了！",
+        "第三回合 他赢了",
+        "第二回来的时候他没说话",
+        "第一章里说过这件事",
+        "第一节课是数学",
+        "第一部手机",
+        "第三回の会議は長かった。",
+        "第一章を読んだ",
+        "제1장에서 말했듯이",
+        "3장 남았다.",
+    ],
+)
+def test_prose_that_starts_like_a_heading(prose):
+    assert not is_label(prose)
+
+
+@pytest.mark.parametrize("entries", ["\n", "\n\n"])
+@pytest.mark.parametrize("note", ["{}\n\n{}", "{}. {}", "[{}] {}"])
+@pytest.mark.parametrize("language", PROSE)
+def test_contents_a_dedication_parts_and_notes(text, plan, language, note, entries):
+    one, two, contents, notes = WORDS[language].split("|")
+    prose, outline = PROSE[language], [one, "I", "II", two, "I", "II"]
+    body = [f"{heading}\n\n{prose}" if heading[0] == "I" else heading for heading in outline]
+    listed = [note.format(number, "Ibid.") for number in (1, 2, 3)]
+    book = text("\n\n".join([contents, entries.join(outline), "Jeanne Roux", *body, notes, *listed]))
+    planned = plan(book, language=language)
+    assert planned.titles[1:] == [f"{part}: {number}" for part in (one, two) for number in ("I", "II")]
+    assert planned.texts == ["Jeanne Roux", *"\n\n".join(body).split("\n\n")]
+
+
+@pytest.mark.parametrize("language", PROSE)
+def test_prose_under_the_name_of_notes_is_spoken(epub, plan, language):
+    prose = f"<p>{PROSE[language]}</p>"
+    book = epub(f"<h1>I</h1>{prose}<h2>{WORDS[language].split('|')[3]}</h2>{prose * 2}", language=language)
+    assert not plan(book).skipped
+
+
+def test_unlinked_notes_end_where_the_next_chapter_starts(text, plan):
+    chapter = "{}\n\nThe boat left at dawn.[1]\n\nFOOTNOTES:\n\n1. It was a small boat.\n\n" + PROSE["en"]
+    book = text("\n\n".join(chapter.format(number) for number in (1, 2)))
+    assert plan(book).texts == [t for n in "12" for t in (n, "The boat left at dawn.", PROSE["en"])]
+    assert "It was a small boat." in plan(book, notes="read").said[2]
+
+
+def test_notes_that_the_contents_list_one_by_one(epub, plan):
+    pages = {"a": f"<h1>I</h1>{P}", "b": f"<h1>II</h1>{P}", "c": "<h1>Примечания</h1>"}
+    pages |= {str(n): f"<h2>{n}</h2><p>Старая мера длины.</p>" for n in (1, 2, 3)}
+    nav = [("I", "a"), ("II", "b"), ("Примечания", "c"), *((name, name) for name in "123")]
+    assert plan(epub(pages, nav=nav)).titles == ["I", "II"]
+
+
+@pytest.mark.parametrize(
+    ("element", "titles"),
+    [("div", ["CHAPTER I", "CHAPTER II"]), ("p", ["I", "II"]), ("h3", ["Kapitel eins", "Kapitel zwei"])],
+)
+def test_contents_that_omit_the_chapters(epub, plan, element, titles):
+    body = '<h1 id="a">The Ferry</h1><h2 id="b">By Ann Ash</h2><h2 id="c">Pictures</h2><p>The island.</p>'
+    body += "".join(f"<{element}>{title}</{element}>{P * 5}" for title in titles)
+    nav = [("The Ferry", "text.xhtml#a"), ("By Ann Ash", "text.xhtml#b"), ("Pictures", "text.xhtml#c")]
+    assert plan(epub(body, nav=nav)).chapters == dict(enumerate(["The Ferry", *titles]))
+
+
+def test_letters_within_a_chapter_are_not_chapters(epub, plan):
+    pages = {name: f"<h1>{name}</h1>{P * 3}" for name in ("Dawn", "Noon", "Dusk")}
+    pages["Noon"] += f"<p>Letter 1</p>{P}<p>Letter 2</p>{P}"
+    assert plan(epub(pages, nav=[(name, name) for name in pages])).titles == list(pages)
+
+
+def test_an_implausible_chapter_is_warned_of(epub, plan, monkeypatch):
+    assert "under 20 seconds" in plan(epub(f"<h1>Dawn</h1>{P}" * 12)).plan.warnings[0]
+    book = epub(f"<h1>Dawn</h1>{P * 4}<h1>Dusk</h1>{P * 9}")
+    assert not plan(book).plan.warnings
+    monkeypatch.setattr(chapters, "LONGEST_CHAPTER", 600)
+    assert [warning[:17] for warning in plan(book).plan.warnings] == ["Chapter 2, 'Dusk'"]
+
+
+@pytest.mark.parametrize("element", ["p", "h2"])
+@pytest.mark.parametrize("language", PROSE)
+def test_a_heading_ends_at_its_line_break(epub, plan, language, element):
+    headings, prose = HEADINGS[language].split("|")[:2], PROSE[language]
+    lines = "<br/>".join(f"{heading}<br/>{prose}<br/>{prose}" for heading in headings)
+    planned = plan(epub(f"<{element}>{lines}</{element}>", language=language))
+    assert [row["kind"] for row in planned.rows] == ["heading", "text", "text"] * 2
+    assert len(planned.chapters) == 2
