@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.books.edits import SPOKEN_KEY
-from pipeline.books.plans.sheet import Sheet, place_of
+from pipeline.books.plans.sheet import PLACE, Sheet, place_of
 from pipeline.books.revision import Cells
 from pipeline.files import Location
 from pipeline.files.outputs import FOLDER
@@ -49,16 +49,24 @@ def write_record(plan: Location, record: Record) -> Location:
 def find_record(plan: Location, sheet: Sheet) -> Record | None:
     """The one that most of the plan's rows came from. So a plan may be renamed within its folder."""
     marks, source = set(map(_mark, sheet.rows)), source_digest(sheet.metadata)
-    best, merit = None, (0, False, 0)
-    for name, number, file in _records(plan):
-        record = _read(file)
-        if record is None or source not in (None, source_digest(record.metadata)):
-            continue
-        shared = len(marks.intersection(map(_mark, record.table.to_pylist())))
-        if not shared and name == plan.name:  # The columns that only Quire uses may have been deleted.
-            shared = len(set(sheet.ids).intersection(record.table["id"].to_pylist()))
-        if shared and (shared, name == plan.name, number) > merit:
-            best, merit = record, (shared, name == plan.name, number)
+    found = [(name == plan.name, number, _read(file)) for name, number, file in _records(plan)]
+    ranked = [
+        (source in (None, source_digest(record.metadata)), is_named, number, record)
+        for is_named, number, record in found
+        if record
+    ]
+    # The .meta.json may be another draft's: a kill came between the two files, or only one was put back.
+    is_known = any(fits and is_named for fits, is_named, *_ in ranked)
+    best, merit = None, (0, False, False, 0)
+    for fits, is_named, number, record in ranked:
+        if fits or (is_named and is_known):
+            shared = len(
+                marks.intersection(map(_mark, record.table.select([*PLACE, SPOKEN_KEY]).to_pylist()))
+            )
+            if not shared and is_named:  # The columns that only Quire uses may have been deleted.
+                shared = len(set(sheet.ids).intersection(record.table["id"].to_pylist()))
+            if shared and (shared, fits, is_named, number) > merit:
+                best, merit = record, (shared, fits, is_named, number)
     return best
 
 

@@ -244,3 +244,14 @@ def test_words_merge_only_where_they_do_not_meet():
     assert merge_words("a b c", "a B c", "a B c") == "a B c"
     assert merge_words("a b c", "a B c", "a x c") is None
     assert merge_words("雨が降る。", "あめが降る。", "雨が止む。") == "あめが止む。"
+
+
+def test_a_plan_that_is_put_back_without_its_metadata_takes_the_new_draft_again(tmp_path):
+    p = Project(tmp_path, "csv", recorded=True).start()
+    p.edit("gulls", voice="gull")
+    text = REVISED.replace("The ferry left at 6 in the morning. ", "")
+    p.command(text, "--update")
+    said = p.said()
+    shutil.copy(tmp_path / "plan.old-1.csv", p.plan)
+    p.command(text, "--update")
+    assert p.said() == said
