@@ -6,6 +6,7 @@ import hashlib
 import io
 import posixpath
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,18 +36,17 @@ def as_it_is(folder: RunReader, take: Entry, path: str, data: bytes) -> Entry:
     if not len(pcm):
         raise Unfit(f"The take {url} is empty. `pipeline redo` makes a new one.")
     if not take.describes(data):
-        take = take._replace(edited=True, **dict.fromkeys(field.name for field in VERDICT_FIELDS))
+        unjudged: dict[str, Any] = dict.fromkeys(field.name for field in VERDICT_FIELDS)
+        take = take._replace(edited=True, **unjudged)
     if rate != (folder.sample_rate(take.model) or rate) or soundfile.info(io.BytesIO(data)).format in (
         "MP3",
         "OGG",
     ):
-        return converted(
-            folder, take, posixpath.basename(posixpath.dirname(path)), pcm / np.float32(32768), rate
-        )
+        return converted(folder, take, posixpath.basename(posixpath.dirname(path)), pcm / 32768, rate)
     return _holding(take, path, data, len(pcm), rate)
 
 
-def converted(folder: RunReader, take: Entry, place: str, samples: NDArray[np.float32], rate: int) -> Entry:
+def converted(folder: RunReader, take: Entry, place: str, samples: NDArray[np.floating], rate: int) -> Entry:
     """Writes the samples in the run's rate and format, under a name that no run gives."""
     import soxr
 

@@ -46,7 +46,8 @@ def _is_a_copy(folder: RunReader, path: str) -> bool:
 
 def _states(folder: RunReader, ledger: Ledger, paths: list[str]) -> dict[str, tuple[int, int]]:
     """The status and attempts of the rows that the files are named for, by the start of the name."""
-    wanted, states = list(map(hash_of, paths)), {}
+    wanted = [hash_of(path) or 0 for path in paths]
+    states: dict[str, tuple[int, int]] = {}
     with folder.rows() as rows:
         for batch in row_batches(rows, ["id", "row_hash"]):
             batch = batch.filter(np.isin(batch["row_hash"].to_numpy() & HASH_IN_NAME, wanted))
