@@ -95,3 +95,28 @@ def test_omnivoice_alone_and_in_any_batch(device, precision, folder):
         expected = spoken(engine, requests)
         assert differing(spoken(engine, requests[:1]), expected) == []
         assert differing(spoken(engine, requests[5:0:-1]), expected) == []
+
+
+def test_a_requeued_stream_starts_again_and_repeats_no_chunk(tiny_checkpoint, monkeypatch):
+    """On the CPU, with a batch: there rounding differs, but greedy codes in fp32 do not."""
+    monkeypatch.setattr("engine.ops.Ops.row_by_row", False)
+    lengths = {"min_seconds": 20 * cases.FRAME, "max_seconds": 20 * cases.FRAME}
+    requests = [
+        cases.greedy(str(n), cases.preset("ryan"), "Yes. " * n, chunk_size=3, **lengths) for n in (1, 2)
+    ]
+    with closing(load(tiny_checkpoint(cases.PRESETS), device="cpu", reproducible=True)) as engine:
+        expected = spoken(engine, requests)
+        scheduler = engine._batcher._scheduler
+        make_room, steps = scheduler.make_room, iter(range(1000))
+
+        def evicting():
+            if next(steps) != 10:
+                return make_room()
+            scheduler.release(slot := int(scheduler.running[-1]))
+            return [slot]
+
+        monkeypatch.setattr(scheduler, "make_room", evicting)
+        before = engine.stats().row_steps
+        found = spoken(engine, requests)
+        assert engine.stats().requeued == 1 and engine.stats().row_steps > 2 * before + 5
+    assert all(np.abs(found[id].astype(int) - expected[id]).max() <= 2 for id in expected)
