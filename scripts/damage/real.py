@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import soundfile
-import torch
 from numpy.typing import NDArray
 
 from pipeline.checks.asr.choice import MULTILINGUAL_ON_CPU
@@ -43,7 +42,7 @@ def real_takes(folder: Path, cache: Path, languages: tuple[str, ...]) -> list[Sp
 
 @functools.cache
 def _whisper() -> Any:
-    whisper = load_recogniser(MULTILINGUAL_ON_CPU, "cpu", torch.bfloat16)
+    whisper = load_recogniser(MULTILINGUAL_ON_CPU, "cpu")
     whisper.model.set_attn_implementation("eager")
     return whisper
 
@@ -54,7 +53,7 @@ def _words(pcm: NDArray[np.int16], rate: int, text: str, language: str) -> NDArr
     silent = len(power) - 1 - np.flatnonzero(power > power.max() * 10 ** (PAUSE_DB / 10))[-1]
     end = len(pcm) - silent * rate // FRAMES_PER_SECOND
     audio = whisper.upload([np.pad(pcm, (lead, 0))], rate, 30)
-    encoded = whisper.encoder(whisper.spectrogram(audio).bfloat16())
+    encoded = whisper.encoder(whisper.spectrogram(audio))
     words = " ".join(sound_tags().sub("", text).split())
     seconds = word_starts(
         whisper.model, whisper.processor.tokenizer, encoded, words, language, (lead + end) / rate
