@@ -6,8 +6,9 @@
 import re
 import subprocess
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 
 import click
@@ -31,8 +32,8 @@ def convert(book: Path, format: str, folder: Path) -> Path:
     if target.exists():
         return target
     if format.endswith("pdf"):
-        laid_out = folder / "pages" / target.with_suffix(".odt").name
-        lay_out(convert(book, "odt", folder), laid_out, columns=format != "pdf")
+        laid_out = folder / "steps" / target.with_suffix(".odt").name
+        rewrite(convert(book, "odt", folder), laid_out, partial(lay_out, columns=format != "pdf"))
         profile = f"-env:UserInstallation={(folder / 'profile').resolve().as_uri()}"
         command = [
             "soffice",
@@ -46,22 +47,33 @@ def convert(book: Path, format: str, folder: Path) -> Path:
         ]
     else:
         (folder / "filter.lua").write_text(FILTER)
-        command = ["pandoc", str(book), "-s", "-L", str(folder / "filter.lua"), "-o", str(target)]
+        source = rewrite(book, folder / "steps" / book.name, keep_title_page)
+        command = ["pandoc", str(source), "-s", "-L", str(folder / "filter.lua"), "-o", str(target)]
     subprocess.run(command, check=True, capture_output=True)
     return target
 
 
-def lay_out(source: Path, target: Path, *, columns: bool) -> None:
+def rewrite(source: Path, target: Path, change: Callable[[str, bytes], bytes]) -> Path:
+    """Copies a zip archive, changing its files by their names."""
     target.parent.mkdir(exist_ok=True)
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for name in old.namelist():
-            data = old.read(name)
-            if name == "styles.xml":
-                styles = re.sub("(?=<style:footer>)", HEADER, data.decode())
-                styles = re.sub("(?=</style:page-layout-properties>)", COLUMNS * columns, styles)
-                body = r'(?s)(style:name="Text_20_body".*?<style:paragraph-properties)'
-                data = re.sub(body, r'\1 fo:text-align="justify"', styles, count=1).encode()
-            new.writestr(name, data)
+            new.writestr(name, change(name, old.read(name)))
+    return target
+
+
+def keep_title_page(name: str, data: bytes) -> bytes:
+    """pandoc drops a section that is marked as one."""
+    return data.replace(b'type="titlepage"', b'type=""') if name.endswith("html") else data
+
+
+def lay_out(name: str, data: bytes, *, columns: bool) -> bytes:
+    if name != "styles.xml":
+        return data
+    styles = re.sub("(?=<style:footer>)", HEADER, data.decode())
+    styles = re.sub("(?=</style:page-layout-properties>)", COLUMNS * columns, styles)
+    body = r'(?s)(style:name="Text_20_body".*?<style:paragraph-properties)'
+    return re.sub(body, r'\1 fo:text-align="justify"', styles, count=1).encode()
 
 
 def heard(book: Path) -> list[list[str]]:

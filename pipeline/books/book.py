@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from array import array
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,6 +11,7 @@ from typing import Literal, NamedTuple
 from pipeline.manifest.skips import Skip as Skip
 
 DROP_CAPITAL = '["“‘]?[A-Z]'
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 SOURCE_VERSION = 1
 """The version of the rule by which `source_start` and `source_end` count characters."""
 
@@ -126,4 +128,4 @@ class Book:
 
 
 def has_words(text: str) -> bool:
-    return any(character.isalnum() for character in text)
+    return _LETTER_OR_DIGIT.search(text) is not None

@@ -40,22 +40,25 @@ def _verify_document(document: Document, rows: list[Segment]) -> int:
     def take(start: int, end: int) -> str:
         taken = left[4 * start : 4 * end].decode("utf-32-le", "surrogatepass")
         left[4 * start : 4 * end] = bytes(4 * len(taken))
-        return _visible(taken)
+        return taken
 
     for start, end in document.markup:
         take(start, end)
     covered = 0
     for row in sorted(rows, key=lambda row: row.kind != "mark"):
-        written = take(row.start, row.end)
-        if written != _visible(row.text):
+        taken = take(row.start, row.end)
+        written = _visible(taken)
+        if taken != row.text and written != _visible(row.text):
             raise _fault(document, row.start, "differs from its row, or is in two rows")
         covered += len(written)
-    if missed := re.search(rf"[^\s{INVISIBLE}]", left.decode("utf-32-le", "surrogatepass")):
+    if missed := re.search(rf"[^{INVISIBLE}\s]", left.decode("utf-32-le", "surrogatepass")):
         raise _fault(document, missed.start(), "is in no row")
     return covered
 
 
 def _visible(text: str) -> str:
+    if text.isprintable():  # No space but the plain one is, nor anything invisible.
+        return text.replace(" ", "")
     return _BLANK.sub("", "".join(text.split()))
 
 

@@ -14,6 +14,7 @@ UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000
 """Kana and Han, as the inside of a character class."""
 
 _SYLLABLE = re.compile(f"[{UNSPACED}\uac00-\ud7a3]")
+_PAST_THE_ALPHABETS = re.compile("[^\0-\u303f]")
 _SYLLABLE_LENGTH = 3
 
 _CLOSERS = r"(?:[\"'”’»)\]_*」』）]|[«“](?=\s)|\s»(?!\w))*+"
@@ -48,7 +49,7 @@ _LOOK_AHEAD = 16
 
 def speech_length(text: str) -> int:
     """The length in characters, where one that is a whole syllable counts as three."""
-    if text.isascii():
+    if text.isascii() or not _PAST_THE_ALPHABETS.search(text):
         return len(text)
     return len(text) + (_SYLLABLE_LENGTH - 1) * len(_SYLLABLE.findall(text))
 

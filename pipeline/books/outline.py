@@ -13,11 +13,11 @@ from pipeline.languages.roman import ROMAN, roman_value
 
 _ORDINAL = in_any("ordinal_words")
 _COUNT = rf"(?:{_ORDINAL}|{in_any('number_words')})\b"
-_MORE = rf"(?:[- ](?:(?:and|et|y|e)[- ])?{_COUNT}){{0,4}}"
-_NUMBER = rf"(?:[0-9]{{1,4}}[ºª]?|{ROMAN}|[ivxl]{{1,7}}|(?i:(?:the )?{_COUNT}{_MORE}))\b"
+_IN_WORDS = rf"(?i:(?:the )?(?=\w)(?:(?:[- ](?:(?:and|et|y|e)[- ])?)?{_COUNT}){{1,5}})"
+_NUMBER = rf"(?:[0-9]{{1,4}}[ºª]?|{ROMAN}|[ivxl]{{1,7}}|{_IN_WORDS})\b"
 _BEFORE_ITS_WORD = (
-    r"(?:(?:[0-9]{1,3}|[IVX]{1,5})(?:\.?[ºª°]|\.|e|[eè]?re|ème)"
-    rf"|(?i:(?:the )?(?:\w+-(?:et-)?|{_COUNT} )?{_ORDINAL}))"
+    r"(?:(?:[0-9]{1,3}|[IVX]{1,5})(?:\.?[ºª°]|\.|e|[eè]?re|ème) "
+    rf"|(?i:(?:the )?(?:\w+-(?:et-)?|\w+дцать )?(?:{_ORDINAL} ){{1,2}}))"
 )
 _CHAPTER_WORDS = in_any("chapter_words")
 _SMALL = "[a-zß-ÿа-яё]"
@@ -27,7 +27,7 @@ _TITLE = rf"(?:{_MARKED_TITLE}|\s+(?!{_SMALL}).*[^.!?,\"”。]$)"
 CHAPTER, PART = (
     re.compile(
         rf"(?!{_SMALL})(?:(?i:{in_any(words)}) +{_NUMBER}{_TITLE}"
-        rf"|(?=.{{2,40}} (?i:{in_any(words)})\b){_BEFORE_ITS_WORD} (?i:{in_any(words)})(?:{_MARKED_TITLE}))"
+        rf"|{_BEFORE_ITS_WORD}(?i:{in_any(words)})(?:{_MARKED_TITLE}))"
         rf"|{in_any(heading)}",
         re.DOTALL,
     )
@@ -219,7 +219,11 @@ def _is_title(text: str, *, shortest: int = 5) -> bool:
 
 def _heads_prose(block: Block, following: list[Block], set_apart: set[Block]) -> bool:
     """Most languages capitalise only a title's first word, and a chapter may open with a few short lines."""
-    if not _is_title(block.text, shortest=99) or not block.text[0].isalnum() or block.text.endswith(":"):
+    if (
+        not _is_title(block.text, shortest=99)
+        or not block.text[0].isalnum()
+        or block.text.endswith((":", "..."))
+    ):
         return False
     own = [following[0], *takewhile(lambda other: other not in set_apart, following[1:])]
     is_sentence = _SENTENCE.search(own[0].text[-6:]) or len(own[0].text) > 30

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from pipeline.books.book import Block, Document, Reading, Skip, has_words
 from pipeline.books.cutting import UNSPACED, cut_spans, speech_length, trim
@@ -178,7 +178,7 @@ def _spans(
 
 
 def _segment(block: Block, start: int, end: int) -> Segment:
-    text = " ".join(block.text[start:end].split())
+    text = block.text[start:end].replace("\n", " ").replace("\t", " ")
     place = block.offsets[start], block.offsets[end - 1] + 1
     return Segment(
         block.document, *place, text, block.kind, follows_space=block.text[start - 1 : start].isspace()
@@ -186,7 +186,8 @@ def _segment(block: Block, start: int, end: int) -> Segment:
 
 
 def _words(segment: Segment) -> int:
-    return len(_WORD.findall(segment.text[:80]))
+    """Counted no further than it matters."""
+    return len(list(islice(_WORD.finditer(segment.text[:80]), _SHORT_SENTENCE + 1)))
 
 
 def _join(one: Segment, two: Segment) -> None:

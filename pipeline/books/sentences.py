@@ -11,7 +11,7 @@ from pipeline.books.cutting import trim
 from pipeline.languages import Language, in_any, rules_of
 
 # Hidden from the library, which never ends a sentence inside a quotation, however long that is.
-_QUOTES = re.compile(r"[\"“”„«»‹›「」『』_*\n\t]|(?<!\w)['‘’]|['‘’](?!\w)")
+_QUOTES = re.compile(r"[\"“”„«»‹›「」『』_*\n\t'‘’](?<!\w['‘’](?=\w))")
 _MARKS = "\"“”„«»‹›「」『』_*'‘’‚"
 _QUOTED_QUESTION = re.compile(r"[!?][\"”’']\s*$")
 # The library misses these after a dash, and outside the language that they belong to.

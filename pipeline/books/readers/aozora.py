@@ -10,8 +10,9 @@ from pipeline.books.book import Block, Skip
 
 _KANJI = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f々〆〇ヶ]"
 _DIRECTION = "［＃(?:[^［］\n]|［[^［］\n]*］){0,300}］"
+_OTHER_WORD = "[ァ-ヺー]{1,30}+|[A-Za-zＡ-Ｚａ-ｚ]{1,30}+|[0-9０-９]{1,30}+"
 _NOTATION = re.compile(
-    rf"(?:(?P<bar>[｜|])(?P<marked>[^｜|《\n]{{1,200}})|(?P<base>(?:{_KANJI}|※{_DIRECTION}){{1,20}}+|[^\W_ぁ-ゖ]{{1,30}}+))?"
+    rf"(?:(?P<bar>[｜|])(?P<marked>[^｜|《\n]{{1,200}})|(?P<base>(?:{_KANJI}|※{_DIRECTION}){{1,20}}+|{_OTHER_WORD}))?"
     rf"《(?P<reading>[ぁ-ゖゝゞァ-ヺー-ヾ・／″＼ ]{{1,60}})》|(?P<direction>※?{_DIRECTION})"
 )
 _CODE = re.compile(r"([12])-([0-9]{1,2})-([0-9]{1,2})|U\+([0-9A-F]{4,5})")
@@ -47,7 +48,8 @@ def pieces(text: str) -> Iterator[Piece]:
         yield Piece(match.start(), start, False)
         for inner in pieces(match[base]):
             yield Piece(start + inner.start, start + inner.end, inner.is_text)
-        yield Piece(end, match.end(), False, match["reading"], match.start())
+        reading = re.sub("(..)／″?＼", r"\1\1", match["reading"])  # That sign repeats two kana.
+        yield Piece(end, match.end(), False, reading, match.start())
     yield Piece(done, len(text), True)
 
 

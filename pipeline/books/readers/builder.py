@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from array import array
+
+import numpy as np
 
 from pipeline.books import limits
 from pipeline.books.book import Block, Document, Mark, Reading, Skip
@@ -14,9 +17,9 @@ from pipeline.languages import in_any
 INVISIBLE = "\u00ad\u200b\u2060\ufeff\x00-\x08\x0e-\x1b\x7f"
 """Soft hyphens, zero-width spaces and control codes, as the inside of a character class."""
 
-_TOKEN = re.compile(rf"(\s+)|[^\s{INVISIBLE}]+(?: [^\s{INVISIBLE}]+)*")
+_TOKEN = re.compile(rf"(\s+)|[^\s{INVISIBLE}]++(?: [^\s{INVISIBLE}]++)*+")
 _NEEDS_NO_SPACE = re.compile(f"[{UNSPACED}\u3001-\u303f\uff00-\uff65]")
-_MAY_HOLD_MARK = re.compile(r"[\[{［〔（⁰¹²³⁴-⁹]|[.!?”\"»][1-9]")
+_MAY_HOLD_MARK = re.compile(r"[\[{［〔（⁰¹²³⁴-⁹1-9]")
 _TYPED_MARK = re.compile(
     r"(?P<page>\[(?:Pg|Page|p\.) ?[0-9ivxlc]{1,6}\]|\{[0-9]{1,4}\})"
     r"|(?P<note>\[\^[\w-]{1,30}\]:?|\[[0-9]{1,3}\]|[［〔][注註]?\d{1,3}[］〕]|[\[（][注註]\d{0,3}[\]）]"
@@ -35,6 +38,8 @@ class BlockBuilder:
         self.blocks: list[Block] = []
         self.block = Block(document)
         self.length = 0
+        # Slices of this are copied at once, and a range would be copied number by number.
+        self._places = array("i", np.arange(len(document.text), dtype=np.intc).tobytes())
         self._parts: list[str] = []
         self._gap = ""
         self._glued = False
@@ -129,7 +134,7 @@ class BlockBuilder:
                 self._parts.append(gap)
                 self.block.offsets.append(place)
             self._parts.append(words)
-            self.block.offsets.extend(range(place, place + len(words)))
+            self.block.offsets.extend(self._places[place : place + len(words)])
             self.length, self._gap, self._glued = len(self.block.offsets), "", False
 
     def _gap_before(self, words: str) -> str:

@@ -65,24 +65,27 @@ def pdf(tmp_path):
     return write
 
 
-def test_a_paragraph_runs_over_pages_and_their_heads_are_skipped(pdf, plan):
+@pytest.mark.parametrize("height", [740, 712])
+def test_a_paragraph_runs_over_pages_and_their_heads_are_skipped(pdf, plan, height):
     lines = wrapped(SENTENCES[:7]) + wrapped(SENTENCES[7:])
     pages = [
         [
-            (250, 740, 9, "ANN ASH" if n % 2 else "THE FERRY"),
-            *column(lines[5 * n : 5 * n + 5]),
+            (250, height, 9, "ANN ASH" if n % 2 else "THE FERRY"),
+            *column(lines[3 * n : 3 * n + 3]),
             (300, 50, 9, n + 7),
         ]
-        for n in range(4)
+        for n in range(6)
     ]
     planned = plan(pdf(pages))
     assert planned.texts == SENTENCES
     assert [row["pause_after"] for row in planned.heard] == [0.35] * 6 + [0.7] + [0.35] * 4 + [2.5]
-    assert [text for reason, text in planned.skipped if reason == "page number"] == ["7", "8", "9", "10"]
+    assert [text for reason, text in planned.skipped if reason == "page number"] == [
+        str(n) for n in range(7, 13)
+    ]
     assert [text for reason, text in planned.skipped if reason == "running head"] == [
         "THE FERRY",
         "ANN ASH",
-    ] * 2
+    ] * 3
 
 
 def test_a_broken_word_is_mended_and_a_compound_is_not(pdf, plan):

@@ -24,6 +24,7 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LETTERS = str.maketrans(
     {"\x02": "-", "‐": "-", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\0": "\ufffd"}
 )
+_BOLD = re.compile(rb"(?i:bold|black)|-Medi|BX[0-9]")
 _GUTTER = 0.8
 """A wider gap, in font sizes, may lie between two columns."""
 
@@ -134,7 +135,7 @@ class _Glyphs:
 
     def is_bold(self, index: int) -> bool:
         raw.FPDFText_GetFontInfo(self._page, index, self._font, len(self._font), None)
-        return b"bold" in self._font.value.lower()
+        return _BOLD.search(self._font.value) is not None
 
     def _origin(self, index: int) -> tuple[float, float]:
         raw.FPDFText_GetCharOrigin(self._page, index, self._x, self._y)

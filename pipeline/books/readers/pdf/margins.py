@@ -22,9 +22,10 @@ _SET_APART = 1.45
 
 
 def skip_running_heads(pages: list[list[Line]], body_size: float) -> None:
-    """A head stands apart at a page's edge, at a height where other pages repeat their words or count on."""
+    """A head stands at a page's edge, at a height where other pages repeat their words or count on."""
     for edge in (min, max, min, max):  # A head may have two lines.
-        rows = [row for page in pages if (row := _outer_row(page, edge is min))]
+        outer = [found for page in pages if (found := _outer_row(page, edge is min))]
+        rows, is_apart = [row for row, _ in outer], {row[0]: apart for row, apart in outer}
         heights = Counter(round(y / 3) for page in pages for y in {line.y for line in page if not line.skip})
         by_height: dict[int, list[list[Line]]] = defaultdict(list)
         for row in rows:
@@ -36,7 +37,8 @@ def skip_running_heads(pages: list[list[Line]], body_size: float) -> None:
             is_lone_number = len(pages) <= 2 and edge is max and _PAGE_NUMBER.fullmatch(_text(own[0]))
             # Where the text itself often reaches this height, its lines outnumber those that repeat.
             if is_lone_number or repeated > max(heights[height] * 0.4, len(pages) * 0.05):
-                for line in (line for row in own for line in row):
+                heads = (row for row in own if is_apart[row[0]] or any(keys[key] > 2 for key in _keys(row)))
+                for line in (line for row in heads for line in row):
                     line.skip = Skip.PAGE_NUMBER if _PAGE_NUMBER.fullmatch(line.text) else Skip.RUNNING_HEAD
 
 
@@ -65,13 +67,15 @@ def skip_footnotes(pages: list[list[Line]], body_size: float) -> None:
         runs_over = bool(lines and lines[-1].skip) and not re.search(r"[.!?。)]\W*$", lines[-1].text)
 
 
-def _outer_row(page: list[Line], at_top: bool) -> list[Line]:
-    """The first or last lines that are level with each other, if they stand apart from the rest."""
+def _outer_row(page: list[Line], at_top: bool) -> tuple[list[Line], bool] | None:
+    """The first or last lines that are level, and whether they stand apart. If not, they must be short."""
     lines = sorted((line for line in page if not line.skip), key=lambda line: line.y, reverse=not at_top)
     row = list(takewhile(lambda line: line.is_level_with(lines[0]), lines))
-    if len(row) < len(lines) and abs(lines[len(row)].y - row[0].y) < _SET_APART * row[0].size:
-        return []
-    return sorted(row, key=lambda line: line.left)
+    if not row:
+        return None
+    is_apart = len(row) == len(lines) or abs(lines[len(row)].y - row[0].y) >= _SET_APART * row[0].size
+    is_short = len(_text(row)) < 0.6 * max(len(line.text) for line in lines)
+    return (sorted(row, key=lambda line: line.left), is_apart) if is_apart or is_short else None
 
 
 def _could_be_a_head(row: list[Line]) -> bool:
