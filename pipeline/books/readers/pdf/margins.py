@@ -60,7 +60,7 @@ def skip_footnotes(pages: list[list[Line]], body_size: float) -> None:
                 note, line.marks = line, [label.span()]
             elif note and (abs(line.size - note.size) > 0.5 or line.y < note.y):
                 note = None
-            line.skip = note and Skip.NOTE
+            line.skip = Skip.NOTE if note else None
         small = list(takewhile(lambda line: line.size < body_size * 0.95, reversed(lines)))
         for line in small if runs_over and len(small) < len(lines) else ():
             line.skip = Skip.NOTE
