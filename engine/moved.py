@@ -1,10 +1,12 @@
-"""Keeps the import paths of earlier releases working. It is here because every program imports `engine`."""
+"""Keeps the modules and names of earlier releases. It is here because every program imports `engine`."""
 
 from __future__ import annotations
 
 import importlib
+import pkgutil
 import sys
-from importlib.machinery import ModuleSpec
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 # Old module: the module that holds its names now. Sorted, one a line.
@@ -21,6 +23,7 @@ MOVED: dict[str, str] = {
     "pipeline.audio_formats": "pipeline.server.audio_formats",
     "pipeline.audiobook.staging": "pipeline.files.location",
     "pipeline.books.builder": "pipeline.books.readers.builder",
+    "pipeline.books.decoding": "pipeline.retired",
     "pipeline.books.english": "pipeline.languages.english",
     "pipeline.books.english.abbreviations": "pipeline.languages.english.abbreviations",
     "pipeline.books.english.capitals": "pipeline.languages.english.capitals",
@@ -71,11 +74,74 @@ MOVED: dict[str, str] = {
     "pipeline.trial": "pipeline.review.trial",
 }
 
+# Today's module: each name that it had, and what that is now, as NAME or as MODULE:NAME.
+RENAMED: dict[str, dict[str, str]] = {
+    "engine.accel": {"Plan": "ModeChoice", "make_plan": "choose_modes"},
+    "engine.catalog.choice": {"Lineup": "ModelSet", "lineup": "model_set"},
+    "engine.catalog.registry": {
+        "PIPER_BY_LANGUAGE": "engine.piper.family:BY_LANGUAGE",
+        "QWEN_PRESETS": "engine.qwen3.family:_PRESETS",
+        "QWEN_VARIANTS": "engine.qwen3.family:_VARIANTS",
+        "piper_info": "engine.piper.family:_info",
+    },
+    "engine.languages": {
+        "QWEN_LANGUAGES": "engine.qwen3.family:_LANGUAGES",
+        "qwen_language": "engine.retired:qwen_language",
+    },
+    "engine.omnivoice.model": {"Model": "Checkpoint", "load_model": "Checkpoint"},
+    "engine.omnivoice.script": {"Piece": "TextPiece", "plan": "plan_pieces"},
+    "engine.omnivoice.take": {"Row": "BatchRow", "Take": "OmniVoiceTake"},
+    "engine.qwen3.batcher": {"Progress": "StepResult"},
+    "engine.qwen3.chunks": {"Piece": "LaneFrames"},
+    "engine.qwen3.take": {"Take": "Qwen3Take"},
+    "engine.takes": {"reseeded": "engine.retired:reseeded"},
+    "pipeline.audiobook.book": {"MAX_PAUSE_S": "MAX_PAUSE_SECONDS", "Segment": "BookRow"},
+    "pipeline.audiobook.measure": {"Finding": "LimitCheck"},
+    "pipeline.audiobook.tracks": {"Studio": "TrackMaker", "default_jobs": "default_parallel"},
+    "pipeline.books.options": {
+        "EPUB_SUFFIXES": "pipeline.retired:EPUB_SUFFIXES",
+        "MARKDOWN_SUFFIXES": "pipeline.retired:MARKDOWN_SUFFIXES",
+    },
+    "pipeline.books.outline": {"join_lines": "pipeline.books.joining:join_lines"},
+    "pipeline.books.readers.markup": {"parse_bytes": "pipeline.retired:parse_bytes"},
+    "pipeline.checks.signal": {
+        "OVER_BACKGROUND_DB": "pipeline.checks.ending:OVER_BACKGROUND_DB",
+        "PADDING_DB": "pipeline.checks.ending:PADDING_DB",
+    },
+    "pipeline.cli.model_options": {"chosen_lineup": "chosen_models"},
+    "pipeline.export.formats.base": {"Entry": "Listed", "Layout": "SetLayout"},
+    "pipeline.export.settings": {"QWEN_RATE": "pipeline.retired:QWEN_RATE"},
+    "pipeline.export.shard": {"Shard": "SetShard"},
+    "pipeline.manifest.encoding": {"detect": "pipeline.retired:detect"},
+    "pipeline.manifest.schema": {
+        "LENGTH_COLUMNS": "pipeline.manifest.row:LENGTH_COLUMNS",
+        "SAMPLING_COLUMNS": "pipeline.manifest.row:SAMPLING_COLUMNS",
+    },
+    "pipeline.manifest.voices_file": {"voice_from_table": "pipeline.retired:voice_from_table"},
+    "pipeline.review.recheck": {"Outcome": "CheckTotals"},
+    "pipeline.run.driving.driver": {
+        "FAILED_SHARE_TO_STOP": "pipeline.run.driving.tally:FAILED_SHARE_TO_STOP",
+        "FAILURES_IN_A_ROW_TO_STOP": "pipeline.run.driving.tally:FAILURES_IN_A_ROW_TO_STOP",
+        "FAILURES_TO_STOP": "pipeline.run.driving.tally:FAILURES_TO_STOP",
+    },
+    "pipeline.run.planning.styles": {"row_hashes": "pipeline.run.planning.hashing:row_hashes"},
+    "pipeline.run.worker": {
+        "EXCHANGE_SECONDS": "pipeline.run.worker.loop:EXCHANGE_SECONDS",
+        "peak_host_memory": "pipeline.run.worker.loop:peak_host_memory",
+        "worker_name": "pipeline.run.worker.loop:worker_name",
+    },
+    "pipeline.run.worker.pieces": {"GAP_SECONDS": "pipeline.run.worker.outcomes:GAP_SECONDS"},
+    "pipeline.server.voices": {"ShelvedVoice": "ServedVoice"},
+}
+
 
 class _Redirect:
     """An import hook: the old path gives the very module that the new one does."""
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name in RENAMED and (spec := PathFinder.find_spec(name, path)):
+            spec.loader.create_module = _with_old_names  # type: ignore[method-assign, union-attr]
+            return spec
         return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -83,6 +149,19 @@ class _Redirect:
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = importlib.import_module(MOVED[module.__name__])
+
+
+def _with_old_names(spec: ModuleSpec) -> ModuleType:
+    """An empty module that looks old names up on use, so that they cost no import and make no cycle."""
+
+    def look_up(name: str) -> object:
+        if not (heir := RENAMED.get(spec.name, {}).get(name)):
+            raise AttributeError(f"module {spec.name!r} has no attribute {name!r}")
+        return pkgutil.resolve_name(heir if ":" in heir else f"{spec.name}:{heir}")
+
+    module = ModuleType(spec.name)
+    vars(module)["__getattr__"] = look_up
+    return module
 
 
 # First, or a folder that an upgrade left behind, with only __pycache__ in it, would pass for the package.

@@ -26,13 +26,15 @@ _ALWAYS = ("id", "text", "skip")
 class Manifest:
     """A manifest that can be read any number of times, never as a whole."""
 
-    def __init__(self, location: Location, name: str, files: list[Normaliser], warnings: list[str]) -> None:
+    def __init__(
+        self, location: Location, name: str, files: list[Normaliser], warnings: list[str] | None = None
+    ) -> None:
         self.location = location
         self.name = name
         """Names the default run folder."""
         self.schema = _common_schema(files)
         """`id`, `text`, `skip`, the other `COLUMNS` that the files have, the user's own, then the place."""
-        self.warnings = warnings
+        self.warnings = [] if warnings is None else warnings
         self._files = files
 
     @functools.cached_property

@@ -40,7 +40,7 @@ def read_voices(file: Location, decoder: TextDecoder | None = None) -> dict[str,
         try:
             if key in voices:
                 raise ValueError(f"has the name of {voices[key]['name']!r}; case does not tell voices apart.")
-            voices[key] = _fields(name.strip(), table, file.parent)
+            voices[key] = voice_fields(name.strip(), table, file.parent)
         except ValueError as error:
             faults.append(f"The voice {quote(name)} {error}")
     if faults:
@@ -48,7 +48,7 @@ def read_voices(file: Location, decoder: TextDecoder | None = None) -> dict[str,
     return voices
 
 
-def _fields(name: str, table: Any, folder: Location) -> dict[str, Any]:
+def voice_fields(name: str, table: Any, folder: Location) -> dict[str, Any]:
     """Raises `ValueError` with the rest of a sentence about the voice."""
     if not isinstance(table, dict):
         raise ValueError(f"must be a table with one of {', '.join(_KINDS)}.")

@@ -51,9 +51,9 @@ class RunWriter:
         self.folder.info = {**self.folder.info, "format_version": FORMAT_VERSION, **info}
         (self.folder.root / "run.json").write_bytes(json.dumps(self.folder.info, indent=2).encode() + b"\n")
 
-    def write_rows(self, rows: StagedRows) -> None:
-        if footer_value(self.folder.root / "rows.parquet", DIGEST_KEY) != rows.digest:
-            rows.save(self.folder.root / "rows.parquet")
+    def write_rows(self, draft: StagedRows) -> None:
+        if footer_value(self.folder.root / "rows.parquet", DIGEST_KEY) != draft.digest:
+            draft.save(self.folder.root / "rows.parquet")
 
     def publish(self) -> None:
         """Rebuilds `results.parquet` and `throughput.parquet`, unless they are up to date."""
