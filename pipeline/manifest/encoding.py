@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from pipeline.errors import Refusal
 
-# Offered all that it knows, the detector misreads more short texts. docs/manifest.md has the figures.
+# Offered all that it knows, the detector misreads more short texts.
 _USUAL = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
@@ -18,6 +18,8 @@ _USUAL = (
 )
 _DECLARED = re.compile(rb"""(?is).{0,1000}?(?:encoding|charset) ?= ?["']?(?!utf)\w""")
 _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{1024})[\x01-\x7f]+([\x01-\x7f]{40})")
+# A line or two says little, and most such files are Western.
+_HEAD_START = {"cp1252": 0.01, "mac-roman": 0.01}
 _SAMPLE_BYTES = 200_000
 _FILES_NOTED = 3
 
@@ -89,10 +91,13 @@ def _detect(sample: bytes) -> list[str]:
     found = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=among, prefer_superset=True, no_match_encoding=None
     )
-    names = [codecs.lookup(name).name for each in found[:5] if (name := each["encoding"])]
-    # "café" is the same in several code pages, so name the commonest.
-    western = sample.decode("cp1252", "replace")
-    return ["cp1252" if sample.decode(name, "replace") == western else name for name in names]
+    western, scores = sample.decode("cp1252", "replace"), dict[str, float]()
+    for each in found[:5]:
+        if name := each["encoding"]:
+            # "café" is the same in several code pages, so name the commonest.
+            name = "cp1252" if sample.decode(name, "replace") == western else codecs.lookup(name).name
+            scores.setdefault(name, each["confidence"] + _HEAD_START.get(name, 0))
+    return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
 def _is_meant_as_utf8(data: bytes) -> bool:

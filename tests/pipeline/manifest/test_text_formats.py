@@ -60,6 +60,8 @@ def test_files_as_people_save_them_read_like_the_clean_one(put, read, name):
         ("cp1252", "It costs £5 – that’s all."),
         ("cp1252", "¿Dónde está el niño?"),
         ("cp1252", "Grüße aus Köln"),
+        ("cp1252", "A naïve café."),
+        ("cp1252", "Zoë Brontë was naïve."),
         ("cp1252", "Blåbærsyltetøy er godt"),
         ("mac-roman", "A café, “really”."),
         ("cp1250", "Zażółć gęślą jaźń, proszę pana"),
