@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from pipeline.languages import Language
-from pipeline.languages.english.abbreviations import say_abbreviations, say_addresses
+from pipeline.languages.english.abbreviations import say_abbreviations
 from pipeline.languages.english.capitals import soften_capitals
+from pipeline.languages.english.characters import plain_characters
+from pipeline.languages.english.dates import say_ranges_of_names
 from pipeline.languages.english.numerals import say_numerals
+from pipeline.languages.english.postal import say_states
 from pipeline.languages.english.quantities import say_quantities
+from pipeline.languages.english.web import say_web_addresses
 
 _SAID = (
     "said|asked|answered|replied|cried|shouted|whispered|called|exclaimed|demanded|muttered|murmured|"
@@ -16,8 +20,9 @@ _SAID = (
 
 def spoken_english(text: str, *, heading: bool = False) -> str:
     """Writes out numbers, abbreviations and numerals. In a heading, a leading `I` is a number."""
-    text = say_numerals(say_addresses(text), heading=heading)
-    return soften_capitals(say_abbreviations(say_quantities(text)))
+    text = say_numerals(say_web_addresses(plain_characters(text)), heading=heading)
+    text = say_states(say_quantities(say_ranges_of_names(text)))
+    return soften_capitals(say_abbreviations(text))
 
 
 ENGLISH = Language(

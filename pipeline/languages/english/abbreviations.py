@@ -1,9 +1,11 @@
-"""Abbreviations, signs and web addresses."""
+"""Abbreviations and signs."""
 
 from __future__ import annotations
 
 import re
 
+from pipeline.languages.english import money
+from pipeline.languages.english.numbers import forms
 from pipeline.languages.english.rules import (
     STAND_INS,
     Match,
@@ -47,10 +49,12 @@ _NAME_FOLLOWS = re.compile(
     rf"[A-ZÀ-Þ{STAND_INS}]"
 )
 _NOT_A_STREET = {"in", "at", "to", "from", "of", "on", "the", "near", "and", "but", "when", "then", "dear"}
-_ADDRESS_SIGNS = pairs(".= dot ,/= slash ,@= at ,-= dash ,_= underscore ,:= colon ,?= ,#= ,%= ,~= tilde ")
 
 _COMPASS = pairs("N=north, S=south, E=east, W=west")
-_SIGNS = pairs("±=plus or minus, ≈=about, ≤=at most, ≥=at least, →=to, ¶=paragraph")
+_SIGNS = pairs(
+    "±=plus or minus, ≈=about, ≤=at most, ≥=at least, →=to, ¶=paragraph,"
+    "≠=does not equal, √=the square root of, ∞=infinity, ÷=divided by"
+)
 
 # Most sentences have no abbreviation, and looking their words up is quicker than trying each rule.
 _STEMS = {
@@ -58,7 +62,7 @@ _STEMS = {
     for written in (*_TITLES, *_DOTTED_TITLES, *_ANYWHERE, *_BEFORE_A_NUMBER, "Dr", "St", "v")
 } - {"a", "i", "no"}
 _STEM = re.compile("[a-z]+")
-_DOT_OR_SIGN = re.compile(rf"\.(?=[\w,]| [a-z])|[&§©®™%/@{''.join(_SIGNS)}]")
+_DOT_OR_SIGN = re.compile(rf"\.(?=[\w,]| [a-z])|[&§©®™%/@+#{''.join([*_SIGNS, *money.SIGNS])}]")
 
 _rules = Rules()
 
@@ -67,16 +71,6 @@ def say_abbreviations(text: str) -> str:
     if _STEMS.isdisjoint(_STEM.findall(text.lower())) and not _DOT_OR_SIGN.search(text):
         return text
     return _rules.apply(text)
-
-
-def say_addresses(text: str) -> str:
-    if not ("@" in text or "://" in text or "www." in text):
-        return text
-    return re.sub(
-        r"(?:\bhttps?://|\b(?=www\.)|(?<![\w.+-])(?=[\w.+-]++@[\w-]++\.\w))([\w.+@/:~%#?=&-]*\w)/?",
-        lambda match: re.sub(r"[\W_]", lambda sign: f" {_ADDRESS_SIGNS.get(sign[0], '').strip()} ", match[1]),
-        text,
-    )
 
 
 def _with_capitals(table: dict[str, str]) -> dict[str, str]:
@@ -140,7 +134,7 @@ def _direction(match: Match) -> str:
     )
 
 
-@_rules.rule(r"(?<![\w.])(?:[A-Z]\.){2,}(?!\w)")
+@_rules.rule(r"(?<![\w.])(?:[A-Z]\.)+[A-Z](?:\.(?!\w)|(?![\w.'’]))")
 def _initials(match: Match) -> str:
     return " ".join(match[0].replace(".", "")) + full_stop(match)
 
@@ -158,11 +152,23 @@ def _sign(match: Match) -> str:
     return f" {_SIGNS[match[0]]} "
 
 
+@_rules.rule(rf"(?<![^\s(]){money.SIGN}(?=[\s.,;)]|$)")
+def _currency(match: Match) -> str:
+    return forms(money.SIGNS[match[0]])[0]
+
+
 _rules.replace(r"\bw/o\b", "without")
 _rules.replace(r"\bw/(?= )", "with")
 _rules.replace(r"\band/or\b", "and or")
-_rules.replace(r"(?<!\S)@ ?(?=\w)", "at ")
-_rules.replace(r"(?<=\w\w)\.(com|org|net|edu|gov)\b", r" dot \1")
+_rules.replace(r"\bc/o\b", "care of")
+_rules.replace(r"\b((?i:s?he|hi[ms]|her|yes))/(s?he|hi[ms]|hers?|no)\b", r"\1 or \2")
+_rules.replace(r"(?<=[a-z]{2})/(?=[a-z]{2})", " slash ")
+_rules.replace(r"(?<![^\w\s(])@ ?(?=\w)", " at ")
+_rules.replace(r"(?<=\b[A-G])#(?![\w#])", " sharp")
+_rules.replace(r"(?<![^\s(])#(?=[A-Za-z]{2}\w*+(?!#))", "hashtag ")
+_rules.replace(r"(?<=\w)\+\+(?!\+)", " plus plus")
+_rules.replace(r"(?<=\w) \+ (?=\w)|(?<=\w)\+(?=\w)", " plus ")
+_rules.replace(r"(?<=\w)\+(?![\w+-])", " plus")
 _rules.replace(r" ?& ?", " and ")
 _rules.replace(r"§§ ?", "sections ")
 _rules.replace(r"§ ?", "section ")

@@ -58,3 +58,35 @@ def fraction(top: int, bottom: int) -> str:
         return f"{cardinal(top)} {'half' if top == 1 else 'halves'}"
     part = "quarter" if bottom == 4 else ordinal(bottom).removeprefix("one ")
     return f"{cardinal(top)} {part}{'' if top == 1 else 's'}"
+
+
+def year_or_number(written: str) -> str:
+    return year(int(written)) if is_year(written) else number(written)
+
+
+def short_year(written: str) -> str:
+    """Like `year_or_number`, but `05` is "oh five"."""
+    if len(written) == 2 and written[0] == "0":
+        return "oh oh" if written == "00" else f"oh {cardinal(int(written))}"
+    return year_or_number(written)
+
+
+def in_pairs(written: str) -> str:
+    """As a house, a room or a model is named: `221` is "two twenty-one"."""
+    if len(written) > 4 or written[0] == "0":
+        return digits(written)
+    if len(written) < 3 or written.endswith("000"):
+        return cardinal(int(written))
+    return (
+        f"{cardinal(int(written[:-2]))} {'hundred' if written.endswith('00') else short_year(written[-2:])}"
+    )
+
+
+def count(written: str, one: str, many: str) -> str:
+    return f"{number(written)} {one if written == '1' else many}"
+
+
+def forms(name: str) -> tuple[str, str]:
+    """The singular and the plural of `mile`, or of `foot/feet`."""
+    one, _, many = name.partition("/")
+    return one, many or one + "s"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 from pipeline.languages.english.numbers import cardinal, ordinal, year
 from pipeline.languages.english.rules import Match, Rules, text_after, word_before
@@ -27,16 +28,26 @@ _LEADING_BEFORE_TITLE = re.compile(rf"^(?=[IVX]{{2}})({ROMAN})(?= )")
 _NUMERAL = rf"(?P<numeral>{ROMAN})\b(?P<stop>\.(?= [a-z]|[,;]))?"
 
 _MAY_HOLD_ONE = re.compile(r" (?:[IVXLCDM]++|[ivxlc]++)(?:th)?\b|[IVXLCDM]{2}")
+_OWN_CHARACTERS = re.compile("[Ⅰ-ⅿ]{1,15}")
 
 _rules = Rules()
 
 
 def say_numerals(text: str, *, heading: bool) -> str:
+    text = text if text.isascii() else _OWN_CHARACTERS.sub(_own_characters, text)
     if heading and (match := _LEADING.match(text) or _LEADING_BEFORE_TITLE.match(text)):
         is_letter = match[1] in ("D", "M", "DC", "CD", "MD", "MIX", "DIV") or roman_value(match[1]) > 399
         if not is_letter:
             text = cardinal(roman_value(match[1])).capitalize() + text[match.end() :]
     return _rules.apply(text) if _MAY_HOLD_ONE.search(text) else text
+
+
+def _own_characters(match: Match) -> str:
+    """Unicode's `Ⅳ` is a numeral wherever it stands."""
+    value = roman_value(unicodedata.normalize("NFKC", match[0]))
+    if re.fullmatch(_RULERS, word_before(match).title()):
+        return f"the {ordinal(value).capitalize()}"
+    return str(value)
 
 
 @_rules.rule(rf"\b(?P<label>(?i:{_LABELS})s?) (?:{_NUMERAL}|(?P<small>[ivx]{{1,7}}|[lc][xvi]{{1,7}})\b)")

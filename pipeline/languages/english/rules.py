@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import TypeAlias
 
 Match: TypeAlias = re.Match[str]
@@ -22,11 +23,11 @@ class Rules:
     """Patterns with their rewrites, applied in the order in which they were added."""
 
     def __init__(self) -> None:
-        self._rules: list[tuple[re.Pattern[str], Rewrite]] = []
+        self._rules: list[tuple[str, Rewrite]] = []
 
     def rule(self, pattern: str) -> Callable[[Rewrite], Rewrite]:
         def add(rewrite: Rewrite) -> Rewrite:
-            self._rules.append((re.compile(pattern), rewrite))
+            self._rules.append((pattern, rewrite))
             return rewrite
 
         return add
@@ -35,9 +36,13 @@ class Rules:
         self.rule(pattern)(lambda match: match.expand(template))
 
     def apply(self, text: str) -> str:
-        for pattern, rewrite in self._rules:
+        for pattern, rewrite in self._compiled:
             text = pattern.sub(rewrite, text)
         return text
+
+    @cached_property
+    def _compiled(self) -> list[tuple[re.Pattern[str], Rewrite]]:
+        return [(re.compile(pattern), rewrite) for pattern, rewrite in self._rules]
 
 
 def full_stop(match: Match) -> str:
@@ -49,6 +54,10 @@ def word_before(match: Match) -> str:
     """What stands between the last two spaces before the match."""
     words = match.string[max(0, match.start() - 24) : match.start()].split()
     return words[-1].lstrip("\"'“‘([") if words else ""
+
+
+def text_before(match: Match) -> str:
+    return match.string[max(0, match.start() - 32) : match.start()]
 
 
 def text_after(match: Match) -> str:
