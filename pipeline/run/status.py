@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from pipeline.books.plans.inputs import changed_since_planning
 from pipeline.run.summary import clock
 from pipeline.store import STATUSES, RunFolder
 from pipeline.store.displaced import displaced
@@ -41,7 +42,7 @@ def status(folder: RunFolder) -> dict[str, Any]:
         "failures": dict(sorted(failures.items(), key=lambda item: -item[1]["rows"])),
         "models": [model["name"] for model in models],
         "random_weights": any(model.get("random_weights") for model in models),
-        "changed_inputs": folder.changed_inputs(),
+        "changed_inputs": folder.changed_inputs() + changed_since_planning(folder),
         "displaced": {entry.id: entry.audio_path for entry in out_of_use},
     }
 

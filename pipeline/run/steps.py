@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import time
 from collections.abc import Sequence
 
 from engine.loading import load
+from pipeline.books.plans.inputs import changed_under
 from pipeline.files import locate
 from pipeline.files.waiting import waiting_at_most
 from pipeline.manifest.reader import manifest_name
@@ -20,6 +22,8 @@ from pipeline.run.summary import Summary, explaining_storage, peak_host_memory
 from pipeline.store import RunFolder, Shard
 from pipeline.store.repair import repair_rows
 from pipeline.store.sweep import sweep
+
+log = logging.getLogger(__name__)
 
 
 def run(
@@ -41,6 +45,8 @@ def run(
         if folder := RunFolder.find(root):
             repair_rows(folder, Shard.parse(settings.shard or "0/1"))
         inputs = resolve(settings, root, cleanup)
+        for sentence in changed_under(inputs.manifest.location, inputs.manifest.metadata):
+            log.warning("Out of date: %s", sentence)
         planned = plan(inputs, redo, cleanup)
         summary = speak(planned, load_engine, bar=progress)
         summary.displaced = planned.displaced

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -16,7 +17,11 @@ _PATH_SETTINGS = ("voices", "cast", "lexicon", "model", "asr_model")
 
 def relocated(info: dict[str, Any], root: Location) -> dict[str, Any]:
     """A file is looked for where it lay as seen from the run folder, and then where it was."""
-    was = locate(info["folder"]) if "folder" in info else _former_place(info.get("manifest", ""), root)
+    manifest = info.get("manifest", "")
+    if "folder" in info:
+        was: Location | None = locate(info["folder"])
+    else:
+        was = former_place(root, manifest, lambda folder: _made_from(folder) == manifest)
     if was is None or was == root:
         return info
 
@@ -46,18 +51,21 @@ def _is_full(name: Any) -> bool:
     return isinstance(name, str) and (name.startswith("/") or is_url(name))
 
 
-def _former_place(manifest: str, root: Location) -> Location | None:
-    """The first release did not record it. It shows where two projects have the same layout."""
-    if not (root.is_local and manifest.startswith("/")):
+def former_place(made: Location, source: str, is_original: Callable[[Location], bool]) -> Location | None:
+    """Where a run folder or a plan was when it was made from `source`.
+
+    The first release did not record it. It shows where two projects have the same layout.
+    """
+    if not (made.is_local and source.startswith("/")):
         return None
-    file, here, is_gone = PurePosixPath(manifest), PurePosixPath(root.path), not is_there(locate(manifest))
+    file, here, is_gone = PurePosixPath(source), PurePosixPath(made.path), not is_there(locate(source))
     for new in here.parents:
         if file.is_relative_to(new) and not is_gone:
             break
         for old in file.parents:
             was = locate(old / here.relative_to(new))
             is_alike = old != new and is_there(locate(new / file.relative_to(old)))
-            if is_alike and (is_gone or _made_from(was) == manifest):
+            if is_alike and (is_gone or is_original(was)):
                 return was
     return None
 

@@ -16,6 +16,7 @@ from pipeline.manifest import Metadata, open_manifest
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.store import RunFolder
 from pipeline.store.inputs import book_digest
+from pipeline.store.moving import former_place
 
 _KEY = "inputs"
 
@@ -34,6 +35,10 @@ def without_inputs(metadata: Metadata) -> Metadata:
     return dataclasses.replace(metadata, extra={k: v for k, v in metadata.extra.items() if k != _KEY})
 
 
+def is_of_first_release(metadata: Metadata) -> bool:
+    return "source" in metadata.extra and _KEY not in metadata.extra
+
+
 def path_from(plan: Location, file: str | Path) -> str:
     return os.path.relpath(file, plan.parent.path) if plan.is_local else os.path.abspath(file)
 
@@ -41,10 +46,7 @@ def path_from(plan: Location, file: str | Path) -> str:
 def stale_inputs(run: RunFolder) -> list[str]:
     """A sentence for each file that has changed since the takes were made, with what to do about it."""
     stale = [f"{sentence} `pipeline run` takes that up." for sentence in run.changed_inputs()]
-    return stale + [
-        f"The {kind} {file} has changed since it was planned. `pipeline plan --update` takes that up."
-        for kind, file in _changed_since_planning(run)
-    ]
+    return stale + changed_since_planning(run)
 
 
 def book_of(run: RunFolder) -> Location | None:
@@ -55,16 +57,26 @@ def book_of(run: RunFolder) -> Location | None:
     return next((file for kind, file, _ in _inputs(run.metadata, manifest) if kind == "book"), None)
 
 
-def _changed_since_planning(run: RunFolder) -> Iterator[tuple[str, Location]]:
+def changed_since_planning(run: RunFolder) -> list[str]:
     plan = run.sources.get("manifest")
     if plan is None or "source" not in run.metadata.extra or book_digest(run):
-        return
+        return []
     with contextlib.suppress(OSError, Refusal):
         # The plan itself, which may have been updated since the run.
         decoder = TextDecoder(run.info.get("settings", {}).get("encoding"), lambda note: None)
-        for kind, file, digest in _inputs(open_manifest(plan, encoding=decoder).metadata, plan):
-            if digest_of(file) != digest:
-                yield kind, file
+        return changed_under(plan, open_manifest(plan, encoding=decoder).metadata)
+    return []
+
+
+def changed_under(plan: Location, metadata: Metadata) -> list[str]:
+    """A sentence for the plan's book and for its lexicon, if they have changed."""
+    with contextlib.suppress(OSError, Refusal):
+        return [
+            f"The {kind} {file} has changed since it was planned. `pipeline plan --update` takes that up."
+            for kind, file, digest in _inputs(metadata, plan)
+            if file != plan and digest_of(file) != digest
+        ]
+    return []
 
 
 def _inputs(metadata: Metadata, plan: Location) -> Iterator[tuple[str, Location, str]]:
@@ -72,5 +84,8 @@ def _inputs(metadata: Metadata, plan: Location) -> Iterator[tuple[str, Location,
     inputs: Any = metadata.extra.get(_KEY) or {"book": metadata.extra.get("source")}
     with contextlib.suppress(AttributeError, KeyError, TypeError):
         for kind, known in inputs.items():
-            if (file := locate(known["path"], base=plan.parent)).info().is_file:
+            path = known["path"]
+            if is_of_first_release(metadata) and (was := former_place(plan, path, Location.exists)):
+                path = path_from(was, path)
+            if (file := locate(path, base=plan.parent)).info().is_file:
                 yield kind, file, known["sha256"]

@@ -49,6 +49,21 @@ def test_a_changed_input_is_named_in_a_moved_project(project, manifest, name, ol
     for output in [*(p.type(*command) for command in commands), (p.out / "report.html").read_text()]:
         [line] = [line for line in output.splitlines() if "Out of date" in line]
         assert str(file) in line and f"`pipeline {remedy}`" in line and "Every limit" not in output
+    assert str(file) in p.type("status", p.out)
+    assert ("Out of date" in p.run("--redo-changed")) == (remedy != "run")
+
+
+@pytest.mark.parametrize("go", [shutil.copytree, shutil.move])
+def test_a_plan_of_the_first_release_watches_the_book_of_its_own_project(project, go):
+    p = project("plan.csv")
+    about = p.root / "plan.meta.json"
+    about.write_text(about.read_text().replace('"inputs"', '"unknown"'))
+    original, p.root = p.book, go(p.root, p.root.with_name("other"))
+    if original.exists():
+        original.write_text("The original has gone another way.")
+    assert "Out of date" not in p.run()
+    p.book.write_text(BOOK + "\nAnd that was all.\n")
+    assert f"The book {p.book} has changed" in p.type("status", p.out)
 
 
 def test_a_recording_is_credited_to_its_file(project):
