@@ -51,6 +51,15 @@ class EarlierPlan:
             options["lexicon"] = Path(os.path.normpath(Path(self.file.parent.path, options["lexicon"])))
         return options
 
+    def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
+        options = self.options() | given
+        if "lexicon" in options.keys() - given.keys() and not os.path.exists(options["lexicon"]):
+            raise Refusal(
+                f"{self.file} was planned with the lexicon {options['lexicon']}, which is gone. "
+                "Say where it is now with --lexicon."
+            )
+        return options
+
     def record(self, draft: BookPlan, options: PlanOptions) -> Record:
         if self._record:
             return self._record

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from pipeline.books.plans.changes import Changes
 from pipeline.books.plans.sheet import PLACE, UNKNOWN, Sheet, meaning
-from pipeline.books.plans.words import merge_words
+from pipeline.books.plans.splits import find_splits
+from pipeline.books.plans.words import correct_parts, merge_words
 from pipeline.books.revision import Cells, Revision
 
 _WORDS = ("text", "spoken")
@@ -28,6 +29,12 @@ class Merge:
         for id, earlier in revision.recut.items():
             for old in earlier:
                 self._heirs[old].append(id)
+        self._parts: dict[int, Cells | None] = {}
+        """By position in the plan, what becomes of the parts of a row that a person has cut up."""
+        self._words: dict[str, Cells] = {}
+        """The same for the part that has the row's id."""
+        for id, positions in find_splits(sheet, changes.origins, self._planned).items():
+            self._correct_split(id, positions)
         rows = {id: edited for id, row in self._drafted.items() if (edited := self._edited(row))}
         for id in revision.removed:
             if id not in self._heirs:
@@ -45,6 +52,33 @@ class Merge:
             shown = "emptied" if value is None else f"= {str(value)[:300]!r}"
             self.lost.append(f"{label(self._planned[id])}: `{name}` {shown}, because {reason}.")
 
+    def _correct_split(self, id: str, positions: range) -> None:
+        """Each part takes its share of a correction. Or else the added ones go, not to be heard twice."""
+        old, new = self._planned[id], self._drafted.get(id)
+        if new and new["text"] == old["text"] and id not in self._revision.recut:
+            return
+        parts = {at: self._sheet.rows[at] for at in positions}
+        texts = None
+        if new and id not in self._revision.recut:
+            texts = correct_parts(old["text"], [part["text"] or "" for part in parts.values()], new["text"])
+        for number, (at, part) in enumerate(parts.items()):
+            is_added = self._changes.origins[at] is None
+            if texts:
+                words: Cells = {"text": texts[number]}
+                if (spoken := part.get("spoken")) and spoken != old["spoken"]:
+                    words["spoken"] = merge_words(part["text"], spoken, texts[number])
+                    if not words["spoken"]:
+                        self._lose(id, {"spoken": spoken}, "the draft changes the same words")
+                if is_added:
+                    self._parts[at] = part | words
+                else:
+                    self._words[id] = words
+            elif is_added:
+                self._parts[at] = None
+                own = [name for name in part if name not in PLACE and meaning(part, name) is not None]
+                cells = {name: part[name] for name in own if meaning(part, name) != meaning(old, name)}
+                self._lose(id, cells, "it was in a part of this row that cannot be found in the draft")
+
     def _edited(self, row: Cells) -> Cells | None:
         id, changes = row["id"], self._changes
         if id in self._revision.recut:
@@ -57,6 +91,8 @@ class Merge:
                 self.notes.append(f"{label(row)} was corrected, and stays deleted.")
             return None
         cells = dict(changes.cells[id])
+        if id in self._words:
+            return row | cells | self._words[id]
         for name in _WORDS if old["text"] != row["text"] else ():
             if cells.get(name):
                 merged = merge_words(old[name] or old["text"], cells[name], row[name] or row["text"])
@@ -112,9 +148,10 @@ class Merge:
         new = set(self._revision.added) - self._revision.recut.keys()
         follows = dict(zip([None, *rows], rows, strict=False))
         anchor, shift = None, 0
-        for origin, row, made_id in zip(
-            self._changes.origins, self._sheet.rows, self._sheet.ids, strict=True
-        ):
+        kept = (self._parts.get(at, row) for at, row in enumerate(self._sheet.rows))
+        for origin, row, made_id in zip(self._changes.origins, kept, self._sheet.ids, strict=True):
+            if row is None:
+                continue
             if origin is None:
                 twin = follows.get(anchor)
                 if twin in new and twin in rows and meaning(rows[twin], "text") == meaning(row, "text"):

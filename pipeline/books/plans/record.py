@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.books.edits import SPOKEN_KEY
+from pipeline.books.plans.inputs import is_of_first_release
 from pipeline.books.plans.sheet import PLACE, Sheet, place_of
 from pipeline.books.revision import Cells
 from pipeline.files import Location
@@ -19,6 +20,7 @@ from pipeline.files.outputs import FOLDER
 from pipeline.manifest import Metadata
 
 _KEY = b"quire.planned"
+_PLANNED_ID = re.compile(r"q[0-9a-f]{16}")
 _NAME = re.compile(r"(.+)\.(\d+)\.planned")
 
 
@@ -59,7 +61,7 @@ def find_record(plan: Location, sheet: Sheet) -> Record | None:
     is_known = any(fits and is_named for fits, is_named, *_ in ranked)
     best, merit = None, (0, False, False, 0)
     for fits, is_named, number, record in ranked:
-        if fits or (is_named and is_known):
+        if (fits or is_known) if is_named else (fits and _may_be_renamed(sheet, record)):
             shared = len(
                 marks.intersection(map(_mark, record.table.select([*PLACE, SPOKEN_KEY]).to_pylist()))
             )
@@ -68,6 +70,16 @@ def find_record(plan: Location, sheet: Sheet) -> Record | None:
             if shared and (shared, fits, is_named, number) > merit:
                 best, merit = record, (shared, fits, is_named, number)
     return best
+
+
+def _may_be_renamed(sheet: Sheet, record: Record) -> bool:
+    """Not if the plan is from before there were records, or has more of the book, as beside a sample."""
+    if is_of_first_release(sheet.metadata):
+        return False
+    marked = (
+        id for id, row in zip(sheet.ids, sheet.rows, strict=True) if row.get(SPOKEN_KEY) and row.get("id")
+    )
+    return set(filter(_PLANNED_ID.fullmatch, marked)) <= {*record.table["id"].to_pylist(), *record.retired}
 
 
 def source_digest(metadata: Metadata) -> str | None:

@@ -58,7 +58,7 @@ def write_plan(
         if update and not file.info().size:
             raise Refusal(f"There is no plan at {file} to update. Leave out --update to make one.")
         earlier = EarlierPlan(file, TextDecoder(given.get("encoding"))) if file.info().size else None
-        given = earlier.options() | given if earlier and update else given
+        given = earlier.options_with(given) if earlier and update else given
         draft = plan_book(book, PlanOptions(**given))
         refuse_another_sidecar(file, draft.metadata)
         metadata = with_inputs(draft.metadata, file, book=book, lexicon=given.get("lexicon"))

@@ -7,9 +7,11 @@ import shutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pipeline.books.plans.sheet import read_sheet
-from pipeline.books.plans.words import merge_words
+from pipeline.books.plans.words import correct_parts, merge_words
 from pipeline.files import locate
 from pipeline.manifest import open_manifest, rows, write_manifest
 from pipeline.manifest.encoding import TextDecoder
@@ -214,6 +216,14 @@ def test_an_update_keeps_the_options_and_takes_up_a_changed_lexicon(project, tmp
     assert "gulz" in p.row("gulls")["spoken"] and p.row("Where is")["voice"] == "ann"
 
 
+def test_a_lexicon_that_has_moved_is_asked_for(tmp_path):
+    (lexicon := tmp_path / "say.txt").write_text("Keighley = Keethlee\n")
+    p = Project(tmp_path, "csv", recorded=True).start("--lexicon", lexicon)
+    moved = lexicon.rename(tmp_path / "words.txt")
+    assert "planned with the lexicon" in p.command(REVISED, "--update", code=2)
+    assert "1 changed" in p.command(REVISED, "--update", "--lexicon", moved)
+
+
 def test_unchanged_text_keeps_its_rows_until_asked(tmp_path):
     p = Project(tmp_path, "csv", recorded=False).start("--max-chars", 40)
     p.save([row | {"voice": "tom"} for row in p.cells()])
@@ -255,3 +265,51 @@ def test_a_plan_that_is_put_back_without_its_metadata_takes_the_new_draft_again(
     shutil.copy(tmp_path / "plan.old-1.csv", p.plan)
     p.command(text, "--update")
     assert p.said() == said
+
+
+@pytest.mark.parametrize("has_metadata", [True, False])
+def test_a_samples_record_is_not_taken_for_that_of_the_whole_plan(tmp_path, has_metadata):
+    p = Project(tmp_path, "csv", recorded=False).start()
+    if not has_metadata:
+        (tmp_path / "plan.meta.json").unlink()
+    quire("plan", p.book, "-o", tmp_path / "sample.csv", "--chapters", 1)
+    p.command(REVISED, "--update")
+    assert p.row("rest of")
+
+
+def test_a_plan_saved_under_another_name_keeps_its_record(tmp_path):
+    p = Project(tmp_path, "csv", recorded=True).start()
+    p.delete(AGAIN)
+    p.add("inland", text="A bell rings.")
+    p.plan = shutil.copy(p.plan, tmp_path / "cast.csv")
+    assert "0 added, 1 changed, 0 removed" in p.command(REVISED, "--update")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "parts"),
+    [
+        ("said Ann", "cried Ann", ["“We shall be late for the fair,”", "cried Ann."]),
+        ("shall be", "may be", ["“We may be late for the fair,”", "said Ann."]),
+        (",” said Ann.", ",” said Ann softly.", ["“We shall be late for the fair,”", "said Ann softly."]),
+        (",” said Ann.", ".”", ["“We shall be late for the fair.”"]),
+        ("“We shall be late for the fair,” said Ann. ", "", []),
+    ],
+)
+def test_a_row_that_was_cut_for_two_voices_is_corrected_and_heard_once(tmp_path, old, new, parts):
+    p = Project(tmp_path, "csv", recorded=True).start()
+    p.edit("late for", text="“We shall be late for the fair,”", voice="ann")
+    p.add("late for", text="said Ann.", voice="tom", chapter=1)
+    output = p.command(BOOK.replace(old, new), "--update")
+    assert [(row["text"], row["voice"]) for row in p.cells() if row["voice"]] == list(
+        zip(parts, ["ann", "tom"], strict=False)
+    )
+    assert ("Every edit was carried over" if len(parts) == 2 else "`voice` = 'tom'") in output
+
+
+@given(
+    st.lists(st.text("ab, ”", min_size=1, max_size=6), min_size=2, max_size=3), st.text("abc, ”", max_size=20)
+)
+@settings(derandomize=True, database=None, deadline=None)
+def test_corrected_parts_hold_the_whole_correction(parts, theirs):
+    corrected = correct_parts(" ".join(parts), parts, theirs)
+    assert corrected is None or "".join(corrected).replace(" ", "") == theirs.replace(" ", "")
