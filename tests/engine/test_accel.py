@@ -45,7 +45,7 @@ def test_a_well_equipped_card_runs_graphs_and_says_so(caplog):
     ("lack", "faults", "mode", "reason"),
     [
         ({"flashinfer": False}, {}, "torch-graph", "not installed: pip install flashinfer-python"),
-        ({"kernels": False}, {}, "torch-graph", "jit-cache --index-url https://flashinfer.ai/whl/cu130"),
+        ({"kernels": False}, {}, "torch-graph", "post1 --index-url https://flashinfer.ai/whl/cu130"),
         ({"capability": (7, 5)}, {}, "torch-graph", "compute capability 7.5, and FlashInfer needs 8.0"),
         ({}, dict.fromkeys(("graph", "flashinfer"), FAILED_COMPILE), "torch-graph", "fatal error: curand.h"),
         ({}, {"graph": OUT_OF_MEMORY}, "flashinfer", "Not graph: too little memory."),
@@ -119,10 +119,10 @@ def test_both_families_load_through_the_step_down(name, family, tiny_checkpoint,
 
     faults = {"graph": FAILED_COMPILE, "flashinfer": ImportError("libcudart"), "torch-graph": OUT_OF_MEMORY}
 
-    def failing(mode, device, precision):
+    def failing(mode, *rest):
         if mode in faults:
             raise faults[mode]
-        return make_ops(mode, device, precision)
+        return make_ops(mode, *rest)
 
     monkeypatch.setattr("engine.loading.inspect_host", lambda _: replace(CARD, device="cpu"))
     monkeypatch.setattr(f"engine.{family}.engine.make_ops", failing)

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 # Hopper's tensor descriptors on an Ampere card, in the first convolution of the codec.
 WITH_DESCRIPTORS = """
 import torch
+from triton.tools.tensor_descriptor import TensorDescriptor
 from engine.ops.kernels import convolution
 from engine.ops.types import Conv, Snake
 from scripts import compile_kernels
@@ -20,10 +21,10 @@ from scripts.compiled import launches
 
 x, weight = (torch.zeros(shape, dtype=torch.bfloat16) for shape in [(1, 38, 1024), (1536, 7 * 1024)])
 layer, snake = Conv(weight, weight[0], 7), Snake(*torch.zeros(2, 1536))
-convolution.is_hopper = lambda _: True
+convolution.blocks_of = lambda of, *shape: TensorDescriptor.from_tensor(of, [*shape]) if all(shape) else None
 launches.launch_qwen3 = lambda: convolution.convolve(x, layer, snake, 0, None, False)
 launches.launch_omnivoice = lambda: None
-convolution.HOPPER_TILES.clear()
+launches.launch_products = lambda fp8: None
 compile_kernels.SHARED_KIB[86] = 8
 compile_kernels.main()
 """

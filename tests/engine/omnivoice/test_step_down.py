@@ -33,7 +33,7 @@ def pretend(monkeypatch):
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
     def setup(preference="", compiles=True, graphs_fit=True, **card):
-        def make_ops(mode, device, precision):
+        def make_ops(mode, device, *_):
             kind = Ops if compiles or mode.startswith("torch") else CompilesBadly
             return kind(device, torch.float32), ()
 
