@@ -20,6 +20,7 @@ from pipeline.books.outline import (
     is_label,
     is_only_a_label,
     undivided,
+    without_ornaments,
 )
 from pipeline.languages import in_any
 
@@ -86,6 +87,8 @@ def divide(book: Book, *, title: str) -> list[Chapter]:
     for start, end in zip(starts, [start.index for start in starts[1:]] + [len(blocks)], strict=True):
         own = blocks[start.index : end]
         spoken = [block for block in own if block.text and not block.skip]
+        is_half_title = sizes[start.index] > _OPENING_PAGE and same_words(start.title, title)
+        opens_the_next = is_half_title or PART.fullmatch(start.title)
         if (
             chapters
             and not carried
@@ -94,7 +97,7 @@ def divide(book: Book, *, title: str) -> list[Chapter]:
             and is_the_end(spoken[0])
         ):
             chapters[-1].blocks += own
-        elif spoken and not (PART.fullmatch(start.title) and _is_only_a_title(spoken)):
+        elif spoken and not (opens_the_next and _is_only_a_title(spoken)):
             chapters.append(Chapter(0, start.title, carried + own, start.part))
             carried = []
         elif spoken or carried or not chapters:
@@ -130,7 +133,8 @@ def same_words(one: str, two: str) -> bool:
 
 def _is_only_a_title(blocks: list[Block]) -> bool:
     return all(
-        block.kind == "heading" or (len(block.text) < 80 and block.text[-1].isalnum()) for block in blocks
+        block.kind == "heading" or (len(block.text) < 80 and block.text.rstrip(")）")[-1:].isalnum())
+        for block in blocks
     )
 
 
@@ -194,7 +198,7 @@ def _unlisted(book: Book, entries: list[_Start], headings: list[_Start]) -> list
 
 
 def _title_of(block: Block) -> str:
-    lines = [line for line in block.text.strip("_*= ").split("\n") if line.strip("=-")]
+    lines = [line for line in without_ornaments(block.text).strip("_*= ").split("\n") if line.strip("=-")]
     if len(lines) > 1 and is_only_a_label(lines[0]) and re.search(r"[0-9A-zÀ-я]$", lines[0]):
         lines[0] += "."
     title = " ".join(" ".join(lines).split())

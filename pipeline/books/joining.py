@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from pipeline.books.book import DROP_CAPITAL, Block, Document, has_words
-from pipeline.books.outline import LONGEST_VERSE, is_title_of
+from pipeline.books.outline import LONGEST_VERSE, is_title_of, sentence_titles
 
 _FINISHED = re.compile(r"[.!?…:;。！？][\W_]{0,4}$")
 
@@ -14,10 +14,12 @@ def join_lines(blocks: list[Block]) -> list[Block]:
     """Joins a chapter's number to its title, a stanza's lines, and the halves of a broken sentence."""
     joined: list[Block] = []
     last_line = ""
-    stanzas = _stanzas(blocks)
+    stanzas, titles = _stanzas(blocks), sentence_titles(blocks)
     for block in blocks:
         line = block.text
-        if joined and (gap := _gap_between(joined[-1], last_line, block, stanzas)) is not None:
+        if block in titles and joined[-1].kind == "heading" and joined[-1].document is block.document:
+            joined[-1].absorb(block, "\n")
+        elif joined and (gap := _gap_between(joined[-1], last_line, block, stanzas)) is not None:
             joined[-1].absorb(block, gap)
         else:
             joined.append(block)

@@ -13,8 +13,10 @@ _END = re.compile(r"(?:\*\*\* ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.I
 _FILE_NOTE = re.compile(
     r"^\W*(?:Produced|E-?text prepared|Transcribed|Scanned|This (?:e-?)?(?:book|text|file) was \w+) "
     r"(?:by|from)\b|Project Gutenberg|Distributed Proofread|Internet Archive|^Note: +Images of the original"
-    r"|[0-9]-[h08]\.(?:htm|zip|txt)|(?:gutenberg|archive)\.org|pgdp\.net"
+    r"|[0-9]-[h08]\.(?:htm|zip|txt)|(?:gutenberg|archive)\.org|pgdp\.net|^[0-9]{3,5}\s\(.*[Ii]llustrations"
 )
+_OWN_FILE = re.compile(r"this e-?book in the Project Gutenberg|Project Gutenberg also has|pgdp\.net")
+"""Shows a file to be Gutenberg's, though its header was cut off."""
 _RESERVED = f"(?i:{in_any('rights_reserved')})"
 _COPYRIGHT = re.compile(rf"[\W_]{{0,3}}(?:Copyright[ ,]+(?:©|\(c\)|[0-9]{{4}})|©|{_RESERVED}|ISBN\b)", re.I)
 IMPRINT = re.compile(
@@ -34,7 +36,8 @@ def skip_gutenberg(blocks: list[Block]) -> None:
     end = next(ends, len(blocks))
     for block in blocks[: start + 1] + blocks[end:]:
         block.skip = Skip.LICENCE
-    for block in blocks[start + 1 : min(start + 11, end)] if start >= 0 else ():
+    first = blocks[start + 1 : min(start + 11, end)]
+    for block in first if start >= 0 or any(_OWN_FILE.search(block.text) for block in first) else ():
         if len(block.text) < 800 and _FILE_NOTE.search(block.text):
             block.skip = block.skip or Skip.CREDITS
 

@@ -10,31 +10,39 @@ from pipeline.books.book import Block, Document, Mark, Reading, Skip
 from pipeline.languages import in_any, rules_of
 
 _PAGE_NUMBER = re.compile(
-    r"[0-9]{1,4}|(?P<labelled>(?:Page|PAGE) [0-9]{1,4}(?: of [0-9]+)?|[-–—] ?[0-9]{1,4} ?[-–—])"
+    r"[0-9]{1,4}|(?P<labelled>(?:Page|PAGE) [0-9]{1,4}(?: of [0-9]+)?)|(?P<dashed>[-–—] ?[0-9]{1,4} ?[-–—])"
 )
 _BREAK = re.compile(r"-[ \t]*[\r\n]")
 _HYPHENATED = re.compile(r"\b([^\W\d]++)-([a-zß-ÿа-я]+)")
 _ENDING = re.compile("[a-z]?(?:ing|ed|ly|ful|ness|ment|[st]ion|ous|ity|ance|ence|ive|ible)s?")
 _COMPOUND = re.compile(in_any("compounds"))
 _ENOUGH_BREAKS = 10
+_PAGE = 4500
+"""More characters than a page holds."""
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)?")
 
 
 def mark_page_numbers(blocks: list[Block]) -> None:
     """Bare numbers may head chapters. They count pages where some of them interrupt a sentence."""
-    bare, interruptions = [], 0
+    bare, dashed, interruptions = [], [], 0
     for index, block in enumerate(blocks):
         if block.kind != "text" or block.skip or block.stands_alone or block.marks:
             continue
         if (match := _PAGE_NUMBER.fullmatch(block.text)) and match["labelled"]:
             _make_mark(block)
         elif match:
-            bare.append(block)
+            (dashed if match["dashed"] else bare).append(block)
             if 0 < index < len(blocks) - 1:
                 before, after = blocks[index - 1].text, blocks[index + 1].text
                 interruptions += after[:1].islower() and (before[-1:].isalpha() or before[-1:] in tuple(",-"))
-    for block in bare if interruptions and interruptions >= len(bare) / 5 else ():
+    for block in bare if interruptions and interruptions >= len(bare + dashed) / 5 else ():
         _make_mark(block)
+    # `- 2 -` counts pages, unless more than a page's worth of text goes with each.
+    if interruptions >= len(dashed) / 5 or sum(len(block.text) for block in blocks) < _PAGE * (
+        len(dashed) + 1
+    ):
+        for block in dashed:
+            _make_mark(block)
 
 
 def mend_words(documents: list[Document], blocks: list[Block]) -> None:

@@ -42,6 +42,10 @@ _NUMBERED = re.compile(
     r"(?:[.:]?|(?:[.:]\s|\n|、| [-–—] )(?P<title>.+))",
     re.DOTALL,
 )
+_ORNAMENTED = re.compile(
+    rf"(?:[-–—~*•·=_#§] ?|[\[(（【〈<]){{1,4}}([0-9]{{1,3}}|{ROMAN}|{HAN_NUMBER})\.?"
+    r"(?: ?[-–—~*•·=_#§]|[\])）】〉>]){1,4}(?=$|\n)"
+)
 _ONE = rf"(?:0*1|I|{in_any('first_words')})"
 _FIRST = re.compile(
     rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?{_ONE}(?:$|[.:)]|\s*[-–—] ?|\n)"
@@ -52,6 +56,8 @@ _MARKED = re.compile(r"={2,} ?[^=\n]+ ?={2,}")
 _UNDERLINED = re.compile(r"[^\n]+\n(?:={3,}|-{3,})")
 _LONGEST_HEADING = 120
 _LONGEST_LABELLED = 360
+_SHORT_STATEMENT = re.compile(r"[¿¡]?\w[^\n]{0,58}[^\n,:;\"”»」]")
+_ENOUGH_TITLES = 8
 LONGEST_VERSE = 90
 _SENTENCE = re.compile(r"[.!?…。！？][\W_]{0,4}$|[」”]$")
 LONGEST_CHAPTER = 2 * 3600 * CHARACTERS_PER_SECOND
@@ -64,13 +70,19 @@ def is_label(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (CHAPTER, PART, _SECTION, _MINOR))
 
 
+def without_ornaments(text: str) -> str:
+    """`II` for a first line such as `-II-`, `~ II ~` or `(II)`."""
+    match = _ORNAMENTED.match(text)
+    return match[1] + text[match.end() :] if match else text
+
+
 def is_first_chapter(title: str) -> bool:
-    return _FIRST.match(title) is not None
+    return _FIRST.match(without_ornaments(title)) is not None
 
 
 def is_only_a_label(text: str) -> bool:
     """`Chapter 2`, `II` or `Two`, with no title."""
-    if match := _NUMBERED.fullmatch(text):
+    if match := _NUMBERED.fullmatch(without_ornaments(text)):
         return not match["title"]
     return bool(_WORD_LAST.fullmatch(text) and CHAPTER.fullmatch(text))
 
@@ -150,7 +162,7 @@ def find_headings(blocks: list[Block]) -> None:
 
 def _numbered(blocks: list[Block], candidates: set[Block]) -> list[Block]:
     """Numbers that count up with text between them, unlike a year or a list's items."""
-    matches = [_NUMBERED.fullmatch(block.text) if block in candidates else None for block in blocks]
+    matches = [_NUMBERED.fullmatch(without_ornaments(b.text)) if b in candidates else None for b in blocks]
     found = [
         (block, _value(match["number"]))
         for block, (match, following) in zip(blocks, pairwise(matches), strict=False)
@@ -195,12 +207,27 @@ def _set_apart(blocks: list[Block]) -> set[Block]:
     return {block for block, gap in gaps.items() if gap > max(usual, 1)}
 
 
+def sentence_titles(blocks: list[Block]) -> set[Block]:
+    """Titles that look like sentences. Only a book that has one under nearly every number shows them up."""
+    worded = [block for block in blocks if block.text and not block.skip]
+    below = [i for i, b in enumerate(worded[:-1], 1) if b.kind == "heading" and is_only_a_label(b.text)]
+    short = {
+        worded[index]
+        for index in below
+        if _SHORT_STATEMENT.fullmatch(worded[index].text) and not is_label(worded[index].text)
+        if any(_is_prose(b.text) for b in takewhile(lambda b: b.kind == "text", worded[index : index + 12]))
+    }
+    is_varied = len({block.text for block in short}) >= _ENOUGH_TITLES
+    return short if is_varied and len(short) >= 0.9 * len(below) else set()
+
+
 def is_title_of(label: Block, block: Block) -> bool:
     """Whether the block is the title that goes with the chapter's number before it."""
     text = block.text
     if not is_only_a_label(label.text) or is_only_a_label(text) or is_label(text):
         return False
-    if block.kind == "heading" or (text.isupper() and len(text) < _LONGEST_HEADING):
+    in_capitals = re.sub("_[^_]+_", "", text).isupper() and len(text) < _LONGEST_HEADING
+    if block.kind == "heading" or in_capitals:
         return True
     return _is_title(text) and text.lstrip("“\"'_")[:1].istitle()
 

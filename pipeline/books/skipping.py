@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 from pipeline.books import legal
 from pipeline.books.book import Block, Skip, has_words
 from pipeline.books.contents import skip_contents
 from pipeline.books.notes import label_of_note
+from pipeline.books.outline import is_label
 from pipeline.languages import in_any
 
 _BRACKETED = {
@@ -23,6 +25,8 @@ _SECTIONS = {
     Skip.LICENCE: "licence_titles",
 }
 _SECTION = {reason: re.compile(rf"[\W_]*{in_any(names)}[\W_]*", re.I) for reason, names in _SECTIONS.items()}
+_CREDITS = re.compile(rf"[\W_]{{0,4}}{in_any('credits_titles')}(?:[\W_]*$|_?[:.\n])", re.IGNORECASE)
+_LONGEST_CREDITS = 10_000
 
 
 def skip_boilerplate(blocks: list[Block]) -> None:
@@ -34,6 +38,7 @@ def skip_boilerplate(blocks: list[Block]) -> None:
         elif not block.skip and block.text.startswith("["):
             for reason in (reason for reason, opens in _BRACKETED.items() if opens.match(block.text)):
                 _skip_bracket(blocks[index : index + 20], reason)
+    _skip_plain_credits(blocks)
     legal.skip_copyright_lines(blocks)
     skip_contents(blocks)
     legal.skip_copyright_pages(blocks)
@@ -59,6 +64,19 @@ def skip_sections(blocks: list[Block], starts_chapter: Callable[[Block], bool]) 
     for reason, own in sections:
         for block in () if _only_shares_the_name(reason, own) else own:
             block.skip = block.skip or (None if legal.is_the_end(block) else reason)
+
+
+def _skip_plain_credits(blocks: list[Block]) -> None:
+    """A transcriber's notes under a plain line: all that follows at the book's end, else one paragraph."""
+    worded = [block for block in blocks if block.text and not block.skip]
+    whole = left = sum(len(block.text) for block in worded)
+    for index, block in enumerate(worded):
+        if block.kind == "text" and (title := _CREDITS.match(block.text)):
+            is_last = left < min(_LONGEST_CREDITS, whole / 4)
+            end = len(worded) if is_last else index + 1 + (title.end() == len(block.text))
+            for note in takewhile(lambda b: b.kind == "text" and not is_label(b.text), worded[index:end]):
+                note.skip = None if legal.is_the_end(note) else Skip.CREDITS
+        left -= len(block.text)
 
 
 def _section_reason(title: str) -> Skip | None:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from html.entities import html5
 
 from pipeline.books.book import Reading, has_words
 from pipeline.books.lexicon import Lexicon
+from pipeline.books.outline import without_ornaments
 from pipeline.languages import rules_of
 
 _PRIVATE_USE = range(0xF0000, 0x10FFFE)
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ſ": "s", "\u00ad": ""})
 _RAISED_OR_LOWERED = re.compile("[⁻⁰¹²³⁴-⁹₀-₉]+")
 _HEADING_LABEL = re.compile(r"^((?:\w+ )?(?:[0-9]+|[IVXLC]+)|(?i:chapter|part|book) [\w-]+)\n")
+# Text that was copied out of a web page may still have these.
+_ENTITY = re.compile(r"&(?:#[0-9]{2,5}|#x[0-9A-Fa-f]{2,4}|[A-Za-z]{2,8});")
 _HAS_LIGATURE = re.compile(f"[{''.join(map(chr, _LIGATURES))}]")
-_HAS_TYPOGRAPHY = re.compile(r"[\[\]{}<>_=*†‡•⁃◦▪\t【】]|--|^- ")
+_HAS_TYPOGRAPHY = re.compile(r"[\[\]{}<>_=*†‡•⁃◦▪\t【】｜]|--|^- ")
 # What print needs and speech does not, in any language.
 _TYPOGRAPHY = [
     (re.compile(pattern), replacement)
@@ -26,6 +31,7 @@ _TYPOGRAPHY = [
         (r"(?<=\w)[*†‡]+(?=[A-Z][a-z])", " "),
         (r"[*†‡]+", ""),
         (r"-{2,}", "—"),
+        (r"｜(?=[\u3400-\u9fff])", ""),  # What is left where Aozora's ruby was taken out.
         # OmniVoice takes square brackets for tags, and Qwen3-TTS angle brackets for its own tokens.
         (r"[\[{【]|<\|?(?=[^\W\d])", "("),
         (r"[\]}】]|(?<=[^\W\d])\|?>", ")"),
@@ -63,7 +69,7 @@ class SpokenForm:
         """`language` is a primary code, such as `en`."""
         hidden, restore = _hide(text, self.readings(text) if readings is None else readings)
         if self._rules:
-            hidden = _tidy(_HEADING_LABEL.sub(r"\1. ", hidden) if heading else hidden)
+            hidden = _tidy(_HEADING_LABEL.sub(r"\1. ", without_ornaments(hidden)) if heading else hidden)
             if spoken_form := rules_of(language).spoken_form:
                 hidden = spoken_form(hidden, heading=heading)
         spoken = " ".join((hidden.translate(restore) if restore else hidden).split())
@@ -71,10 +77,15 @@ class SpokenForm:
 
 
 def _tidy(text: str) -> str:
+    text = _ENTITY.sub(_character, text) if "&" in text else text
     text = text.translate(_LIGATURES) if _HAS_LIGATURE.search(text) else text
     for pattern, replacement in _TYPOGRAPHY if _HAS_TYPOGRAPHY.search(text) else ():
         text = pattern.sub(replacement, text)
     return text.replace("\n", " ").replace("\u00a0", " ")
+
+
+def _character(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
 
 
 def _hide(text: str, readings: Sequence[Reading]) -> tuple[str, dict[int, str]]:

@@ -43,7 +43,8 @@ def read_text(path: Path, decoder: TextDecoder) -> Book:
         opens = not builder.length
         builder.add(line, start)
         level = aozora.heading_level(line)
-        if level or aozora.heading_level(following):
+        is_title = opens and line.isupper() and builder.blocks and is_label(builder.blocks[-1].text)
+        if level or aozora.heading_level(following) or (is_title and _starts_prose(following)):
             gap = None
         else:
             gap = _gap_after(aozora.plain(line), aozora.plain(following), width, opens=opens)
@@ -58,6 +59,11 @@ def read_text(path: Path, decoder: TextDecoder) -> Book:
     elif title_page := _TITLE_PAGE.match(header):
         book.title, book.author = title_page[1].strip(), title_page[2].strip()
     return book
+
+
+def _starts_prose(line: str) -> bool:
+    """After a title in capitals, which may have several lines."""
+    return not line.isupper() and not line.lstrip()[:1].islower() and not line.lstrip().startswith("_")
 
 
 def _gap_after(line: str, following: str, width: int | None, *, opens: bool) -> str | None:

@@ -47,7 +47,7 @@ ENGLISH = Language(
     first_heading=r"chapter[._]?0*1\b",
     opening_pages="(?:front )?cover(?: page)?|(?:half[- ]?)?title(?: ?page)?|start|copyright.*|dedication|"
     "epigraph|frontispiece|(?:also|books) by.*|praise(?: for.*)?|(?:table of )?contents|maps?",
-    contents_titles="(?:brief |table of )?contents|illustrations|"
+    contents_titles="(?:brief |table of )?contents|illustrations|chapters|"
     "list of (?:the )?(?:illustrations|plates|pictures|figures|tables|maps)",
     notes_titles=r"(?:foot[ -]?|end ?)?notes(?: (?:to|for) chapter \w+| on [\"“].{1,60})?|footnote",
     index_titles="index",

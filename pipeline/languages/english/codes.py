@@ -54,7 +54,7 @@ def _network_address(match: Match) -> str:
     return " dot ".join(map(digits, parts)) if len(parts[0]) > 1 else match[0]
 
 
-@RULES.rule(r"(?<![\w,.-])[0-9]{3}-[0-9]{4}(?![\w-])")
+@RULES.rule(r"(?<![\w,.-])(?:[0-9]{3}-|555 )[0-9]{4}(?![\w-])")
 def _local_telephone(match: Match) -> str:
     is_range = re.fullmatch("1?[0-9]{2}0|[0-9]{2}00", match[0][4:]) or _OF_A_RANGE.search(text_before(match))
     is_sure = match[0][4] == "0" or match[0].startswith("555") or _CUE.search(text_before(match))
@@ -69,6 +69,8 @@ def _after_a_cue(match: Match) -> str:
     return _in_groups(match)
 
 
+# A calibre has no spoken point.
+RULES.replace(r"\b([Aa]|[Tt]he|his|her|my|Colt) \.(22|32|38|44|45)\b(?!%)", r"\1 \2")
 RULES.replace(r"(?<![$£€])\b401(?: ?\([kK]\)|-?[kK](?=s?\b))", "four oh one K")
 
 

@@ -17,6 +17,7 @@ _NO_NOUN = (
     "(?:nor|sou)th|east|west|f[au]rther|home|paid|spent|due|took|went|came"
 )
 _NOUN = re.compile(rf" (?!(?:{_NO_NOUN})\b)([a-z]+|[A-Z]-[a-z]+)")
+_COME_IN_SIZES = re.compile("(?:bill|note|coin|bag|bottle|tin|pack|round|interval|ticket)s?|cans|film|lens")
 # In "a further 5 km", the article belongs to the amount.
 _ARTICLE = re.compile(
     rf"\b[Aa]n? (?:(?!(?:{_NO_NOUN}|good|mere|full|extra|additional|whopping|estimated)\b)[a-z]+ )?$"
@@ -32,8 +33,8 @@ def counts_things(match: Match) -> bool:
 def describes_a_noun(match: Match) -> bool:
     """Then the unit is singular: "a five dollar bill", "the ten mile walk"."""
     noun, before = _NOUN.match(text_after(match)), text_before(match)
-    if not noun:
-        return False
+    if not noun or _COME_IN_SIZES.fullmatch(noun[1]):
+        return noun is not None
     if before.lower().endswith((" a ", " an ")) or before.lower() in ("a ", "an "):
         return True
     is_verb = noun[1].endswith(("ed", "ing", "ly"))

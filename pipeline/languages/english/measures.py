@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from pipeline.languages.english.characters import FRACTIONS
+from pipeline.languages.english.characters import FRACTIONS, RAISED
 from pipeline.languages.english.context import counts_things, describes_a_noun
 from pipeline.languages.english.money import SIGN
 from pipeline.languages.english.numbers import NUMBER, count, forms, number
@@ -75,16 +75,17 @@ RATES = Rules()
 """For `$5/kg`: these run before the amount is in words."""
 
 
-@RATES.rule(rf"([0-9](?:[kKM]| ?{_UNIT}| [mb]illion| ?{SIGN})?) ?/ ?({any_of(_PER)})(?![\w²³/-])")
+@RATES.rule(rf"([0-9](?:[kKM]| ?{_UNIT}| [mb]illion| ?{SIGN})?)((?: ?/ ?(?:{any_of(_PER)})(?![\w²³-]))+)")
 def _per(match: Match) -> str:
-    return f"{match[1]} per {forms(_PER[match[2]])[0]}"
+    return " per ".join([match[1], *(forms(_PER[unit.strip()])[0] for unit in match[2].split("/")[1:])])
 
 
 RULES.replace(r"\b([0-9]{1,2} ?h) ?([0-9]{1,2}) ?m(?:in)?\b", r"\1 \2 min")
 RULES.replace(r"\b([0-9]{1,2}) ?m(?:in)? ?([0-9]{1,2}) ?s\b", r"\1 min \2 sec")
+RULES.replace(rf"(?<=[{RAISED}]) m\b", " meters")
 RULES.replace(r"(?<=[0-9])m(?= ago\b)", " min")
 RULES.replace(r"(?<![\w.])([0-9]+\.[0-9]+) ?s\b", r"\1 sec")
-RULES.replace(r"\b([0-9])[′'’] ?([0-9]{1,2})(?:[″\"”]|'')", r"\1 foot \2")
+RULES.replace(r"\b([0-9])[′'’] ?([0-9]{1,2})(?:[″\"”]|''|\b)", r"\1 foot \2")
 RULES.replace(r"(?<=[0-9]) ?ft\.? ?([0-9]{1,2}) ?in\b", r" ft \1in")
 
 

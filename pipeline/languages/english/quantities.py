@@ -18,7 +18,7 @@ from pipeline.languages.english.numbers import (
     year,
     year_or_number,
 )
-from pipeline.languages.english.rules import Match, Rules, word_before
+from pipeline.languages.english.rules import Match, Rules, text_after, word_before
 
 _BEFORE_A_YEAR = {"in", "since", "until", "till", "year", "before", "after", "during", "circa"}
 _HAS_NUMBER = re.compile(f"[0-9{FRACTIONS}{RAISED}{LOWERED}=]")
@@ -74,8 +74,10 @@ def _ordinal(match: Match) -> str:
     return ordinal(int(match[1].replace(",", ""))) + (match[2] or "")
 
 
-@_plain.rule(r"(?:(?<!\w)['’])?\b([0-9]{1,3}0)['’]?s\b")
+@_plain.rule(r"(?:(?<!\w)['’])?\b([0-9]{1,3}0|(?<=[A-Z]-)[0-9]{2,3})['’]?s\b")
 def _decade(match: Match) -> str:
+    if match[1] in ("100", "1000") and text_after(match).startswith(" of"):
+        return plural(number(match[1]).removeprefix("one "))
     return "two thousands" if match[1] == "00" else plural(year_or_number(match[1]))
 
 

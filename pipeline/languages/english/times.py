@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from pipeline.languages.english.numbers import cardinal, count, short_year
+from pipeline.languages.english.numbers import cardinal, count, ordinal, short_year
 from pipeline.languages.english.rules import Match, Rules, full_stop, text_after, text_before, word_before
 
 _SCRIPTURE = (
@@ -23,6 +23,11 @@ _OF_A_RATIO = re.compile(r"(?i)\b(?:ratio|scale|odds|diluted?|margin)\b")
 RULES = Rules()
 RULES.replace(r"\b([0-9]{1,2})h([0-5][0-9])\b", r"\1:\2")
 RULES.replace(rf"(?<=[0-9])(?=(?:{_ZONES})\b)", " ")
+
+
+@RULES.rule(rf"\b([123]) (?=(?:{_SCRIPTURE})\.? [0-9]{{1,3}}:[0-9])")
+def _numbered_book(match: Match) -> str:
+    return f"{ordinal(int(match[1])).capitalize()} "
 
 
 @RULES.rule(rf"\b((?:{_SCRIPTURE})\.? [0-9]{{1,3}}):(?!0)([0-9]{{1,3}})\b(?! ?{_HALF})")

@@ -19,7 +19,7 @@ ITALIAN = Language(
     f"(?:decim|ultim|(?:{_NUMBER})esim)[oa]",
     first_words="uno|prim[oa]",
     opening_pages="copertina|frontespizio|dedica",
-    contents_titles="indice|sommario",
+    contents_titles="indice(?: dei capitoli)?|sommario|capitoli",
     notes_titles="note(?: a piè di pagina| al testo)?",
     index_titles="indice (?:analitico|dei nomi)",
     credits_titles="not[ae] del trascrittore",

@@ -14,7 +14,7 @@ SPANISH = Language(
     "(?:(?:un|duo)?d[eé]c|(?:vi|tri|cuadra|quincua)g[eé]s|[uú]lt)im[oa]",
     first_words="uno|primer[oa]?",
     opening_pages="portada|cubierta|dedicatoria|créditos",
-    contents_titles="[ií]ndice(?: general)?|(?:tabla de )?contenidos?|sumario",
+    contents_titles="[ií]ndice(?: general)?|(?:tabla de )?contenidos?|sumario|capítulos",
     notes_titles=r"notas(?: al pie| finales| del \w+)?",
     credits_titles="notas? del? transcrip(?:tor|ción)",
     illustration_words="ilustración",

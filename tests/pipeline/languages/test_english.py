@@ -119,6 +119,10 @@ KINDS = {
     """,
     "signs": """
         C++ or C#, his/her choice | C plus plus or C sharp, his or her choice
+        100s of B-52s and a .45 | hundreds of B-fifty-twos and a forty-five
+        $20 bills | twenty dollar bills
+        5 mg/kg/day | five milligrams per kilogram per day
+        2 Kings 5:14 | Second Kings five, fourteen
         an A380 | an A three eighty
     """,
 }

@@ -17,6 +17,7 @@ _PAGE_NUMBER = re.compile(
 _SENTENCE = re.compile(r"[^\W\d]{2} [a-zß-ÿа-я]+[.!?][\"”»]?$|[。！？”」]$")
 _NOTE_LABEL = re.compile(r"[0-9]{1,3}|[*†‡]{1,3}")
 _LONGEST_HEAD = 120
+_LONGEST_QUOTATION = 30
 _SET_APART = 1.45
 """The least distance from a head to the text, in font sizes."""
 
@@ -52,19 +53,30 @@ def skip_footnotes(pages: list[list[Line]], body_size: float) -> None:
             stars for line in lines for stars in re.findall(r"(?<=[\w.,])[*†‡]{1,3}(?!\w)", line.text)
         )
         note = None
-        for line in lines:
+        for index, line in enumerate(lines):
             label, is_small = _NOTE_LABEL.match(line.text), line.size < body_size * 0.95
             is_raised = bool(line.marks) and line.marks[0][0] == 0
             if label and label[0] in cited and (is_small or is_raised):
                 cited.remove(label[0])
                 note, line.marks = line, [label.span()]
-            elif note and (abs(line.size - note.size) > 0.5 or line.y < note.y):
+            elif note and (line.y < note.y or not _goes_on(note, line, lines[index:], body_size)):
                 note = None
             line.skip = Skip.NOTE if note else None
         small = list(takewhile(lambda line: line.size < body_size * 0.95, reversed(lines)))
         for line in small if runs_over and len(small) < len(lines) else ():
             line.skip = Skip.NOTE
         runs_over = bool(lines and lines[-1].skip) and not re.search(r"[.!?。)]\W*$", lines[-1].text)
+
+
+def _goes_on(note: Line, line: Line, rest: list[Line], body_size: float) -> bool:
+    """A quotation in a small note may be in the text's type: it is indented, or more notes are below it."""
+    if abs(line.size - note.size) <= 0.5:
+        return True
+    if note.size >= body_size * 0.95 or line.size > body_size * 1.05:
+        return False
+    column = list(takewhile(lambda other: other.y >= line.y, rest[:_LONGEST_QUOTATION]))
+    is_indented = all(other.left > note.left + note.size for other in column)
+    return is_indented or any(abs(other.size - note.size) <= 0.5 for other in column)
 
 
 def _outer_row(page: list[Line], at_top: bool) -> tuple[list[Line], bool] | None:
