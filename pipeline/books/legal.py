@@ -13,6 +13,7 @@ _END = re.compile(r"(?:\*\*\* ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.I
 _FILE_NOTE = re.compile(
     r"^\W*(?:Produced|E-?text prepared|Transcribed|Scanned|This (?:e-?)?(?:book|text|file) was \w+) "
     r"(?:by|from)\b|Project Gutenberg|Distributed Proofread|Internet Archive|^Note: +Images of the original"
+    r"|^This file should be named"
     r"|[0-9]-[h08]\.(?:htm|zip|txt)|(?:gutenberg|archive)\.org|pgdp\.net|^[0-9]{3,5}\s\(.*[Ii]llustrations"
 )
 _OWN_FILE = re.compile(r"this e-?book in the Project Gutenberg|Project Gutenberg also has|pgdp\.net")

@@ -17,6 +17,7 @@ _HYPHENATED = re.compile(r"\b([^\W\d]++)-([a-zß-ÿа-я]+)")
 _ENDING = re.compile("[a-z]?(?:ing|ed|ly|ful|ness|ment|[st]ion|ous|ity|ance|ence|ive|ible)s?")
 _COMPOUND = re.compile(in_any("compounds"))
 _ENOUGH_BREAKS = 10
+_TITLE_PAGE = 60
 _PAGE = 4500
 """More characters than a page holds."""
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)?")
@@ -24,7 +25,9 @@ _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)?")
 
 def mark_page_numbers(blocks: list[Block]) -> None:
     """Bare numbers may head chapters. They count pages where some of them interrupt a sentence."""
-    bare, dashed, interruptions = [], [], 0
+    bare: list[Block] = []
+    dashed: list[Block] = []
+    interruptions = 0
     for index, block in enumerate(blocks):
         if block.kind != "text" or block.skip or block.stands_alone or block.marks:
             continue
@@ -37,12 +40,16 @@ def mark_page_numbers(blocks: list[Block]) -> None:
                 interruptions += after[:1].islower() and (before[-1:].isalpha() or before[-1:] in tuple(",-"))
     for block in bare if interruptions and interruptions >= len(bare + dashed) / 5 else ():
         _make_mark(block)
-    # `- 2 -` counts pages, unless more than a page's worth of text goes with each.
-    if interruptions >= len(dashed) / 5 or sum(len(block.text) for block in blocks) < _PAGE * (
-        len(dashed) + 1
-    ):
+    if dashed and (interruptions >= len(dashed) / 5 or not _head_chapters(dashed, blocks)):
         for block in dashed:
             _make_mark(block)
+
+
+def _head_chapters(numbers: list[Block], blocks: list[Block]) -> bool:
+    """`- 2 -` counts pages, unless the first is above the text, or each has more text than a page."""
+    above = sum(len(block.text) for block in blocks[: blocks.index(numbers[0])])
+    opens = above < _TITLE_PAGE and len(numbers) > 1 and blocks[-1] is not numbers[-1]
+    return opens or sum(len(block.text) for block in blocks) > _PAGE * (len(numbers) + 1)
 
 
 def mend_words(documents: list[Document], blocks: list[Block]) -> None:

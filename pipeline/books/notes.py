@@ -13,7 +13,8 @@ _STAR_MARK = re.compile(r"[\w.,;:!?”’)][*†‡]{1,3}(?![\w*])")
 _TYPED_NOTE = re.compile(rf"\[(?i:{in_any('note_words')}) (\w{{1,4}})")
 _TITLE = re.compile(rf"[\W_]*{in_any('notes_titles')}[\W_]*", re.IGNORECASE)
 _LABEL = re.compile(
-    r"[\[(（〔【]?[注註]?(\d{1,4})(?:[\])）〕】.、:]|\s|$)|[\[(]([A-Za-z])[\])]|([*†‡]{1,3}|[①-⑳]|[⁰¹²³⁴-⁹]{1,3})"
+    r"[\[(（〔【]?[注註]?(?!(?:1[5-9]|20)\d\d )(\d{1,4})(?:[\])）〕】.、:]|\s|$)"
+    r"|[\[(]([A-Za-z])[\])]|([*†‡]{1,3}|[①-⑳]|[⁰¹²³⁴-⁹]{1,3})"
 )
 _LONGEST_NOTE = 8
 """In paragraphs."""
@@ -22,6 +23,7 @@ _LONGEST_NOTE = 8
 def find_notes(blocks: list[Block]) -> dict[Block, Block]:
     """Marks notes as skipped. Returns, for each note that is cited, the block that first cites it."""
     labels = _skip_note_sections(blocks)
+    labels |= _skip_closing_notes(blocks, taken=set(labels.values()))
     by_anchor = {anchor: block for block in blocks for anchor in block.anchors}
     order = {block: index for index, block in enumerate(blocks)}
     cited_by: dict[Block, Block] = {}
@@ -83,6 +85,38 @@ def _skip_note_sections(blocks: list[Block]) -> dict[Block, str]:
             if section:
                 title.kind, title.level, title.skip = "heading", title.level, Skip.NOTE
     return labels
+
+
+def _skip_closing_notes(blocks: list[Block], taken: set[str]) -> dict[Block, str]:
+    """Skips a chapter's last paragraphs if they answer its unlinked marks one for one. Returns their labels.
+
+    Their numbers are typed, or else are a list's own, under a line such as "Notes".
+    """
+    labels: dict[Block, str] = {}
+    if not any(block.marks for block in blocks):
+        return labels
+    for chapter in _between_headings([block for block in blocks if block.text and not block.skip]):
+        marks = ((mark, b) for b in chapter for mark in b.marks if mark.reason is Skip.NOTE_MARK)
+        cited = list(dict.fromkeys(_label(m, b) for m, b in marks if not m.target and not _leads(m, b)))
+        if not 0 < len(cited) < len(chapter) or taken.issuperset(cited):
+            continue
+        above, *last = chapter[-len(cited) - 1 :]
+        is_titled = _TITLE.fullmatch(above.text[:80]) is not None
+        if list(map(label_of_note, last)) == cited or (is_titled and all(b.stands_alone for b in last)):
+            labels |= dict(zip(last, cited, strict=True))
+            for block in [above, *last] if is_titled else last:
+                block.skip = Skip.NOTE
+    return labels
+
+
+def _between_headings(blocks: list[Block]) -> list[list[Block]]:
+    stretches: list[list[Block]] = []
+    for block in blocks:
+        is_start = (block.kind == "heading" or is_label(block.text)) and not _TITLE.fullmatch(block.text[:80])
+        if not stretches or is_start or block.document is not stretches[-1][-1].document:
+            stretches.append([])
+        stretches[-1].append(block)
+    return stretches
 
 
 def _note_section(blocks: list[Block], start: int) -> list[Block]:

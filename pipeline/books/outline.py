@@ -39,7 +39,7 @@ _SECTION = re.compile(
 _MINOR = re.compile(in_any("minor_heading"))
 _NUMBERED = re.compile(
     rf"(?P<word>(?i:{_CHAPTER_WORDS}) +)?(?P<number>{_NUMBER}|{HAN_NUMBER})"
-    r"(?:[.:]?|(?:[.:]\s|\n|、| [-–—] )(?P<title>.+))",
+    r"(?:[.:]?|(?:[.:]\s|\n|、| [-–—] |(?<=[0-9]{2}) (?=[\u3040-\ud7a3]))(?P<title>.+))",
     re.DOTALL,
 )
 _ORNAMENTED = re.compile(
@@ -48,7 +48,7 @@ _ORNAMENTED = re.compile(
 )
 _ONE = rf"(?:0*1|I|{in_any('first_words')})"
 _FIRST = re.compile(
-    rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?{_ONE}(?:$|[.:)]|\s*[-–—] ?|\n)"
+    rf"(?i)(?:(?:{_CHAPTER_WORDS}) +(?:the )?)?{_ONE}(?:$|[.:)、]| (?=[\u3040-\ud7a3])|\s*[-–—] ?|\n)"
     rf"|(?:{_CHAPTER_WORDS}) +{_ONE} |{_ONE} (?:{_CHAPTER_WORDS})\b|{in_any('first_heading')}"
 )
 _WORD_LAST = re.compile(rf"(?i)\S+ {_CHAPTER_WORDS}[.:]?|第\S{{1,12}}[章回话話]|제? ?\w{{1,4}} ?[장화]")
@@ -68,6 +68,16 @@ def is_label(text: str) -> bool:
     if len(text) > _LONGEST_LABELLED:
         return False
     return any(pattern.fullmatch(text) for pattern in (CHAPTER, PART, _SECTION, _MINOR))
+
+
+def is_in_capitals(text: str) -> bool:
+    """Words in italics aside. Japanese prose about a Mr K is not."""
+    return re.sub("(?<= )\\W?_[^_]+_", "", text).isupper() and speech_length(text) == len(text)
+
+
+def is_numbered(text: str) -> bool:
+    """Whether it could be a heading such as `3. The Quay`, if other numbers count on from it."""
+    return len(text) <= _LONGEST_HEADING and bool(_NUMBERED.fullmatch(text)) and not _SENTENCE.search(text)
 
 
 def without_ornaments(text: str) -> str:
@@ -153,7 +163,7 @@ def find_headings(blocks: list[Block]) -> None:
             block
             for index, block in enumerate(worded[:-1])
             if block in candidates and not block.text[0].islower()
-            if (block.text.isupper() and _is_title(block.text) and _is_prose(worded[index + 1].text))
+            if (is_in_capitals(block.text) and _is_title(block.text) and _is_prose(worded[index + 1].text))
             or (block in set_apart and _heads_prose(block, worded[index + 1 : index + 6], set_apart))
         ]
     for block in found if len(found) > 1 else ():
@@ -167,7 +177,7 @@ def _numbered(blocks: list[Block], candidates: set[Block]) -> list[Block]:
         (block, _value(match["number"]))
         for block, (match, following) in zip(blocks, pairwise(matches), strict=False)
         if match and not match["word"] and not _is_next(match, following) and not block.text[0].islower()
-        if not match["title"] or match["title"].isupper() or _is_title(match["title"], shortest=99)
+        if not match["title"] or is_in_capitals(match["title"]) or _is_title(match["title"], shortest=99)
     ]
     if not any(value is None and is_first_chapter(block.text) for block, value in found):
         # "Once" and "Due" are numbers in some language, but no book counts from them.
@@ -226,8 +236,7 @@ def is_title_of(label: Block, block: Block) -> bool:
     text = block.text
     if not is_only_a_label(label.text) or is_only_a_label(text) or is_label(text):
         return False
-    in_capitals = re.sub("_[^_]+_", "", text).isupper() and len(text) < _LONGEST_HEADING
-    if block.kind == "heading" or in_capitals:
+    if block.kind == "heading" or (len(text) < _LONGEST_HEADING and is_in_capitals(text)):
         return True
     return _is_title(text) and text.lstrip("“\"'_")[:1].istitle()
 
@@ -258,4 +267,4 @@ def _heads_prose(block: Block, following: list[Block], set_apart: set[Block]) ->
 
 
 def _is_prose(text: str) -> bool:
-    return speech_length(text) > 100 and not text.isupper()
+    return speech_length(text) > 100 and not is_in_capitals(text)

@@ -26,6 +26,7 @@ _SECTIONS = {
 }
 _SECTION = {reason: re.compile(rf"[\W_]*{in_any(names)}[\W_]*", re.I) for reason, names in _SECTIONS.items()}
 _CREDITS = re.compile(rf"[\W_]{{0,4}}{in_any('credits_titles')}(?:[\W_]*$|_?[:.\n])", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?:(?: [^\W\d]+,?){4}[.!?]|[^\W\d]{6}。)[\"”»」]?$")
 _LONGEST_CREDITS = 10_000
 
 
@@ -90,10 +91,7 @@ def _only_shares_the_name(reason: Skip, blocks: list[Block]) -> bool:
         notes = [b for b in blocks[1:] if b.skip is Skip.NOTE or b.stands_alone or label_of_note(b)]
         return len(notes) < len(texts) / 2
     if reason is Skip.INDEX:
-        prose = [
-            text for text in texts if len(text) > 100 and text.endswith(".") and not text[-2].isdecimal()
-        ]
-        return len(prose) > len(texts) / 2
+        return sum(bool(_SENTENCE.search(text[-80:])) for text in texts) > len(texts) / 2
     if reason is Skip.LICENCE and legal.are_spoken_credits(blocks):
         return True
     return blocks[0].text.lower() == "copyright" and not any(map(legal.IMPRINT.search, texts))

@@ -38,15 +38,18 @@ _CLASSES = _table(
 )
 MARKS = (Skip.NOTE_MARK, Skip.PAGE_NUMBER, Skip.LINE_NUMBER)
 _LONGEST_MARK = 24
-_NOTE_LABEL = re.compile(r"[\[(]?(?:[0-9]{1,3}|[a-z]|[*†‡§]{1,3})[\])]?")
+_NOTE_LABEL = re.compile(
+    r"[\[(]?(?:[0-9]{1,3}(?:(?:, ?|[–-])[0-9]{1,3}){0,5}|[a-z]|[ivx]{2,5}|[*†‡§]{1,3})[\])]?"
+)
 _CLEAR_NOTE_LABEL = re.compile(r"\[(?:[0-9]{1,3}|[A-Za-z])\]|[*†‡↩]{1,3}\ufe0e?")
-_MAY_BE_MARKS = ("a", "sup", "span", "small", "font")
-_RAISED = re.compile(r"(?i)\bsup(?:er(?:script)?)?[0-9]*\b")
+_MAY_BE_MARKS = ("a", "sup", "span", "small", "font", "b", "i", "em", "strong")
+_RAISED = re.compile(r"(?i)\bsup(?:er(?:script)?)?[0-9]*\b|vertical-align: ?(?:top|text-top|[0-9.])")
+_NAMED_A_MARK = re.compile(r"(?i)\b(?:fn|ftn|(?:foot|end)?note)[-_]?(?:ref|mark|num|no|call|anchor)?[0-9]*\b")
 # After a number, a letter or a unit, raised digits are a power.
 _BEFORE_A_MARK = re.compile(
     r"[.,;:!?”’\"»。，」]$|[^\W\d]{4}(?<!met[re]{2})(?<!met[re]{2}s)$|[\u3040-\ud7a3]$"
 )
-_SENTENCE_END = re.compile(r"(?:[^\W\d]{3}[.!?]|。)[”’\"»」]?$")
+_SENTENCE_END = re.compile(r"(?:[^\W\d]{3}\)?[.!?,;]|[。，])[”’\"»」]?$")
 _LISTING = re.compile(
     r"(?i)code|listing|screen|source|console|terminal|shell|highlight|literal-block|language-"
 )
@@ -87,6 +90,8 @@ def skip_reason(element: Element, named: dict[str, str], *, inline: bool) -> Ski
 def _is_listing(element: Element, named: dict[str, str]) -> bool:
     """Verse and letters are set in `pre` too, so it takes a class, or lines that look like a program's."""
     kinds = " ".join([named.get("class", ""), named.get("type", ""), named.get("data-type", "")])
+    if len(element.getparent()) == 1:
+        kinds += " " + element.getparent().get("class", "")
     if _LISTING.search(kinds) or (len(element) == 1 and tag(element[0]) in ("code", "samp", "kbd")):
         return True
     lines = [line.strip() for line in "".join(element.itertext()).splitlines() if line.strip()]
@@ -112,13 +117,16 @@ def _is_note_mark(element: Element, named: dict[str, str]) -> bool:
         return False
     previous = element.getprevious()
     before = (element.getparent().text if previous is None else previous.tail) or ""
+    is_number = label.strip("[]()")[0].isdecimal()
+    if is_number and before[-1:].strip() and _NAMED_A_MARK.search(named.get("class", "")):
+        return True
     if tag(element) == "sup" or _RAISED.search(f"{named.get('class', '')} {named.get('style', '')}"):
         return link_of(element) is not None or (
-            label.isdecimal() and bool(_BEFORE_A_MARK.search(before[-12:]))
+            bool((_BEFORE_A_MARK if is_number else _SENTENCE_END).search(before[-12:]))
         )
     if tag(element) != "a":
-        stands_last = not (element.tail or "")[:1].strip()
-        return label.isdecimal() and stands_last and bool(_SENTENCE_END.search(before[-12:]))
+        stands_last = not (element.tail or "")[:1].strip() or before.endswith("。")
+        return is_number and stands_last and bool(_SENTENCE_END.search(before[-12:]))
     raised = next(find_all(element, "sup"), None) is not None
     attached = before[-1:].strip() != "" and before[-1] not in "([–-"
     return "#" in named.get("href", "") and (raised or attached)

@@ -10,7 +10,7 @@ from pathlib import Path
 from pipeline.books import limits
 from pipeline.books.book import Book, Document, Skip, has_words
 from pipeline.books.cutting import speech_length
-from pipeline.books.outline import is_label
+from pipeline.books.outline import LONGEST_VERSE, is_in_capitals, is_label, is_numbered
 from pipeline.books.readers import FORMATS, aozora, read_file
 from pipeline.books.readers.builder import BlockBuilder, too_many_blocks
 from pipeline.books.readers.html_book import book_of_page
@@ -43,7 +43,7 @@ def read_text(path: Path, decoder: TextDecoder) -> Book:
         opens = not builder.length
         builder.add(line, start)
         level = aozora.heading_level(line)
-        is_title = opens and line.isupper() and builder.blocks and is_label(builder.blocks[-1].text)
+        is_title = opens and is_in_capitals(line) and builder.blocks and is_label(builder.blocks[-1].text)
         if level or aozora.heading_level(following) or (is_title and _starts_prose(following)):
             gap = None
         else:
@@ -82,6 +82,8 @@ def _gap_after(line: str, following: str, width: int | None, *, opens: bool) -> 
     if is_full:
         return "\n" if _NEW_SPEAKER.match(f"{text[-1]} {next_text}") else "wrap"
     if is_label(next_text) or (is_label(text) and (opens or width is None)):
+        return None
+    if opens and width is None and is_numbered(text) and speech_length(next_text) > LONGEST_VERSE:
         return None
     return None if width is None and not next_text[0].islower() and speech_length(text) > 60 else "\n"
 

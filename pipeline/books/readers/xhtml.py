@@ -197,7 +197,9 @@ class DocumentReader:
             block.kind, block.level = "heading", context.level
         if self._initial and (word := re.match(r"\w+", block.text)):
             # A drop capital that is a picture: its letter is only in the `alt` text.
-            if not word[0].startswith(self._initial[-1]) and not block.readings:
+            if not word[0].startswith(self._initial[-1]) and all(
+                r.start >= word.end() for r in block.readings
+            ):
                 block.readings.append(Reading(0, word.end(), self._initial + word[0].lower()))
             self._initial = ""
 

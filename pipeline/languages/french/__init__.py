@@ -7,17 +7,21 @@ _NUMBER = (
 _SAYS = (
     "(?:[dfr]|red|repr|répond|poursuiv|interromp|repart|gém|rug)(?:it|is|irent)|conclut|disai[st]|"
     "(?:demand|ajout|[eé]?cri|murmur|répliqu|répét|continu|soupir|souffl|chuchot|exclam|lanc|lanç|pens|song|"
-    "déclar|observ|expliqu|hurl|grogn|balbuti|insist|avou|annonc|annonç|interroge?|ripost)(?:a|ai|ait|e|èrent)"
+    "déclar|observ|expliqu|hurl|grogn|balbuti|insist|avou|annonc|annonç|interroge?|ripost|assur|jur|implor)(?:a|ai|ait|e|èrent)"
 )
 
 FRENCH = Language(
     "fr",
     inner_tag=rf"(?:s['’]|se |lui |leur |me )?(?:(?:{_SAYS})(?![\w-])"
     rf"|(?:{_SAYS}|\w+a(?=-t))(?:-t)?-(?:ils?|elles?|on|je))"
+    # Nobody speaks in the past historic, so with a subject after it, it is the narrator's. Not the future.
+    r"|(?:s['’]|se |lui )?[a-zà-ÿ]{4,}(?<!r)a(?= (?:[A-ZÀ-Ý]|l['’]|(?:l[ae]|s[ao]n?|m[ao]n?|une?|cel\w+)\b))"
     r"|(?:a-t|ai)-(?:il|elle|je) (?:dit|demandé|répondu|ajouté|crié|murmuré)",
     tags_between_dashes=False,
     abbreviations="Dr|Pr|Me|Ste?|cf|chap|vol|av|bd",
     chapter_words="chapitre|chant|lettre",
+    chapter_heading=r"(?:CHAPITRE|Chapitre) (?:[IVX]{1,6}|[0-9]{1,3})(?:er|ER|e|ème)(?:\.?|[.:\n] ?.+)",
+    first_heading=r"chapitre [I1]er\b",
     part_words="partie|livre|tome|acte|époque",
     section_words="pr[ée]face|[ée]pilogue|avant-propos|postface|avertissement|remerciements|annexe|d[ée]dicace",
     number_words=_NUMBER,

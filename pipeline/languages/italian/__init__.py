@@ -9,7 +9,8 @@ _NUMBER = (
 ITALIAN = Language(
     "it",
     inner_tag="(?:gli |le |mi )?(?:diss[ei]|dice|chiese|rispose|(?:sog|ag)giunse|"
-    "(?:domand|grid|esclam|mormor|replic)ò)",
+    "(?:domand|grid|esclam|mormor|replic|sussurr|sospir|url|borbott|balbett|continu|osserv|pens)ò|"
+    "riprese|interruppe|ribatté|ripeté|fece|concluse)",
     abbreviations="(?i:sig|sigg|dott|prof|avv|ing|on|rag|mons|pag|cfr|cap)",
     chapter_words="capitolo|capo",
     part_words="parte|libro|atto|giornata",

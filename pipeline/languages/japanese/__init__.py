@@ -2,7 +2,8 @@ from pipeline.languages import HAN_NUMBER, HAN_TITLE, Language
 
 JAPANESE = Language(
     "ja",
-    gloss=r"(?:(?<=[\u3400-\u9fff々])[（(][ぁ-ゖー]{1,4}|(?<=[\u3400-\u9fff々]{2})[（(][ぁ-ゖー]{5,12})[）)]",
+    gloss=r"(?:(?<=[\u3400-\u9fff々])[（(【〈][ぁ-ゖー]{1,4}"
+    r"|(?<=[\u3400-\u9fff々]{2})[（(【〈](?:[ぁ-ゖー]{5,12}|[ァ-ヺー]{2,4}))[）)】〉]",
     chapter_heading=f"(?:第{HAN_NUMBER}[章回話夜幕]|{HAN_NUMBER}[章話]){HAN_TITLE}",
     part_heading=f"(?:第{HAN_NUMBER}[部巻編]|[上中下]巻|[前後]編){HAN_TITLE}|[上中下][ 　][^。、\\n]{{1,20}}",
     section_heading=f"(?:プロローグ|エピローグ|まえがき|あとがき|はじめに|おわりに|最終[章話]|幕間|番外編){HAN_TITLE}",

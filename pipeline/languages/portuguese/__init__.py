@@ -3,6 +3,7 @@ from pipeline.languages import Language
 PORTUGUESE = Language(
     "pt",
     inner_tag="disse|diz|(?:pergunt|grit|exclam|murmur|sussurr|replic|continu|acrescent|pens|torn)(?:ou|ei)|"
+    "(?:retruc|indag|suspir|resmung|observ|explic|coment|declar|berr|brad)ou|insistiu|interrompeu|"
     "respond(?:eu|i)|(?:repet|acud|conclu)iu?",
     abbreviations="(?i:sra?|srta|dra?|profa?|exm[oa]|sta|sto|av|págs?|cap)",
     chapter_words="cap[ií]tulo",

@@ -3,9 +3,9 @@ from pipeline.languages import Language
 SPANISH = Language(
     "es",
     inner_tag="(?:l?e |me )?(?:dij[oe]|dice|(?:pregunt|contest|grit|exclam|murmur|susurr|replic|pens)ó|"
-    "(?:respond|añad)ió)",
+    "(?:suspir|explic|continu|observ|agreg|coment)ó|(?:respond|añad|insist|interrump|repit)ió|repuso)",
     abbreviations="Sra?s?|Sres|Srta|Dra?|Dña|Sta|Sto|Lic|Ing|Avda|págs?|núm|cap|EE",
-    chapter_words="cap[ií]tulo|tratado",
+    chapter_words=r"cap[ií]tulo|cap\.|tratado",
     part_words="parte|libro|tomo|acto|jornada",
     section_words="pr[oó]logo|ep[ií]logo|prefacio|introducci[oó]n|ap[eé]ndice|agradecimientos|dedicatoria",
     number_words="(?:veinti|dieci)?(?:uno?|d[oó]s|tr[eé]s|cuatro|cinco|s[eé]is|siete|ocho|nueve)|diez|"

@@ -134,6 +134,12 @@ def test_a_footnote_does_not_interrupt_its_paragraph(pdf, plan):
     assert plan(book, notes="read").said == [*text, "It was a small boat."]
 
 
+def test_a_quotation_in_a_footnote_belongs_to_it(pdf, plan):
+    page = [*column(["The ferry left the quay at dawn.", "Nobody aboard said a word."]), (264, 704, 6, "1")]
+    page += [(72, 100, 8, "1 As the song has it:"), (110, 86, 10, "The tide is out.")]
+    assert plan(pdf([page])).said == ["The ferry left the quay at dawn.", "Nobody aboard said a word."]
+
+
 def test_a_drop_capital_opens_its_word(pdf, plan):
     lines = column(["he ferry left the quay", "before dawn, and nobody"], x=92) + column(
         ["said a word."], y=676

@@ -18,6 +18,12 @@ P = f"<p>{PROSE}</p>"
         "at noon<sup>14</sup>.",
         "at noon¹⁴.",
         "at noon.［14］",
+        "at noon.14,15",
+        "(at noon).14",
+        "at noon.<b>14</b>",
+        "at noon.<sup>14–16</sup>",
+        "at noon.<sup>xiv</sup>",
+        'at noon<span class="note-ref">14</span>.',
         "at noon.（注14）",
     ],
 )
@@ -45,6 +51,7 @@ def test_numbers_that_are_no_marks(epub, plan, body):
     [
         ('<pre class="programlisting">make all</pre>', True),
         ("<pre>def f(x):\n    y = x + 1\n    return y</pre>", True),
+        ('<div class="programlisting"><pre>make all</pre></div>', True),
         ("<pre>$ ls\nboat.txt</pre>", True),
         ("<pre>The tide is out (at last);\nThe boats lie still;\nWe walk about.</pre>", False),
     ],
@@ -81,6 +88,18 @@ def test_gutenbergs_notes_on_its_files(text, plan):
     ]
     book = ["*** START OF THE PROJECT GUTENBERG EBOOK FERRY ***", *notes, PROSE, "[Illustrazione: Una barca]"]
     assert plan(text("\n\n".join(book))).texts == [PROSE]
+
+
+@pytest.mark.parametrize(
+    "title", ["Transcriber's Notes:", "Anmerkungen zur Transkription", "NOTA DEL TRASCRITTORE"]
+)
+def test_a_transcribers_notes_under_a_plain_line(text, plan, title):
+    book = [title, "Italics are marked.", *[PROSE] * 9, title, "Page 8, a comma added.", "Page 9, too."]
+    assert plan(text("\n\n".join(book))).texts == [PROSE] * 9
+
+
+def test_entities_left_in_plain_text(text, plan):
+    assert plan(text("The caf&#233; &amp; the cr&egrave;che.")).speech == "The café and the crèche."
 
 
 @pytest.mark.parametrize(
@@ -132,6 +151,7 @@ def test_aozoras_notation(text, plan):
     ("language", "written", "heard"),
     [
         ("ja", "東京桟橋（さんばし）で（たぶん）待つ。", "東京桟橋で（たぶん）待つ。"),
+        ("ja", "倫敦（ロンドン）の港【みなと】だ。", "倫敦の港だ。"),
         ("zh", "他读《红楼梦》里的饕餮（tāo tiè）。", "他读《红楼梦》里的饕餮。"),
         ("ko", "그는 부두(埠頭)에서 기다렸다.", "그는 부두에서 기다렸다."),
     ],
@@ -141,10 +161,10 @@ def test_a_word_is_not_said_again_by_its_gloss(text, plan, language, written, he
     assert (planned.texts, planned.said) == ([written], [heard])
 
 
-def test_the_reported_faults_of_structure(shared, plan):
+def test_the_reported_faults(shared, plan):
     folder = shared / "inputs/faults"
     for case in json.loads((folder / "cases.json").read_text()):
-        if not case["file"].startswith("en-") and "digits" not in case["file"]:
+        if "digits" not in case["file"]:
             planned = plan(folder / case["file"], dialogue_voice="b" if case["flags"] else None)
             heard = "\n".join(planned.said)
             assert all(words in heard for words in case["must_contain"]), case

@@ -163,3 +163,76 @@ def test_a_heading_ends_at_its_line_break(epub, plan, language, element):
     planned = plan(epub(f"<{element}>{lines}</{element}>", language=language))
     assert [row["kind"] for row in planned.rows] == ["heading", "text", "text"] * 2
     assert len(planned.chapters) == 2
+
+
+@pytest.mark.parametrize("shape", ["-{}-", "— {} —", "~ {} ~", "({})", "* {} *"])
+@pytest.mark.parametrize(("language", "numbers"), [("es", "I II III"), ("en", "1 2 3"), ("zh", "一 二 三")])
+def test_numbers_between_ornaments(text, plan, language, numbers, shape):
+    book = text("".join(f"{shape.format(n)}\n\n{PROSE[language]}\n\n" for n in numbers.split()))
+    assert plan(book, language=language).chapters == dict(enumerate(numbers.split(), 1))
+
+
+def test_numbers_between_dashes_below_their_pages_count_pages(text, plan):
+    book = text("".join(f"{PROSE['en']}\n\n- {n} -\n\n" for n in (1, 2, 3)))
+    assert plan(book).texts == [PROSE["en"]] * 3
+
+
+@pytest.mark.parametrize(
+    ("language", "headings"),
+    [
+        ("de", "Das erste Kapitel|Zweites Capitel."),
+        ("de", "Erster Abschnitt|Zweiter Abschnitt"),
+        ("fr", "CHAPITRE Ier|Chapitre 2e"),
+        ("es", "Cap. 1|Cap. 2"),
+        ("zh", "【第一章】退潮|【第二章 涨潮】"),
+        ("zh", "1、退潮|2、涨潮"),
+        ("ko", "01 썰물|02 밀물"),
+        ("ja", "上 朝|下 夜"),
+    ],
+)
+def test_rarer_headings(text, plan, language, headings):
+    book = text("".join(f"{heading}\n{PROSE[language] * 2}\n" for heading in headings.split("|")))
+    assert plan(book, language=language).titles == headings.split("|")
+
+
+def test_titles_that_look_like_sentences(text, plan):
+    def titles(lines):
+        chapters = (f"{n}\n\n{line}\n\n{PROSE['pt'] * 2}" for n, line in enumerate(lines, 1))
+        return plan(text("\n\n".join(chapters))).titles
+
+    lines = [f"O barco {name}." for name in ["azul", "novo", "velho", "leve", "lento", "bom", "mau", "meu"]]
+    assert titles(lines)[0] == "1. O barco azul."
+    assert titles([*lines, PROSE["pt"], PROSE["pt"]])[0] == "1"
+
+
+def test_a_title_in_capitals_above_a_motto(text, plan):
+    book = text("".join(f"ГЛАВА {n}\nОТЛИВ\nМоре спит\n{PROSE['ru']}\n\n" for n in ("I", "II")))
+    assert plan(book).titles == ["ГЛАВА I. ОТЛИВ", "ГЛАВА II. ОТЛИВ"]
+
+
+def test_japanese_prose_with_one_capital_is_no_title(text, plan):
+    book = text("".join(f"{n}\n\nＫは何も言いませんでした。\n\n{PROSE['ja']}\n\n" for n in "一二"))
+    assert plan(book).titles == ["一", "二"]
+
+
+@pytest.mark.parametrize(
+    ("notes", "are_notes"),
+    [
+        ("<hr/><p>1. Ibid.</p><p>2. Ibid.</p>", True),
+        ("<p>Notes:</p><ol><li>Ibid.</li><li>Ibid.</li></ol>", True),
+        ("<p>1. Ibid.</p><p>2. Ibid.</p><p>3. Ibid.</p>", False),
+        ("<ol><li>Ibid.</li><li>Ibid.</li></ol>", False),
+    ],
+)
+@pytest.mark.parametrize("language", PROSE)
+def test_last_paragraphs_that_answer_the_marks(epub, plan, language, notes, are_notes):
+    cited = "".join(f"<p>{PROSE[language]}<sup>{n}</sup></p>" for n in (1, 2))
+    planned = plan(epub(f"<h1>I</h1>{cited}{notes}<h1>II</h1>{P}"), language=language)
+    assert any("Ibid" in words for words in planned.texts) != are_notes
+
+
+@pytest.mark.parametrize(
+    "section", ["<h1>Notes</h1><p>1984 was a hard year.</p>", "<h1>Index</h1><p>An index helps a reader.</p>"]
+)
+def test_a_short_section_that_only_shares_a_name(epub, plan, section):
+    assert not plan(epub(f"<h1>Dawn</h1>{P}{section}")).skipped
