@@ -187,6 +187,9 @@ def _segment(block: Block, start: int, end: int) -> Segment:
 
 def _words(segment: Segment) -> int:
     """Counted no further than it matters."""
+    first = segment.text.split(" ", _SHORT_SENTENCE + 1)[: _SHORT_SENTENCE + 1]
+    if len(first) > _SHORT_SENTENCE and all(word[:1].isalnum() or word[1:2].isalnum() for word in first):
+        return len(first)
     return len(list(islice(_WORD.finditer(segment.text[:80]), _SHORT_SENTENCE + 1)))
 
 

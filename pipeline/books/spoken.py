@@ -19,7 +19,7 @@ _HEADING_LABEL = re.compile(r"^((?:\w+ )?(?:[0-9]+|[IVXLC]+)|(?i:chapter|part|bo
 # Text that was copied out of a web page may still have these.
 _ENTITY = re.compile(r"&(?:#[0-9]{2,5}|#x[0-9A-Fa-f]{2,4}|[A-Za-z]{2,8});")
 _HAS_LIGATURE = re.compile(f"[{''.join(map(chr, _LIGATURES))}]")
-_HAS_TYPOGRAPHY = re.compile(r"[\[\]{}<>_=*†‡•⁃◦▪\t【】｜]|--|^- ")
+_HAS_TYPOGRAPHY = re.compile(r"[\[\]{}<>_=*†‡•⁃◦▪\t【】｜]")
 # What print needs and speech does not, in any language.
 _TYPOGRAPHY = [
     (re.compile(pattern), replacement)
@@ -79,9 +79,13 @@ class SpokenForm:
 def _tidy(text: str) -> str:
     text = _ENTITY.sub(_character, text) if "&" in text else text
     text = text.translate(_LIGATURES) if _HAS_LIGATURE.search(text) else text
-    for pattern, replacement in _TYPOGRAPHY if _HAS_TYPOGRAPHY.search(text) else ():
+    for pattern, replacement in _TYPOGRAPHY if _has_typography(text) else ():
         text = pattern.sub(replacement, text)
     return text.replace("\n", " ").replace("\u00a0", " ")
+
+
+def _has_typography(text: str) -> bool:
+    return bool(_HAS_TYPOGRAPHY.search(text)) or "--" in text or text.startswith("- ")
 
 
 def _character(entity: re.Match[str]) -> str:

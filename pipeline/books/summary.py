@@ -30,14 +30,16 @@ def summarise(plan: BookPlan) -> str:
     for number, title, text, spoken, skip, pause in zip(
         *(plan.table[n].to_pylist() for n in names), strict=True
     ):
-        words = len(_WORD.findall(text))
+        length = speech_length(text)
+        words = len(text.split() if length == len(text) else _WORD.findall(text))
+        seconds = 0 if skip else (speech_length(spoken) if spoken else length) / CHARACTERS_PER_SECOND + pause
         segments += not skip
         for totals in (chapters.setdefault(number, _Totals(title)), whole):
             if skip:
                 totals.skipped[skip] += words
             else:
                 totals.words += words
-                totals.seconds += speech_length(spoken or text) / CHARACTERS_PER_SECOND + pause
+                totals.seconds += seconds
     about = plan.metadata
     lines = [
         _printable(f"{about.title}{f', by {about.author}' if about.author else ''} ({about.language})"),

@@ -58,17 +58,19 @@ _SIGNS = pairs(
 
 # Most sentences have no abbreviation, and looking their words up is quicker than trying each rule.
 _STEMS = {
-    written.partition(".")[0].lower()
+    written.partition(".")[0].lower().encode()
     for written in (*_TITLES, *_DOTTED_TITLES, *_ANYWHERE, *_BEFORE_A_NUMBER, "Dr", "St", "v")
-} - {"a", "i", "no"}
-_STEM = re.compile("[a-z]+")
-_DOT_OR_SIGN = re.compile(rf"\.(?=[\w,]| [a-z])|[&§©®™%/@+#{''.join([*_SIGNS, *money.SIGNS])}]")
+} - {b"a", b"i", b"no"}
+_ONLY_LETTERS = bytes(code if chr(code).islower() else ord(" ") for code in range(256))
+_INNER_DOT = re.compile(r"\.(?=[\w,]| [a-z])")
+_SIGN = re.compile(rf"[&§©®™%/@+#{''.join([*_SIGNS, *money.SIGNS])}]")
 
 _rules = Rules()
 
 
 def say_abbreviations(text: str) -> str:
-    if _STEMS.isdisjoint(_STEM.findall(text.lower())) and not _DOT_OR_SIGN.search(text):
+    stems = text.lower().encode("ascii", "replace").translate(_ONLY_LETTERS).split()
+    if _STEMS.isdisjoint(stems) and not _INNER_DOT.search(text) and not _SIGN.search(text):
         return text
     return _rules.apply(text)
 

@@ -25,7 +25,9 @@ _INITIALISMS = _set(
 )
 _WORD = r"[A-ZÀ-ÖØ-ÞŒ]++(?:['’][A-Z]++)?"
 _RUN = re.compile(rf"(?<!\w)(?<!\w['’]){_WORD}(?!\w)(?:[\s,;:.!?\"“”()—–-]{{1,4}}{_WORD}(?!\w))*")
-_TWO_CAPITALS = re.compile("[A-ZÀ-ÖØ-ÞŒ]{2}")
+_TWO_CAPITALS = re.compile(
+    "[A-ZÀ-ÖØ-ÞŒ][A-ZÀ-ÖØ-ÞŒ]"
+)  # With {2}, the search would not skip ahead to a capital.
 
 
 def soften_capitals(text: str) -> str:

@@ -35,7 +35,7 @@ _ranges = Rules()
 
 def say_ranges_of_names(text: str) -> str:
     """These need no digit: `Mon-Fri`."""
-    return _ranges.apply(text) if _RANGE.search(text) else text
+    return _ranges.apply(text) if ("-" in text or "–" in text) and _RANGE.search(text) else text
 
 
 @_ranges.rule(rf"\b({any_of(_DAY_NAMES)})\.?([–-])({any_of(_DAY_NAMES)})\b(?:(?<!day)\.)?")

@@ -27,7 +27,8 @@ _LEADING = re.compile(rf"^({ROMAN})(?=$|\n|[.:)]| ?[—–-] ?)(?!\. ?[A-Z]\.|-\
 _LEADING_BEFORE_TITLE = re.compile(rf"^(?=[IVX]{{2}})({ROMAN})(?= )")
 _NUMERAL = rf"(?P<numeral>{ROMAN})\b(?P<stop>\.(?= [a-z]|[,;]))?"
 
-_MAY_HOLD_ONE = re.compile(r" (?:[IVXLCDM]++|[ivxlc]++)(?:th)?\b|[IVXLCDM]{2}")
+_MAY_HOLD_ONE = re.compile(r" (?:[IVXLCDM]++|[ivxlc]++)(?:th)?\b")
+_TWO_LETTERS = re.compile("[IVXLCDM][IVXLCDM]")
 _OWN_CHARACTERS = re.compile("[Ⅰ-ⅿ]{1,15}")
 
 _rules = Rules()
@@ -39,7 +40,16 @@ def say_numerals(text: str, *, heading: bool) -> str:
         is_letter = match[1] in ("D", "M", "DC", "CD", "MD", "MIX", "DIV") or roman_value(match[1]) > 399
         if not is_letter:
             text = cardinal(roman_value(match[1])).capitalize() + text[match.end() :]
-    return _rules.apply(text) if _MAY_HOLD_ONE.search(text) else text
+    may_hold_one = _TWO_LETTERS.search(text) or any(map(_may_be_one, _MAY_HOLD_ONE.finditer(text)))
+    return _rules.apply(text) if may_hold_one else text
+
+
+def _may_be_one(match: Match) -> bool:
+    """Most are the pronoun, and trying each rule on them is slow."""
+    if match[0] != " I":
+        return True
+    before = word_before(match)
+    return not before.endswith(",") and (not before.islower() or before.startswith(("chap", "vol")))
 
 
 def _own_characters(match: Match) -> str:

@@ -13,7 +13,7 @@ _ENDINGS = (
     "com|org|net|edu|gov|info|biz|io|ai|app|dev|tv|uk|ca|au|nz|ie|eu|de|fr|es|nl|ch|ru|jp|cn|br|"
     "html?|pdf|txt|docx?|xlsx?|csv|json|xml|jpe?g|png|gif|mp[34]|wav|exe|zip|epub"
 )
-_MAY_HOLD_ONE = re.compile(r"\.\w|://")
+_INNER_DOT = re.compile(r"\.\w")
 _ADDRESS = re.compile(
     r"(?:\b(?:https?|ftp|file):/{2,3}|\b(?=www\.)|(?<![\w.+&-])(?=\w[\w.+&-]*+@[\w-]++\.\w)"
     rf"|(?<![\w.-])(?=(?:[\w-]{{2,}}+\.){{1,5}}(?:{_ENDINGS})\b))([\w.+@/:~%#?=&-]*\w)/?"
@@ -21,7 +21,7 @@ _ADDRESS = re.compile(
 
 
 def say_web_addresses(text: str) -> str:
-    return _ADDRESS.sub(_address, text) if _MAY_HOLD_ONE.search(text) else text
+    return _ADDRESS.sub(_address, text) if "://" in text or _INNER_DOT.search(text) else text
 
 
 def _address(match: Match) -> str:
