@@ -40,12 +40,13 @@ ARGUMENTS = {
     "kill": st.sampled_from([None] * 12 + [1, 2, 3, 4, 6, 9]),
     "score": st.sampled_from([GOOD, BAD]),
     **dict.fromkeys(["number", "at"], st.integers(0, 11)),
-    **dict.fromkeys(["accept", "is_copy"], st.booleans()),
+    "accept": st.booleans(),
 }
 ON_A_PLAN = ["plan", "update", "update", "edit", "edit", "edit"]
 ON_ANY = [
     *["revise"] * 3,
-    *("run", "run", "redo", "accept", "replace", "mend", "check", "export", "audiobook", "copy_or_move"),
+    *("run", "run", "redo", "accept", "replace", "mend", "check", "export", "audiobook", "copy", "move"),
+    *("repeat_earlier", "correct_a_recorded_row", "export_a_mended_take"),
 ]
 
 
@@ -180,6 +181,37 @@ class Producer(RuleBasedStateMachine):
         self.steps["kill" if output is None else "run"] += 1
         self.after_speaking(output, lambda row: identity(row) not in self.made)
         self.is_run = output is not None
+        return output
+
+    def catch_up(self):
+        if self.p.manifest != self.p.book and not self.is_planned:
+            self.update(None)
+        output = "" if self.is_run else self.run(None)
+        self.no_recording_is_gone_and_each_take_is_its_rows()
+        return output
+
+    def repeat_earlier(self):
+        """This and the next two need several steps in a row, which chance seldom brings."""
+        self.catch_up()
+        before = Counter((row["chapter"], row["pcm"]) for row in self.rows)
+        self.revise("repeat", 0, 0)
+        self.catch_up()
+        assert before <= Counter((row["chapter"], row["pcm"]) for row in self.rows)
+
+    def correct_a_recorded_row(self, number):
+        self.catch_up()
+        if rows := [(at, w) for at, row in enumerate(self.rows) for w in SENTENCES if w in row["text"]]:
+            at, word = pick(rows, number)
+            self.replace(at, None)
+            self.endings[word] = (self.endings[word] + 1) % len(ENDINGS)
+            self.write_sources()
+            assert "me.flac is no longer used" in self.catch_up()
+
+    def export_a_mended_take(self, number):
+        self.export(None)
+        self.mend(number, GOOD, accept=True, kill=None)
+        self.no_recording_is_gone_and_each_take_is_its_rows()
+        self.export(None)
 
     def redo(self, number, kill):
         row = pick(self.rows, number)
@@ -270,14 +302,17 @@ class Producer(RuleBasedStateMachine):
         assert is_fresh or "Out of date" in output, output
         assert not (self.is_run and (self.is_planned or not has_plan) and "Out of date" in output), output
 
-    def copy_or_move(self, is_copy):
+    def leave(self, step):
         old, self.drafts = self.p.root, self.drafts + 1
         self.p.root = self.folder / f"place {self.drafts}"
-        self.steps["copy" if is_copy else "move"] += 1
-        if not is_copy:
-            old.rename(self.p.root)
-            return
-        shutil.copytree(old, self.p.root, copy_function=shutil.copy)
+        self.steps[step] += 1
+        return old
+
+    def move(self):
+        self.leave("move").rename(self.p.root)
+
+    def copy(self):
+        shutil.copytree(old := self.leave("copy"), self.p.root, copy_function=shutil.copy)
         for name in ("book.md", "plan.csv", "plan.parquet", "words.txt"):
             (old / name).write_text("text\nThe original has gone another way.\n")
         self.originals[old] = contents(old)
@@ -310,7 +345,7 @@ def test_any_history(tmp_path, narrator):
     histories, steps = int(os.environ.get("QUIRE_HISTORIES", 0)), Counter()
     limits = settings(
         max_examples=histories or 4,
-        stateful_step_count=38,
+        stateful_step_count=34,
         derandomize=not histories,
         database=None,
         deadline=None,
