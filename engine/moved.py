@@ -112,6 +112,9 @@ RENAMED: dict[str, dict[str, str]] = {
     "pipeline.export.formats.base": {"Entry": "Listed", "Layout": "SetLayout"},
     "pipeline.export.settings": {"QWEN_RATE": "pipeline.retired:QWEN_RATE"},
     "pipeline.export.shard": {"Shard": "SetShard"},
+    "pipeline.languages.english.abbreviations": {
+        "say_addresses": "pipeline.languages.english.web:say_web_addresses",
+    },
     "pipeline.manifest.encoding": {"detect": "pipeline.retired:detect"},
     "pipeline.manifest.schema": {
         "LENGTH_COLUMNS": "pipeline.manifest.row:LENGTH_COLUMNS",

@@ -19,7 +19,7 @@ _CODE = re.compile(r"([12])-([0-9]{1,2})-([0-9]{1,2})|U\+([0-9A-F]{4,5})")
 _HEADING = re.compile("［＃[^］]*([大中小])見出し］")
 
 
-class Piece(NamedTuple):
+class Stretch(NamedTuple):
     start: int
     end: int
     is_text: bool
@@ -33,24 +33,24 @@ def has_notation(text: str) -> bool:
     return "《" in text or "［＃" in text
 
 
-def pieces(text: str) -> Iterator[Piece]:
+def pieces(text: str) -> Iterator[Stretch]:
     done = 0
     for match in _NOTATION.finditer(text):
         base = "marked" if match["marked"] else "base"
         if match["reading"] and not match[base]:
             continue  # A title in brackets.
-        yield Piece(done, match.start(), True)
+        yield Stretch(done, match.start(), True)
         done = match.end()
         if match["direction"]:
-            yield Piece(*match.span(), False, character(match[0]) if match[0][0] == "※" else "")
+            yield Stretch(*match.span(), False, character(match[0]) if match[0][0] == "※" else "")
             continue
         start, end = match.span(base)
-        yield Piece(match.start(), start, False)
+        yield Stretch(match.start(), start, False)
         for inner in pieces(match[base]):
-            yield Piece(start + inner.start, start + inner.end, inner.is_text)
+            yield Stretch(start + inner.start, start + inner.end, inner.is_text)
         reading = re.sub("(..)／″?＼", r"\1\1", match["reading"])  # That sign repeats two kana.
-        yield Piece(end, match.end(), False, reading, match.start())
-    yield Piece(done, len(text), True)
+        yield Stretch(end, match.end(), False, reading, match.start())
+    yield Stretch(done, len(text), True)
 
 
 def plain(text: str) -> str:

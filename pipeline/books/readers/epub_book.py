@@ -17,8 +17,8 @@ from pipeline.books.readers.xhtml import DocumentReader
 from pipeline.manifest.encoding import TextDecoder
 
 
-def read_epub(path: Path, decoder: TextDecoder) -> Book:
-    with Epub(path, decoder) as epub:
+def read_epub(path: Path, decoder: TextDecoder | None = None) -> Book:
+    with Epub(path, decoder or TextDecoder()) as epub:
         counts = accumulate(count_paragraphs(epub.read(item.name)) for item in epub.spine)
         if any(count > limits.BOOK_BLOCKS for count in counts):
             raise too_many_blocks(str(path))

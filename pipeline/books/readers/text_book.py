@@ -32,7 +32,7 @@ _WIDEST_WRAP = 135
 _NARROWEST_WRAP = 30
 
 
-def read_text(path: Path, decoder: TextDecoder) -> Book:
+def read_text(path: Path, decoder: TextDecoder | None = None) -> Book:
     document = Document(path.name, _read(path, decoder))
     if "# " in document.text and len(_MARKDOWN_HEADING.findall(document.text)) > 1:
         return read_markdown(path, decoder)
@@ -88,7 +88,7 @@ def _gap_after(line: str, following: str, width: int | None, *, opens: bool) -> 
     return None if width is None and not next_text[0].islower() and speech_length(text) > 60 else "\n"
 
 
-def read_markdown(path: Path, decoder: TextDecoder) -> Book:
+def read_markdown(path: Path, decoder: TextDecoder | None = None) -> Book:
     """Markdown becomes HTML first, so a row's place counts in the text without its markup."""
     from markdown_it import MarkdownIt
 
@@ -120,8 +120,8 @@ def read_markdown(path: Path, decoder: TextDecoder) -> Book:
     return book
 
 
-def _read(path: Path, decoder: TextDecoder) -> str:
-    text = decoder.text(read_file(path), str(path))
+def _read(path: Path, decoder: TextDecoder | None) -> str:
+    text = (decoder or TextDecoder()).text(read_file(path), str(path))
     if len(re.findall("[\x00-\x08\x0e-\x19\ufffd]", text[:4000])) > max(2, len(text[:4000]) // 50):
         raise Refusal(f"{path} is not text. A book is {FORMATS}.")
     if (filled := _filled_lines(text)) > limits.BOOK_BLOCKS:
