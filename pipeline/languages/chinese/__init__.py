@@ -1,4 +1,5 @@
 from pipeline.languages import HAN_NUMBER, HAN_TITLE, Language
+from pipeline.languages.spoken import read_by
 
 _NTH = rf"(?:正文\s+)?第\s?{HAN_NUMBER}\s?"
 # A title may touch its label, but then has none of a sentence's marks, and makes no word with it: 回合.
@@ -6,6 +7,7 @@ _TITLE = rf"(?:{HAN_TITLE}|(?![合中里裡的是说說我你他她课課程队�
 
 CHINESE = Language(
     "zh",
+    spoken_form=read_by(__name__),
     gloss=r"(?<=[\u3400-\u9fff])[（(](?=[a-z ]*[āáǎàēéěèīíǐìōóǒòūúǔùǖǘǚǜ])[a-zà-ǜ ]{1,30}[）)]",
     chapter_heading=rf"【{_NTH}[章回][^。】]{{0,30}}】[^。]{{0,30}}|"
     rf"{_NTH}(?:章{_TITLE}|[回话話集](?:{HAN_TITLE}|(?!合)\w{{5,12}} \w{{5,12}}))",

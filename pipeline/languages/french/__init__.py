@@ -1,4 +1,5 @@
 from pipeline.languages import Language
+from pipeline.languages.spoken import read_by
 
 _NUMBER = (
     "une?|deux|trois|quatre?|cinqu?|six|sept|huit|neu[fv]|dix|(?:on|dou|trei|quator|quin|sei)ze?|vingts?|"
@@ -12,6 +13,7 @@ _SAYS = (
 
 FRENCH = Language(
     "fr",
+    spoken_form=read_by(__name__),
     inner_tag=rf"(?:s['’]|se |lui |leur |me )?(?:(?:{_SAYS})(?![\w-])"
     rf"|(?:{_SAYS}|\w+a(?=-t))(?:-t)?-(?:ils?|elles?|on|je))"
     # Nobody speaks in the past historic, so with a subject after it, it is the narrator's. Not the future.

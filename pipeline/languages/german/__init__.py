@@ -1,19 +1,21 @@
 from pipeline.languages import Language
+from pipeline.languages.spoken import read_by
 
 _NUMBER = (
     "(?:(?:eins?|zw(?:ei|an|ölf)|drei|vier|fünf|sechs?|sieb(?:en)?|acht|neun|zehn|elf|hundert)"
     "(?:zig|ßig|ssig)?(?:und)?){1,4}"
 )
-_OPENS_A_SENTENCE = (
+OPENS_A_SENTENCE = (
     "Er|Sie|Es|Ich|Du|Wir|Ihr|Man|De[rnms]|Die|Das|Dies|Ein|Sein|Mein|Kein|Alle|Da|Dann|Danach|Doch|Aber|Und|"
     "Als|Am|An|Auf|Auch|Bei|I[mn]|Mit|Nach|Nun|Noch|Nur|So|Vor|Von|Was|Wer|Wie|Wenn|Zu|Jetzt|Hier|Dort|Nie|Nicht"
 )
 
 GERMAN = Language(
     "de",
+    spoken_form=read_by(__name__),
     inner_tag="(?:sagt|fragt|antwortet|erwidert|flüstert|meint|murmelt|entgegnet|seufzt|brummt)e|rief|schrie",
     abbreviations="Dr|Hr|Hrn|Frl|St|Nr|Abs|Bd|Kap|bzw|ca|vgl|sog|geb|gest|evtl|ggf|inkl|Mio|Mrd|[a-z]",
-    after_an_ordinal=rf"(?!(?:{_OPENS_A_SENTENCE})(?:e[mnrs]?)?\b)\w",
+    after_an_ordinal=rf"(?!(?:{OPENS_A_SENTENCE})(?:e[mnrs]?)?\b)\w",
     chapter_words="[kc]apitel|gesang|brief|abenteuer",
     part_words="teil|theil|buch|band|akt|aufzug",
     section_words="vorwort|vorrede|nachwort|prolog|epilog|einleitung|anhang|danksagung|widmung",

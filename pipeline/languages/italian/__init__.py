@@ -1,4 +1,5 @@
 from pipeline.languages import Language
+from pipeline.languages.spoken import read_by
 
 _NUMBER = (
     "(?:cento)?(?:(?:vent|(?:tre|quara|cinqua|sessa|setta|otta|nova)nt)[ia]?)?"
@@ -8,6 +9,7 @@ _NUMBER = (
 
 ITALIAN = Language(
     "it",
+    spoken_form=read_by(__name__),
     inner_tag="(?:gli |le |mi )?(?:diss[ei]|dice|chiese|rispose|(?:sog|ag)giunse|"
     "(?:domand|grid|esclam|mormor|replic|sussurr|sospir|url|borbott|balbett|continu|osserv|pens)ò|"
     "riprese|interruppe|ribatté|ripeté|fece|concluse)",

@@ -1,7 +1,9 @@
 from pipeline.languages import HAN_NUMBER, HAN_TITLE, Language
+from pipeline.languages.spoken import read_by
 
 JAPANESE = Language(
     "ja",
+    spoken_form=read_by(__name__),
     gloss=r"(?:(?<=[\u3400-\u9fff々])[（(【〈][ぁ-ゖー]{1,4}"
     r"|(?<=[\u3400-\u9fff々]{2})[（(【〈](?:[ぁ-ゖー]{5,12}|[ァ-ヺー]{2,4}))[）)】〉]",
     chapter_heading=f"(?:第{HAN_NUMBER}[章回話夜幕]|{HAN_NUMBER}[章話]){HAN_TITLE}",

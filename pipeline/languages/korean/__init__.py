@@ -1,4 +1,5 @@
 from pipeline.languages import HAN_TITLE, Language
+from pipeline.languages.spoken import read_by
 
 _NTH = "(?:제 ?(?:[0-9]{1,4}|[일이삼사오육칠팔구십백]{1,6})|[0-9]{1,4}) ?"
 _COUNTED = "(?:첫|열|(?:열 ?)?(?:한|두|세|네|다섯|여섯|일곱|여덟|아홉))"
@@ -6,6 +7,7 @@ _TITLE = rf"{HAN_TITLE}(?<![다요][.!?])"
 
 KOREAN = Language(
     "ko",
+    spoken_form=read_by(__name__),
     gloss=r"(?<=[가-힣])\([\u3400-\u9fff\uf900-\ufaff ]{1,20}\)",
     chapter_heading=f"(?:{_NTH}[장화회]|{_COUNTED} ?번째 (?:장|이야기)){_TITLE}",
     part_heading=f"{_NTH}[부권편]{_TITLE}",

@@ -1,7 +1,9 @@
 from pipeline.languages import Language
+from pipeline.languages.spoken import read_by
 
 PORTUGUESE = Language(
     "pt",
+    spoken_form=read_by(__name__),
     inner_tag="disse|diz|(?:pergunt|grit|exclam|murmur|sussurr|replic|continu|acrescent|pens|torn)(?:ou|ei)|"
     "(?:retruc|indag|suspir|resmung|observ|explic|coment|declar|berr|brad)ou|insistiu|interrompeu|"
     "respond(?:eu|i)|(?:repet|acud|conclu)iu?",

@@ -1,9 +1,11 @@
 from pipeline.languages import Language
+from pipeline.languages.spoken import read_by
 
 _TENS = "(?:(?:один|две|три|четыр|пят|шест|сем|восем|девят)на|два|три)дцат|(?:пять|шесть|семь|восемь)?десят"
 
 RUSSIAN = Language(
     "ru",
+    spoken_form=read_by(__name__),
     inner_tag="(?:сказа|спроси|отве[тч][иа]|говори|прошепта|воскликну|крикну|подума|продолжа|замети)л[аи]?",
     abbreviations="ул|им|тов|проф|акад|св|гр|см|стр|рис|гл|напр|т|с",
     chapter_words="глава|песнь|письмо",

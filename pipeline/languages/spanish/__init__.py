@@ -1,7 +1,9 @@
 from pipeline.languages import Language
+from pipeline.languages.spoken import read_by
 
 SPANISH = Language(
     "es",
+    spoken_form=read_by(__name__),
     inner_tag="(?:l?e |me )?(?:dij[oe]|dice|(?:pregunt|contest|grit|exclam|murmur|susurr|replic|pens)ó|"
     "(?:suspir|explic|continu|observ|agreg|coment)ó|(?:respond|añad|insist|interrump|repit)ió|repuso)",
     abbreviations="Sra?s?|Sres|Srta|Dra?|Dña|Sta|Sto|Lic|Ing|Avda|págs?|núm|cap|EE",

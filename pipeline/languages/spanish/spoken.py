@@ -1,0 +1,127 @@
+"""Spanish as a reader says it."""
+
+from __future__ import annotations
+
+import re
+
+from pipeline.languages.spoken.amounts import Amount
+from pipeline.languages.spoken.european import HOUR, MINUTE
+from pipeline.languages.spoken.reader import Match, Place, Rule
+from pipeline.languages.spoken.romance import Romance
+from pipeline.languages.spoken.symbols import CURRENCIES, UNITS, table
+
+
+class Spanish(Romance):
+    code, country, between, in_a_date = "es", "es|mx", "entre", " de "
+    signs = table("""
+        +=más; −=menos; ×=por; ==es igual a; .=punto; @=arroba; /=barra; :=dos puntos; -=guion; _=guion bajo; &=y
+    """)
+    words = table("to=a; and=y; per=por; of=de; comma=coma; point=punto")
+    # `ha` is a verb.
+    units = {symbol: unit for symbol, unit in UNITS.items() if symbol != "ha"} | table("seg=duration-second")
+    currencies = CURRENCIES | table("ptas.|pts.=ESP")
+    money = table("USD=dólar,dólares; GBP=libra,libras; JPY=yen,yenes; KRW=won,wones; ESP=peseta,pesetas")
+    cents = table("*=centavo,centavos; EUR|ESP=céntimo,céntimos; GBP=penique,peniques")
+    scales = table("mill.=millón,millones")
+    scale_words = "(?:mil )?(?:m|b|tr)ill(?:ón|ones)|mil"
+    abbreviations = table("""
+        etc.=etcétera; a. C.|a. c.|a. de C.=antes de Cristo; d. C.|d. c.|d. de C.=después de Cristo;
+        p. ej.=por ejemplo; EE. UU.|EEUU=Estados Unidos; ud.|vd.=usted; uds.|vds.=ustedes;
+        aprox.=aproximadamente; cía.=compañía; dpto.|depto.=departamento; tel.=teléfono
+    """)
+    titles = table("""
+        sr.=señor; sra.=señora; sres.=señores; sras.=señoras; srta.=señorita; dr.=doctor; dra.=doctora; D.=don;
+        dña.|D.ª|Dª=doña; prof.=profesor; profa.=profesora; lic.=licenciado; ing.=ingeniero; gral.=general;
+        sta.=santa; sto.=santo; av.|avda.=avenida; esq.=esquina
+    """)
+    labels = table("""
+        núm.|n.º|nº|n°|n.°=número; pág.|p.=página; págs.|pp.=páginas; cap.=capítulo; art.=artículo; vol.=volumen;
+        fig.=figura
+    """)
+    numbered = "número|página|artículo|escena|volumen|figura|título|sección|anexo|siglos?|canto|año|versículo"
+    feminine = (
+        r"(?!(?:día|mapa|poeta|planeta|cometa|atleta|idioma|clima|tema|guardia|policía|colega|indígena|pirata|"
+        r"guía|espía|córdoba|balboa|\w+(?:ista|[eo]ma|grama|crata|nauta|cida|ita))s?$)\w{2,}as?|"
+        r"\w+[cs]i(?:ón|ones)|\w+(?:dad|tud)(?:es)?|ve(?:z|ces)|(?:mujer|flor|ley|red)(?:es)?|"
+        r"(?:mano|foto|moto|noche|calle|parte|clase|especie|nave|torre|muerte|frase|serie|visita|cita)s?"
+    )
+    masculine = (
+        r"(?!(?:modelo|radio|testigo)s?$)\w{2,}os?|\w+(?:dor|tor|aje)e?s?|\w*ill(?:ón|ones)|"
+        r"(?:día|mapa|planeta|idioma|tema|problema|sistema|programa|poema|córdoba|balboa|hombre|habitante|pie|"
+        r"coche|penique|\w*byte|newton)s?|(?:mes|dólar|país|yen|won|real|sol|quetzal|bolívar|yuan|gol|árbol)(?:es)?|"
+        r"países|col(?:ón|ones)"
+    )
+    feminine_articles, masculine_articles = "las?|unas|estas|otras", "el|del|al|los|unos|estos|otros"
+    not_nouns = (
+        "al?|antes|como|con|cuando|de|del|desde|después|e|el|ell[oa]s|en|entre|era|es|est[aoe]s?|fue|ha|había|hasta|"
+        "l[aeo]s?|más|menos|mientras|much[oa]s|n?os|o|otr[oa]s|para|pero|por|que|se|sin|sobre|son|sus?|tras|"
+        "un[oa]?s?|vari[oa]s|y|ya|algun[oa]s|tod[oa]s"
+    )
+    before_a_year = "en|de|del|desde|hasta|hacia|año|entre|y|a"
+    kings = (
+        "carlos|felipe|fernando|alfonso|luis|enrique|juan|pablo|pío|león|benedicto|gregorio|clemente|pedro|jaime|"
+        "sancho|jorge|eduardo|ricardo|guillermo|federico|nicolás|alejandro|napoleón|francisco|ramsés|julio"
+    )
+    queens = "isabel|catalina|maría|juana"
+    before_an_hour = "las?"
+    halves = ("medio", "media")
+    parts = {2: "medio", 3: "tercio"}
+
+    def rules(self) -> list[Rule]:
+        return [
+            (rf"{HOUR}(?:[.:]{MINUTE})? ?(?P<half>[ap])\. ?m\b\.?", self._time_of_day),
+            *super().rules(),
+        ]
+
+    def ordinal(self, value: int, feminine: bool = False) -> str:
+        return super().ordinal(value, feminine).replace("octingés", "octingentés")
+
+    def ordinal_before(self, value: int, feminine: bool, place: Place) -> str:
+        words = self.ordinal(value, feminine)
+        return words[:-1] if words.endswith("ero") and self.has_noun(place) else words
+
+    def fraction(self, amount: Amount, place: Place) -> str | None:
+        if amount.bottom > 100 and amount.bottom % 100:
+            return None if amount.value else f"{self.spell(amount.top)} sobre {self.spell(amount.bottom)}"
+        return super().fraction(amount, place)
+
+    def part(self, bottom: int, several: bool) -> str:
+        if not 10 < bottom < 100:
+            return super().part(bottom, several)
+        stem = (
+            self.spell(bottom, "cardinal-masculine")
+            .replace(" y ", "i")
+            .translate(str.maketrans("éóú", "eou"))
+        )
+        return f"{stem.removesuffix('a')}avo{'s' * several}"
+
+    def clock(self, hour: int, minute: int, place: Place) -> str:
+        hours = self.spell(hour, "cardinal-feminine")
+        if place.following == "horas":
+            return f"{hours} {self.spell(minute)}" if minute else hours
+        return (
+            f"{hours} y {({15: 'cuarto', 30: 'media'}).get(minute) or self.spell(minute)}"
+            if minute
+            else hours
+        )
+
+    def is_doubtful(self, amount: Amount, match: Match) -> bool:
+        """Mexico writes `1,500 personas`."""
+        may_be_grouped = amount.mark == "," and len(amount.decimals) == 3 and amount.value > 0
+        is_count = not match["scale"] and bool(match["unit"] or self.has_noun(Place.of(match)))
+        return (may_be_grouped and is_count) or super().is_doubtful(amount, match)
+
+    def prepare(self, text: str, heading: bool) -> str:
+        text = re.sub(r"(?<=\b[Ss]iglo )[ivx]{1,5}\b(?<!vi)", lambda match: match[0].upper(), text)
+        return super().prepare(text, heading)
+
+    def _time_of_day(self, match: Match) -> str:
+        hour, minute = int(match["hour"]) % 12, int(match["minute"] or 0)
+        if match["half"] == "a":
+            part = "de la mañana" if hour else "de la noche"
+        else:
+            part = "de la noche" if hour >= 8 else "de la tarde" if hour else "del mediodía"
+        return f"{self.clock(hour or 12, minute, Place.of(match))} {part}{self.stop(match)}"
+
+
+READER = Spanish()

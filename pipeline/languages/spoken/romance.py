@@ -1,0 +1,151 @@
+"""What French, Spanish, Italian and Portuguese share: two genders, and no cases."""
+
+from __future__ import annotations
+
+import re
+from typing import ClassVar
+
+from pipeline.languages.spoken.amounts import Amount
+from pipeline.languages.spoken.european import DAY, HOUR, MINUTE, European
+from pipeline.languages.spoken.reader import Match, Place, Rule
+
+ORDINAL = r"(?P<number>[1-9][0-9]{0,3})"
+_LAST_ORDINAL_NAME = 10
+
+
+class Romance(European):
+    """All text here is a pattern for a whole word in small letters, but for the last three."""
+
+    feminine: ClassVar[str]
+    masculine: ClassVar[str]
+    """Nouns whose gender is sure. The feminine ones are tried first."""
+    feminine_articles: ClassVar[str]
+    masculine_articles: ClassVar[str]
+    not_nouns: ClassVar[str]
+    """Words that may follow a number that counts nothing."""
+    before_a_year: ClassVar[str]
+    kings: ClassVar[str]
+    queens: ClassVar[str]
+    before_an_hour: ClassVar[str]
+    halves: ClassVar[tuple[str, str]]
+    parts: ClassVar[dict[int, str]]
+    """Fractions that are not named by their ordinal."""
+    in_a_date: ClassVar[str] = " "
+
+    def rules(self) -> list[Rule]:
+        year = r"(?:,? (?:de )?(?P<year>[0-9]{4})(?![0-9]))?"
+        return [
+            (rf"{DAY}(?:\.?[º°]|er)? (?:de )?(?P<name>{self.month}){year}", self._named_date),
+            (rf"{HOUR}(?:h| h |\.(?=.. ?h\b)){MINUTE}(?![0-9])(?: ?(?:h|min)\b)?", self.time),
+            (rf"{HOUR}\.{MINUTE}(?![0-9]| ?%)", self._time_with_a_stop),
+            (rf"{ORDINAL}\.?(?P<ending>[ºª°]|ᵉʳ|er|[oa]s?|[ᵒᵃ]ˢ?)(?!\w| ?[CF]\b)", self._marked_ordinal),
+            *super().rules(),
+        ]
+
+    def ordinal(self, value: int, feminine: bool = False) -> str:
+        return self.spell(value, "ordinal-feminine" if feminine else "ordinal-masculine")
+
+    def ordinal_before(self, value: int, feminine: bool, place: Place) -> str:
+        """An ordinal that may have its noun after it."""
+        return self.ordinal(value, feminine)
+
+    def is_feminine(self, place: Place) -> bool | None:
+        if re.fullmatch(self.feminine, place.following):
+            return True
+        if re.fullmatch(self.masculine, place.following):
+            return False
+        return self._by_article(place)
+
+    def has_noun(self, place: Place) -> bool:
+        return bool(place.following) and not re.fullmatch(self.not_nouns, place.following)
+
+    def numeral(self, value: int, place: Place) -> str | None:
+        is_year = 1000 < value < 2100 and (
+            re.fullmatch(self.before_a_year, place.previous) or place.previous in self.month_names
+        )
+        if (is_year and value % 100) or (self.is_label(place.previous) and not self._knows_the_noun(place)):
+            return self.spell(value)
+        if not self.has_noun(place) or (value > 1 and not self.is_plural(place.following)):
+            return self.spell(value, "cardinal-feminine" if self._by_article(place) else "numbering")
+        masculine, feminine = self.spell(value, "cardinal-masculine"), self.spell(value, "cardinal-feminine")
+        if value and value % 10**6 == 0:
+            return f"{masculine} {self.of(place.following).removesuffix(place.following)}".strip()
+        gender = masculine != feminine and self.is_feminine(place)
+        return None if gender is None else feminine if gender else masculine
+
+    def is_plural(self, word: str) -> bool:
+        return word.endswith(("s", "x")) or word in ("mil", "mille") or not word.isalpha()
+
+    def decimals(self, written: str) -> str:
+        return self.plain(written) if len(written) <= 3 else self.digits(written)
+
+    def fraction(self, amount: Amount, place: Place) -> str | None:
+        if amount.is_half and (amount.value or self.has_noun(place)):
+            gender = self.has_noun(place) and self.is_feminine(place)
+            part = None if gender is None else self.halves[gender]
+        else:
+            part = (
+                f"{self.spell(amount.top, 'cardinal-masculine')} {self.part(amount.bottom, amount.top > 1)}"
+            )
+        if not amount.value:
+            return part
+        whole = self.numeral(amount.value, place)
+        return whole and part and f"{whole} {self.words['and']} {part}"
+
+    def part(self, bottom: int, several: bool) -> str:
+        name = self.parts.get(bottom) or self.ordinal(bottom)
+        return name + "s" * (several and not name.endswith("s"))
+
+    def date(self, day: int, month: str, year: str, place: Place) -> str:
+        parts = [self.ordinal(1) if day == 1 else self.spell(day), month, year and self.plain(year)]
+        return self.in_a_date.join(filter(None, parts))
+
+    def roman(self, value: int, match: Match) -> str | None:
+        place, written = Place.of(match), match["numeral"]
+        if match["ending"] or (written == "I" and self.has_noun(place) and place.after[1:2].isupper()):
+            return None
+        if self.is_label(place.previous) and (value < 100 or len(written) > 2):
+            return self.named(value, place)
+        if value >= 40 or (len(written) == 1 and re.match(r"\. ?[A-ZÀ-Ý]\w*\b(?! [a-zà-ÿ])", place.after)):
+            return None  # Or an initial.
+        if place.name[:1].isupper():
+            is_queen = bool(re.fullmatch(self.queens, place.previous))
+            if is_queen or re.fullmatch(self.kings, place.previous):
+                return self.regnal(value, is_queen)
+        if len(written) > 1 and self.has_noun(place) and (gender := self._by_article(place)) is not None:
+            return self.ordinal_before(value, gender, place)
+        return None
+
+    def named(self, value: int, place: Place) -> str | None:
+        """A Roman numeral after `chapter` or `century`."""
+        return self.spell(value)
+
+    def regnal(self, value: int, feminine: bool) -> str:
+        return self.ordinal(value, feminine) if value <= _LAST_ORDINAL_NAME else self.spell(value)
+
+    def _knows_the_noun(self, place: Place) -> bool:
+        """`parte` and `libro` are ordinary words too."""
+        return self.has_noun(place) and self.is_plural(place.following)
+
+    def _by_article(self, place: Place) -> bool | None:
+        if re.fullmatch(self.feminine_articles, place.previous):
+            return True
+        return False if re.fullmatch(self.masculine_articles, place.previous) else None
+
+    def _named_date(self, match: Match) -> str:
+        month, year = self.month_names[match["name"].lower()], match["year"] or ""
+        return self.date(int(match["day"]), month, year, Place.of(match)) + self.stop(match)
+
+    def _time_with_a_stop(self, match: Match) -> str | None:
+        return self.time(match) if re.fullmatch(self.before_an_hour, Place.of(match).previous) else None
+
+    def _marked_ordinal(self, match: Match) -> str | None:
+        value, ending, place = int(match["number"]), match["ending"], Place.of(match)
+        if ending == "°" and not (self.has_noun(place) and self._by_article(place) is False):
+            return None  # Degrees.
+        feminine = ending[0] in "ªaᵃ"
+        if ending in ("er", "ᵉʳ"):
+            return self.ordinal(value).removesuffix("o")
+        if ending[-1] in "sˢ":
+            return " ".join(f"{word}s" for word in self.ordinal(value, feminine).split())
+        return self.ordinal_before(value, feminine, place)
