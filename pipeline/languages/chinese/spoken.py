@@ -54,7 +54,7 @@ class Chinese(EastAsian):
     def numeral(self, value: int, place: Place) -> str:
         if _NAMES_SOMETHING.search(place.before) and value > 99 and not _TAKES_LIANG.match(place.after):
             return self.digits(str(value))
-        if re.match(" ?年|[至到、和][0-9]{4}年", place.after) and self._is_year(value, place):
+        if re.match(" ?年|[至到、和或与與及][0-9]{4}年", place.after) and self._is_year(value, place):
             return self.digits(str(value))
         if place.before.rstrip().endswith(("第", "之")):
             return self.spell(value).replace("两", "二")
@@ -64,8 +64,8 @@ class Chinese(EastAsian):
         return ("正" if match["sign"] == "+" else "负") + said if match["sign"] else said
 
     def _is_year(self, value: int, place: Place) -> bool:
-        if re.search("(?:[公西纪紀]元前?|西元)$", place.before.rstrip()):
-            return value > 99
+        if re.search("[公西纪紀]元前?$", place.before.rstrip()):
+            return value > 1000 and (value % 100 > 0 or "前" not in place.before[-2:])
         is_span = value % 100 == 0 and re.match(" ?年(?:[前来來多]|之久|以上|的?[历歷]史)", place.after)
         return 1000 < value < 2200 and not is_span
 

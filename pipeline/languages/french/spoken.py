@@ -88,11 +88,7 @@ class French(Romance):
 
     def roman(self, value: int, match: Match) -> str | None:
         place, written, ending = Place.of(match), match["numeral"], match["ending"] or ""
-        if (
-            re.fullmatch(_ENDING, ending)
-            and value < 40
-            and match[0] not in ("Ver", "Vers", "Ires", "Ie", "Ies")
-        ):
+        if value < 40 and re.fullmatch("er|è?re|ᵉʳ|ʳᵉ" if value == 1 else "(?:i?[èe]m)?e|ᵉ", ending):
             return self._ordinal_with(value, ending)
         if not ending and value < 40 and place.following == "siècle":
             return self.ordinal(value)

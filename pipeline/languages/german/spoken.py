@@ -14,7 +14,7 @@ from pipeline.languages.spoken.symbols import CURRENCIES, UNITS, table
 _DATIVE = "ab|aus|bei|mit|nach|seit|von|zu"
 _TAKES_A_CASE = f"{_DATIVE}|an|auf|hinter|in|neben|über|unter|vor|zwischen|während|wegen|trotz|innerhalb"
 _OWNER = "(?:k?ein|[msd]ein|ihr|unser|eur)"
-_TAKES_EN = f"[ai]m|vom|zu[mr]|beim|de[mns]|bis|{_OWNER}e[mnrs]|(?:dies|jed)e[mn]"
+_TAKES_EN = f"[ai]m|vom|zu[mr]|beim|de[mns]|bis|(?:früh|spät|ausgehend)en|{_OWNER}e[mnrs]|(?:dies|jed)e[mn]"
 _TAKES_E = f"das|die|[ai]ns|aufs|fürs|{_OWNER}e|(?:dies|jed)e"
 _FEMININE = (
     r"\w+(?:ung|heit|keit|schaft|ion|tät|rin)|\w*(?:stunde|minute|sekunde|woche|tonne|meile|kalorie|tasse|prise|"
@@ -48,7 +48,7 @@ class German(European):
     scales = table("Mio.|Mio|Mill.=Million,Millionen; Mrd.|Mrd=Milliarde,Milliarden; Tsd.=tausend")
     scale_words = "[mb]illion(?:en)?|milliarden?"
     abbreviations = table("""
-        z. B.|Z. B.=zum Beispiel; d. h.|D. h.=das heißt; u. a.=unter anderem; usw.|u. s. w.=und so weiter; etc.=et cetera;
+        z. B.=zum Beispiel; d. h.=das heißt; Z. B.=Zum Beispiel; u. a.=unter anderem; usw.|u. s. w.=und so weiter; etc.=et cetera;
         bzw.=beziehungsweise; ca.=circa; vgl.=vergleiche; evtl.=eventuell; ggf.=gegebenenfalls; inkl.=inklusive;
         zzgl.=zuzüglich; z. T.=zum Teil; u. U.=unter Umständen; v. a.=vor allem; i. d. R.=in der Regel;
         v. Chr.=vor Christus; n. Chr.=nach Christus; Tel.=Telefon; Dr.=Doktor; Prof.=Professor; Hr.=Herr; Hrn.=Herrn;
@@ -78,7 +78,8 @@ class German(European):
 
     def numeral(self, value: int, place: Place) -> str | None:
         if value == 1 and place.after[:1] == "-":
-            return "ein" if re.match("-[A-ZÄÖÜ][a-zäöü]", place.after) else "eins"
+            is_count = re.match("-[A-ZÄÖÜ][a-zäöü]", place.after) and not place.before[-1:].isalpha()
+            return "ein" if is_count else "eins"
         if value == 1 and re.match(" [A-ZÄÖÜ]", place.after) and not self.is_label(place.previous):
             return self._one(place)
         if value == 1 and place.following and not self.is_label(place.previous):

@@ -43,9 +43,7 @@ class Italian(Romance):
     )
     feminine_articles = "la|(?:del|al|nel|dal|sul)la"
     masculine_articles = "il|del|al|nel|dal|sul|un|suo"
-    not_nouns = (
-        "a|ad|al|alla|che|con|da|dal|del|della|di|e|ed|è|era|fu|ha|il|in|la|le|lo|ma|nel|non|o|per|si|su|una?"
-    )
+    not_nouns = "a|ad|al|alla|che|con|da|dal|del|della|di|e|ed|è|era|fu|ha|il|in|la|le|lo|ma|nel|non|o|per|percento|si|su|una?"
     before_a_year = "(?!)"
     kings = (
         "carlo|filippo|ferdinando|alfonso|luigi|enrico|giovanni|paolo|pio|leone|benedetto|gregorio|clemente|pietro|"
@@ -58,7 +56,11 @@ class Italian(Romance):
     parts = {2: "mezzo"}
 
     def rules(self) -> list[Rule]:
-        return [(r"[0-9]{1,3}(?=mila\b)", self._thousands), *super().rules()]
+        return [
+            (r"([2-9]|[1-9][0-9]{1,2}) ?mila\b", lambda match: self.spell(1000 * int(match[1]))),
+            (r"([1-9][0-9]{1,2})-?esim([oaie])\b", lambda match: self.ordinal(int(match[1]))[:-1] + match[2]),
+            *super().rules(),
+        ]
 
     def prepare(self, text: str, heading: bool) -> str:
         """`il '900` and `nel '68`."""
@@ -96,9 +98,6 @@ class Italian(Romance):
 
     def regnal(self, value: int, feminine: bool) -> str:
         return self.ordinal(value, feminine)
-
-    def _thousands(self, match: Match) -> str:
-        return self.spell(int(match[0]))
 
 
 READER = Italian()

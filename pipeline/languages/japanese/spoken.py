@@ -10,7 +10,9 @@ from pipeline.languages.spoken.symbols import table
 
 _ERAS = table("R=令和; H=平成; S=昭和; T=大正; M=明治")
 _WEEKDAYS = re.compile(r"(?<=[0-9]日)[(（]([月火水木金土日](?:[・〜～~][月火水木金土日祝]){0,6}|祝)[)）]")
-_RANGE = re.compile("(?<=[年月日時分旬紀代頃半円人歳])[〜～~](?=翌?日?[0-9]|午[前後]|[平令昭][成和])")
+_RANGE = re.compile(
+    "(?<=[0-9])[〜～~](?=[一-龥]{1,3}[0-9])|(?<=[年月日時分旬紀代頃半円人歳])[〜～~](?=[一-龥]{0,3}[0-9])"
+)
 
 
 class Japanese(EastAsian):

@@ -22,6 +22,7 @@ _WEEKDAYS = re.compile(r"(?<=[0-9]일) ?\(([월화수목금토일])(?:[〜~]([�
 
 class Korean(EastAsian):
     code, country, scales = "ko", "kr", "백천만억조"
+    space = " "
     after_a_quantity = r"(?P<particle>(?:[이가은는을를]|(?<![0-9])[과와])\b)?"
     signs = table("""
         +=플러스; −=마이너스; ×=곱하기; ==는; .=닷; @=골뱅이; /=슬래시; :=콜론; -=하이픈; _=언더바
@@ -36,7 +37,8 @@ class Korean(EastAsian):
 
     def prepare(self, text: str, heading: bool) -> str:
         text = _WEEKDAYS.sub(_weekdays, super().prepare(text, heading))
-        text = re.sub("(?<=[년월일시분])[〜～~](?=[0-9])", "부터 ", text)
+        text = re.sub("(?<=[0-9][년월일시분])[-〜～~](?=[0-9])|(?<=요일)[〜～~](?=[0-9])", "부터 ", text)
+        text = re.sub("(?<=[0-9][년월일시분])(?=[0-9])", " ", text)
         return re.sub(r"^([0-9]{1,3}) ?([장권편부])\b", r"제\1\2", text) if heading else text
 
     def rules(self) -> list[Rule]:
@@ -57,6 +59,12 @@ class Korean(EastAsian):
         return self.digits(written).replace("영", "공")
 
     def numeral(self, value: int, place: Place) -> str | None:
+        if (
+            value > 99
+            and re.search("(?:번호|자리)[는은가:]? $", place.before)
+            and not place.after[:1].isalpha()
+        ):
+            return self.serial(str(value))
         if re.search(r"\b제 ?$", place.before) or not 0 < value < 100:
             return self.spell(value)
         if _NATIVE.match(place.after) and not (value > 12 and re.match(" ?시(?!간)", place.after)):

@@ -48,6 +48,7 @@ def noun_after(place: Place) -> str:
 
 
 def cardinal_case(value: int, place: Place) -> str | None:
+    """`na` after a verb, whose subject or object it may be."""
     word, noun = preposition(place), noun_after(place)
     governed = "g" if word in ("с", "со") else case_after(word)
     for case, ending in (("i", "[аяьыи]ми"), ("p", "[ая]х"), ("d", "[ая]м")):
@@ -55,11 +56,11 @@ def cardinal_case(value: int, place: Place) -> str | None:
             return case
     if word in ("с", "со") and not re.search(r"\b(?:до|по) [0-9]", place.after):
         return None  # Both "from" and "with".
+    ends_in_one = value % 10 == 1 and value % 100 != 11
     if governed == "g":
-        return "g"
+        return None if noun.endswith(("а", "я")) and not ends_in_one else "g"
     if governed in ("d", "i", "p"):
         return None if noun else governed
-    ends_in_one = value % 10 == 1 and value % 100 != 11
     if re.fullmatch(r"\w+[ыи]х", noun) and (governed or word in ("в", "во")):
         return None  # The adjective is the same in two cases.
     if word in ("в", "во") or governed:
@@ -68,16 +69,18 @@ def cardinal_case(value: int, place: Place) -> str | None:
         return "a"
     is_verb = re.fullmatch(_VERB, word) and not re.fullmatch(_LIKE_A_VERB, word)
     is_few = 2 <= value % 10 <= 4 and value % 100 // 10 != 1
-    # After 2, 3 and 4 the noun is singular only where they are not declined.
-    if not word or not noun or is_verb or (is_few and re.search("[аяыи]$", noun)):
+    if not word or not noun or re.fullmatch(_MEASURED, word):
         return "n"
-    return "n" if re.fullmatch(_MEASURED, word) else None
+    # After 2, 3 and 4 the noun is singular only where they are not declined.
+    if is_few:
+        return "n" if re.search("[аяыи]$", noun) else None
+    return "na" if is_verb else None
 
 
 def cardinal_gender(value: int, case: str, noun: str) -> str | None:
     """Only one, and two where it is not declined, show their gender."""
     last = 0 if value % 100 // 10 == 1 else value % 10
-    if not noun or not (last == 1 or (last == 2 and case in "na")) or re.fullmatch(_MASCULINE, noun):
+    if not noun or not (last == 1 or (last == 2 and case in ("n", "a"))) or re.fullmatch(_MASCULINE, noun):
         return "m"
     if re.fullmatch(_FEMININE, noun):
         return "f"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable
 
 from num2words import num2words
 
@@ -47,6 +48,23 @@ def _ordinal(value: int, case: str = "n", gender: str = "m") -> str:
     return _words(value, "ordinal", case, gender)
 
 
+def _parts(value: int, stem: str, case: str) -> str:
+    """`две целых`, `одна десятая`."""
+    ending = {"n": "ая", "g": "ой", "a": "ую"}[case] if _words(value).endswith("один") else "ых"
+    return f"{_words(value, 'cardinal', case, 'f')} {stem}{ending}"
+
+
+def _case_of_a_part(place: Place) -> str | None:
+    case = cardinal_case(5, place._replace(after=" частей"))
+    return case if case in ("n", "g", "a", "na") else None
+
+
+def _if_alike(cases: str | None, said_in: Callable[[str], str | None]) -> str | None:
+    """The reading, if it is the same in each of the cases that it may be in."""
+    readings = {said_in(case) for case in cases or ""}
+    return readings.pop() if len(readings) == 1 else None
+
+
 class Russian(European):
     code, country, between = "ru", "ru", "между"
     signs = table("""
@@ -75,7 +93,7 @@ class Russian(European):
     """)
     scale_words = "(?:тысяч|миллион|миллиард|триллион)(?:[аиу]|ов)?"
     abbreviations = table("""
-        т. е.|Т. е.=то есть; т. д.=так далее; т. п.=тому подобное; т. к.|Т. к.=так как; в т. ч.=в том числе;
+        т. е.=то есть; Т. е.=То есть; т. д.=так далее; т. п.=тому подобное; т. к.=так как; Т. к.=Так как; в т. ч.=в том числе;
         н. э.=нашей эры; напр.=например; и пр.=и прочее
     """)
     titles = table("")
@@ -102,7 +120,9 @@ class Russian(European):
     def prepare(self, text: str, heading: bool) -> str:
         text = super().prepare(text, heading)
         return re.sub(
-            rf"(?<![\w-])({_NTH}{_LIST}) ?(гг?\.|вв?\.|гг\b|г\b(?<=[0-9]{{4}} г))", self._name_period, text
+            rf"(?<![\w-])({_NTH}(?:-[ех])?{_LIST}) ?(гг?\.|вв?\.|гг\b|г\b(?<=[0-9]{{4}} г))",
+            self._name_period,
+            text,
         )
 
     def count(self, amount: Amount, place: Place) -> float:
@@ -132,28 +152,28 @@ class Russian(European):
         case = cardinal_case(value, place)
         if case == "a" and word in ("в", "во") and re.match(r" \w+ (?:от|к|\w+ее)\b| процент", place.after):
             return None  # "В 5 км от" is declined, and "в 5 км" alone is not.
-        gender = case and cardinal_gender(value, case, noun)
-        return _words(value, "cardinal", case, gender) if case and gender else None
+
+        def said_in(case: str) -> str | None:
+            gender = cardinal_gender(value, case, noun)
+            return gender and _words(value, "cardinal", case, gender)
+
+        return _if_alike(case, said_in)
 
     def decimal(self, amount: Amount, place: Place) -> str | None:
-        if (
-            amount.is_code
-            or len(amount.decimals) > len(_PARTS)
-            or (amount.mark == "." and not noun_after(place))
-        ):
+        is_version = amount.mark == "." and not noun_after(place)
+        if amount.is_code or len(amount.decimals) > len(_PARTS) or is_version:
             return super().decimal(amount, place)
-        if (case := self._case_of_a_part(place)) is None:
-            return None
-        whole = self._parts(amount.value, "цел", case)
-        return f"{whole} {self._parts(int(amount.decimals), _PARTS[len(amount.decimals) - 1], case)}"
+        parts = ((amount.value, "цел"), (int(amount.decimals), _PARTS[len(amount.decimals) - 1]))
+        return _if_alike(_case_of_a_part(place), lambda case: " ".join(_parts(*part, case) for part in parts))
 
     def fraction(self, amount: Amount, place: Place) -> str | None:
-        if (case := self._case_of_a_part(place)) is None:
-            return None
-        is_one = _words(amount.top).endswith("один")
-        name = _ordinal(amount.bottom, case, "f") if is_one else _ordinal(amount.bottom, "g", "p")
-        part = f"{_words(amount.top, 'cardinal', case, 'f')} {name}"
-        return f"{self._parts(amount.value, 'цел', case)} {part}" if amount.value else part
+        def said_in(case: str) -> str:
+            is_one = _words(amount.top).endswith("один")
+            name = _ordinal(amount.bottom, case, "f") if is_one else _ordinal(amount.bottom, "g", "p")
+            part = f"{_words(amount.top, 'cardinal', case, 'f')} {name}"
+            return f"{_parts(amount.value, 'цел', case)} {part}" if amount.value else part
+
+        return _if_alike(_case_of_a_part(place), said_in)
 
     def date(self, day: int, month: str, year: str, place: Place) -> str:
         said = f"{_ordinal(day, self._case_of_a_day(preposition(place)), 'n')} {month} "
@@ -191,6 +211,8 @@ class Russian(European):
             return match[0]  # Or grams.
         last = re.search(r" (по|до) \w+$", match[1])
         case = self._case_of_a_period(last[1] if last else preposition(place), place)
+        if match[1].endswith("-е"):
+            case = "n"
         if case is None:
             return match[0]
         return f"{match[1]} {_PERIODS[name[0] if last else name][case]}{self.stop(match)}"
@@ -206,22 +228,21 @@ class Russian(European):
         return case_after(word) or (None if word else "n")
 
     def _period(self, match: Match) -> str | None:
-        value, noun = int(match["number"]), match["noun"]
+        """`3 года` is three years, and `5 года` can only be the fifth."""
+        value, noun, place = int(match["number"]), match["noun"], Place.of(match)
         if noun[-1] in ".г":
             return None if value < 1000 and noun == "г" else match[0]
-        is_count = value < 1000 and not re.search("^ ?\\w+ (?:до )?нашей", Place.of(match).after)
-        if is_count and (noun.endswith(("ов", "ах", "ам", "ами")) or noun == "год" or match["list"]):
-            return None
-        if (
-            is_count
-            and value % 100 // 10 != 1
-            and 1 <= value % 10 <= 4
-            and not noun.endswith(("веке", "веку"))
-        ):
-            return (
-                None if noun.endswith(("а", "я")) or value < 100 else self._nth_period(value, Place.of(match))
-            )
-        return self._nth_period(value, Place.of(match)) or match[0]
+        is_dated = (
+            value >= 1000 or re.match(r" \w+ (?:до )?нашей", place.after) or noun.endswith(("е", "веку"))
+        )
+        last = 0 if value % 100 // 10 == 1 else value % 10
+        if re.search("(?:ов|ах|ам|ами)$", noun) or match["list"]:
+            may_count = value < 100 and not (noun == "веках" and match["list"])
+        else:
+            may_count = last == 1 or (2 <= last <= 4 and noun.endswith(("а", "я")))
+        if may_count and not is_dated and (value, noun[:3]) != (21, "век"):
+            return None if value < 100 else match[0]
+        return self._nth_period(value, place) or match[0]
 
     def _nth_period(self, value: int, place: Place) -> str | None:
         found = re.match(rf"{_LIST} ?(?P<noun>{_PERIOD})", place.after)
@@ -286,14 +307,6 @@ class Russian(European):
         whole = {"одного": "одно", "ста": "сто", "девяноста": "девяносто"}
         stems = _words(int(match["number"]), "cardinal", "g").split()
         return "".join(whole.get(stem, stem) for stem in stems) + match["rest"]
-
-    def _case_of_a_part(self, place: Place) -> str | None:
-        case = cardinal_case(5, place)
-        return case if case in ("n", "g", "a") else None
-
-    def _parts(self, value: int, stem: str, case: str) -> str:
-        ending = {"n": "ая", "g": "ой", "a": "ую"}[case] if _words(value).endswith("один") else "ых"
-        return f"{_words(value, 'cardinal', case, 'f')} {stem}{ending}"
 
 
 READER = Russian()

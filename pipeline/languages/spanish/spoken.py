@@ -19,8 +19,10 @@ class Spanish(Romance):
     words = table("to=a; and=y; per=por; of=de; comma=coma; point=punto")
     # `ha` is a verb.
     units = {symbol: unit for symbol, unit in UNITS.items() if symbol != "ha"} | table("seg=duration-second")
-    currencies = CURRENCIES | table("ptas.|pts.=ESP")
-    money = table("USD=dólar,dólares; GBP=libra,libras; JPY=yen,yenes; KRW=won,wones; ESP=peseta,pesetas")
+    currencies = CURRENCIES | table("ptas.|pts.=ESP; kr=crown; Rs|rs=rupee; fr|Fr.=FRF; S/|S/.=PEN")
+    money = table(
+        "USD=dólar,dólares; GBP=libra,libras; JPY=yen,yenes; KRW=won,wones; ESP=peseta,pesetas; crown=corona,coronas; rupee=rupia,rupias; FRF=franco,francos"
+    )
     cents = table("*=centavo,centavos; EUR|ESP=céntimo,céntimos; GBP=penique,peniques")
     scales = table("mill.=millón,millones")
     scale_words = "(?:mil )?(?:m|b|tr)ill(?:ón|ones)|mil"
@@ -73,15 +75,17 @@ class Spanish(Romance):
             *super().rules(),
         ]
 
-    def ordinal(self, value: int, feminine: bool = False) -> str:
-        return super().ordinal(value, feminine).replace("octingés", "octingentés")
+    def spell(self, value: int, form: str = "numbering") -> str:
+        """CLDR misspells 800th, and has no feminine for hundreds of thousands."""
+        words = super().spell(value, form).replace("octingés", "octingentés")
+        return re.sub("ientos(?!.*ill[oó]n)", "ientas", words) if form == "cardinal-feminine" else words
 
     def ordinal_before(self, value: int, feminine: bool, place: Place) -> str:
         words = self.ordinal(value, feminine)
         return words[:-1] if words.endswith("ero") and self.has_noun(place) else words
 
     def fraction(self, amount: Amount, place: Place) -> str | None:
-        if amount.bottom > 100 and amount.bottom % 100:
+        if amount.bottom > 100 and (amount.bottom % 100 or amount.bottom > 1000):
             return None if amount.value else f"{self.spell(amount.top)} sobre {self.spell(amount.bottom)}"
         return super().fraction(amount, place)
 

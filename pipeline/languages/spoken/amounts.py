@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 from pipeline.languages.spoken.reader import MOST_DIGITS, VULGAR
 
-_GROUPED = "|".join(rf"(?:{mark}[0-9]{{3}}){{1,5}}" for mark in (r"\.", "[ \u202f\u2009]", "['’]"))
+_GROUPED = "|".join(rf"(?:{mark}[0-9]{{3}}){{1,8}}" for mark in (r"\.", "[ \u202f\u2009]", "['’]"))
 _ENGLISH = r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3}){2,5}(?:\.[0-9]++)?|,[0-9]{3}\.[0-9]++)(?![0-9])"
 _WHOLE = rf"(?:[1-9][0-9]{{0,2}}(?:{_GROUPED})(?![0-9])|[0-9]++)"
 NUMBER = rf"(?:{_ENGLISH}|{_WHOLE}(?:[,.][0-9]++)?+)"
-FRACTION = (
-    rf"(?:(?:[0-9]{{1,3}} )?[1-9][0-9]{{0,2}}[/⁄][1-9][0-9]{{0,3}}(?![0-9/])|(?:[0-9]{{1,3}} ?)?[{VULGAR}])"
-)
+FRACTION = rf"(?:(?:[0-9]{{1,3}} )?[1-9][0-9]{{0,2}}[/⁄][1-9][0-9]{{0,3}}(?![0-9/]|[.,][0-9])|(?:[0-9]{{1,3}} ?)?[{VULGAR}])"
 
 
 class Amount(NamedTuple):
@@ -41,7 +39,7 @@ class Amount(NamedTuple):
 
     @property
     def is_code(self) -> bool:
-        return len(self.whole) > MOST_DIGITS + 3 or (len(self.whole) > 2 and self.whole[0] == "0")
+        return len(self.whole) > MOST_DIGITS or (len(self.whole) > 2 and self.whole[0] == "0")
 
     @property
     def is_whole(self) -> bool:
@@ -53,7 +51,7 @@ class Amount(NamedTuple):
 
     @property
     def value(self) -> int:
-        return int(self.whole[-MOST_DIGITS - 3 :])
+        return int(self.whole[-MOST_DIGITS:])
 
     @property
     def count(self) -> float:

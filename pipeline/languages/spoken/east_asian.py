@@ -6,16 +6,22 @@ import re
 import unicodedata
 from typing import ClassVar
 
+from pipeline.languages.roman import ROMAN, roman_value
 from pipeline.languages.spoken import cldr
-from pipeline.languages.spoken.reader import VULGAR, Match, Place, Reader, Rule
+from pipeline.languages.spoken.reader import MOST_DIGITS, VULGAR, Match, Place, Reader, Rule, as_written
 
-NUMBER = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?![0-9])|[0-9]++)(?:\.[0-9]++)?+"
-_MOST_DIGITS = 18
+NUMBER = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3}){1,8}(?![0-9])|[0-9]++)(?:\.[0-9]++)?+"
 _MONTH, _DAY = "(?P<month>0?[1-9]|1[0-2])", "(?P<day>0?[1-9]|[12][0-9]|3[01])"
 _END = r"(?![0-9]|[./-][0-9])"
 _WIDE = re.compile(
     rf"[０-９]++(?:[．：／][０-９]++|，[０-９]{{3}}(?![０-９]))*+|(?<=[0-9０-９])％|[{VULGAR}Ⅰ-Ⅻ]"
 )
+
+_ROOT = re.compile(r"(?P<sign>(?<![0-9])[-−])?√(?P<top>[0-9]++)(?:/(?P<bottom>[0-9]++))?")
+
+_NAMED = re.compile(rf"(?<![A-Za-z])(?=[IVX]){ROMAN}(?=[世세])")
+_SAME_COUNTER = re.compile(r"(?<=[0-9])([^\W0-9A-Za-z]{1,4})[-–](?=[0-9][0-9,.]{0,20}\1)")
+_BEFORE_A_MINUS = re.compile("[是为為至到约約达達在了于於はがでにをもらの]")
 
 
 class EastAsian(Reader):
@@ -26,14 +32,17 @@ class EastAsian(Reader):
     """Where CLDR has a symbol, or no everyday word."""
     scales: ClassVar[str]
     after_a_quantity: ClassVar[str] = ""
+    space: ClassVar[str] = ""
+    """Between the words of a unit's name."""
 
     def numeral(self, value: int, place: Place) -> str | None:
         """None where the reading cannot be told."""
         return self.spell(value)
 
     def prepare(self, text: str, heading: bool) -> str:
-        text = _WIDE.sub(self._narrow, text)
-        return re.sub("√(?=[0-9])", self.words["root"], text)
+        text = _NAMED.sub(lambda match: str(roman_value(match[0])), _WIDE.sub(self._narrow, text))
+        text = _SAME_COUNTER.sub(rf"\1{self.words['to']}", text)
+        return _ROOT.sub(self._root, text)
 
     def rules(self) -> list[Rule]:
         ends = "(?![A-Za-z0-9²³])"
@@ -48,7 +57,7 @@ class EastAsian(Reader):
             (rf"(?=1[3-9]|[23][0-9]){_DAY}/{_MONTH}/(?P<year>[12][0-9]{{3}}){_END}", self._date),
             *super().rules(),
             (r"([01]?[0-9]|2[0-9])[:：]([0-5][0-9])(?:[:：]([0-5][0-9]))?(?![0-9:])", self._time),
-            (r"[0-9]++(?:(?::[0-9]++)++|(?:[/-][0-9]++){2,}+)", lambda match: match[0]),
+            (r"[0-9]++(?:(?::[0-9]++)++|(?:[/-][0-9]++){2,}+)|[0-9]{1,3}，[0-9]{3}(?![0-9])", as_written),
             (
                 r"[0-9]++(?:\.[0-9]++){2,}+",
                 lambda match: self.words["point"].join(map(self._plain, match[0].split("."))),
@@ -61,10 +70,12 @@ class EastAsian(Reader):
 
     def number(self, written: str, place: Place) -> str | None:
         whole, _, decimals = written.replace(",", "").partition(".")
+        if "," in written and len(whole) > MOST_DIGITS:
+            return None
         if decimals:
             return self._plain(whole) + self.words["point"] + self.digits(decimals)
         is_padded = len(whole) == 2 and place.after[:1].isalpha()
-        if len(whole) > _MOST_DIGITS or (whole[0] == "0" and len(whole) > 1 and not is_padded):
+        if len(whole) > MOST_DIGITS or (whole[0] == "0" and len(whole) > 1 and not is_padded):
             return self.serial(whole)
         return self.numeral(int(whole), place)
 
@@ -79,8 +90,10 @@ class EastAsian(Reader):
             said = self.number(match["amount"], counted._replace(before=place.before + prefix))
         if said and match["low"]:
             said = self._range(match, said, counted._replace(before=place.before + prefix))
-        if not said or (match["currency"] and match["unit"]):
+        if not said or (match["currency"] and match["unit"]) or not self._is_minus(match, counted):
             return match[0]
+        if suffix and match["currency"] and place.after.startswith(suffix[-1]):
+            suffix = suffix[:-1]  # As in ¥500円.
         if prefix and prefix.strip()[-1] in place.before[-4:]:
             prefix = ""  # As in 時速60km/h.
         said = self.signed(match, prefix + said + match["scale"] + suffix)
@@ -90,6 +103,12 @@ class EastAsian(Reader):
             else said
         )
 
+    def _is_minus(self, match: Match, counted: Place) -> bool:
+        """Or there is no hyphen. After a name it is part of that: 歼-20."""
+        if match["sign"] != "-" or not counted.before[-1:].isalpha():
+            return True
+        return bool(_BEFORE_A_MINUS.match(counted.before[-1]) or re.match("摄氏度|度", counted.after))
+
     def _name(self, symbol: str | None) -> str:
         """With `{}` where the number goes."""
         if not symbol:
@@ -97,10 +116,10 @@ class EastAsian(Reader):
         if code := self.currencies.get(symbol):
             return "{}" + (self.money.get(code) or cldr.currency_name(self.code, code, 2))
         unit = self.units[symbol]
-        return self.unit_names.get(unit) or "".join(cldr.unit_name(self.code, unit, 2).split())
+        return self.unit_names.get(unit) or cldr.unit_name(self.code, unit, 2).replace(" ", self.space)
 
     def _plain(self, written: str) -> str:
-        is_code = len(written) > _MOST_DIGITS or written[0] == "0"
+        is_code = len(written) > MOST_DIGITS or written[0] == "0"
         return self.digits(written) if is_code else self.spell(int(written))
 
     def _fraction(self, match: Match) -> str | None:
@@ -113,7 +132,9 @@ class EastAsian(Reader):
         low, high = (
             float(match[name].replace(",", "")[:20]) if match[name] else 0 for name in ("low", "amount")
         )
-        if match["dash"] == "-" and (low >= high or not place.after[:1].isalpha()):
+        if match["dash"] == "-" and (
+            low >= high or not (place.after[:1].isalpha() or 1000 < low < high < 2100)
+        ):
             return None  # A score, an address or a part's number.
         first = self.number(match["low"], place)
         return first and first + self.words["to"] + said
@@ -129,6 +150,11 @@ class EastAsian(Reader):
             *[("second", second)] * bool(second),
         ]
         return self.say("".join(self.words[name].format(value) for name, value in parts))
+
+    def _root(self, match: Match) -> str:
+        said = self.words["root"] + match["top"]
+        said = self.words["fraction"].format(match["bottom"], said) if match["bottom"] else said
+        return self.signed(match, said)
 
     def _narrow(self, match: Match) -> str:
         if "Ⅰ" <= match[0] <= "Ⅻ":

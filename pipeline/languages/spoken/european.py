@@ -14,7 +14,7 @@ from pipeline.languages import rules_of
 from pipeline.languages.roman import ROMAN, roman_value
 from pipeline.languages.spoken import cldr
 from pipeline.languages.spoken.amounts import FRACTION, NUMBER, Amount
-from pipeline.languages.spoken.reader import Match, Place, Reader, Rule
+from pipeline.languages.spoken.reader import Match, Place, Reader, Rule, as_written
 from pipeline.languages.spoken.symbols import one_of
 
 HOUR = "(?P<hour>[01]?[0-9]|2[0-4])"
@@ -103,7 +103,7 @@ class European(Reader):
         if len(written) == 2 and match.lastgroup == "titles" and _MID_SENTENCE_NAME.search(place.before):
             return written  # An initial.
         said = self._expansions[match.lastgroup, written.replace(" ", "")]
-        if match.lastgroup == "abbreviations":
+        if match.lastgroup == "abbreviations" or not place.after:
             said += self.stop(match)
         return " " * place.before[-1:].isdecimal() + said + " " * place.after[:1].isalnum()
 
@@ -122,7 +122,8 @@ class European(Reader):
             *super().rules(),
             (rf"{HOUR}:{MINUTE}(?::(?P<second>[0-5][0-9]))?(?![0-9]|:[0-9])(?: ?h\b)?", self.time),
             # Versions, verses, sections and lists.
-            (r"[0-9]++(?:(?::[0-9]++)++|(?:[/-][0-9]++){2,}+)", lambda match: match[0]),
+            (r"[0-9]++(?:(?::[0-9]++)++|(?:[/-][0-9]++){2,}+)", as_written),
+            (rf"(?!{FRACTION}){NUMBER}/{NUMBER}", as_written),
             (rf"(?!{NUMBER}(?![.,]?[0-9]))[0-9]++(?:[.,][0-9]++){{2,}}+", self._list),
             (rf"{self.sign}(?:(?P<currency>{self.currency}) ?)?{amount}{scale}{unit}", self._quantity),
         ]
@@ -143,7 +144,7 @@ class European(Reader):
         return self.numeral(amount.value, place)
 
     def counted(self, value: int, unit: str, place: Place) -> str | None:
-        return self._with_noun(Amount(str(value)), place, functools.partial(self._unit_name, unit))
+        return self.with_noun(Amount(str(value)), place, functools.partial(self._unit_name, unit))
 
     def inflect(self, forms: str, count: float) -> str:
         """`forms` are for one, for others, and in Russian for many."""
@@ -184,7 +185,7 @@ class European(Reader):
         if symbol in self.currencies and not match["scale"] and 0 < len(amount.decimals) <= 2:
             said = self._price(amount, self.currencies[symbol], place)
         else:
-            said = self._with_noun(amount, place, functools.partial(self._noun, amount, match))
+            said = self.with_noun(amount, place, functools.partial(self._noun, amount, match))
         if said and match["low"]:
             said = self._range(Amount.parse(match["low"]), amount, said, match)
         if said and match["per"]:
@@ -195,7 +196,15 @@ class European(Reader):
     def is_doubtful(self, amount: Amount, match: Match) -> bool:
         """`$1,500` may be written as in English, and `3rd` has an ending of another language."""
         is_grouped = amount.mark == "," and len(amount.decimals) == 3 and amount.value > 0
-        return bool((is_grouped and match["currency"]) or re.match("[a-zа-я]{2}", Place.of(match).after))
+        if (is_grouped and match["currency"] and not match["scale"]) or (
+            amount.is_code and not match["amount"].isdecimal()
+        ):
+            return True
+        after = Place.of(match).after
+        return bool(
+            re.match(r"[a-zа-я]{2}|\.?[ºªᵉ]", after)
+            or (after[:1] == "-" and not (amount.is_whole and not match["low"]))
+        )
 
     def per(self, unit: str) -> str | None:
         return f"{self.words['per']} {unit}"
@@ -218,7 +227,7 @@ class European(Reader):
             name = self.of(name)
         return f"{scale} {name}".strip()
 
-    def _with_noun(self, amount: Amount, place: Place, noun_for: Callable[[float], str]) -> str | None:
+    def with_noun(self, amount: Amount, place: Place, noun_for: Callable[[float], str]) -> str | None:
         noun = noun_for(self.count(amount, place))
         said = self.amount(amount, place.counting(noun))
         return said and f"{said} {noun}".strip().replace("' ", "'")
@@ -237,10 +246,10 @@ class European(Reader):
         parts = []
         if amount.value or not cents:
             parts.append(
-                self._with_noun(Amount(amount.whole), place, functools.partial(self._money_name, code))
+                self.with_noun(Amount(amount.whole), place, functools.partial(self._money_name, code))
             )
         if cents:
-            parts.append(self._with_noun(Amount(str(cents)), place, functools.partial(self.inflect, name)))
+            parts.append(self.with_noun(Amount(str(cents)), place, functools.partial(self.inflect, name)))
         return f" {self.words.get('with', '')} ".join(filter(None, parts)) if all(parts) else None
 
     def _unit_name(self, unit: str, count: float) -> str:
@@ -298,7 +307,7 @@ class European(Reader):
         whole, titles, labels = (one_of(found).replace(r"\ ", " ?") for found in self._tables.values())
         return re.compile(
             rf"(?<![^\W\d]|[.'’-])(?:(?P<abbreviations>{whole})(?!\w)"
-            rf"|(?P<titles>{titles})(?= (?:d[eu] |d['’]|l[ae] )?[A-ZÀ-Ý\U000f0000-\U0010fffd])"
+            rf"|(?P<titles>{titles})(?:(?<=\w\w\.)(?!\w)|(?= (?:d[eu] |d['’]|l[ae] )?[A-ZÀ-Ý\U000f0000-\U0010fffd]))"
             rf"|(?P<labels>{labels})(?= ?[0-9]| [IVX]+\b))"
         )
 

@@ -36,6 +36,13 @@ _TELEPHONE = (
     r"|0[0-9]{2,4}[ /-][0-9]{4,8})(?![0-9])"
 )
 
+# Letters and digits by turns, as in `R2D2`. `14h30` and `5km2` are none.
+_CODE = r"(?:(?<=[A-Za-z])[0-9]++[A-Za-z]|[0-9]++(?![hx]|[ck]?m[23]\b)[A-Za-z]++[0-9])[0-9A-Za-z]*+"
+
+
+def as_written(match: Match) -> str:
+    return match[0]
+
 
 class Place(NamedTuple):
     """The text on both sides of a number."""
@@ -109,7 +116,11 @@ class Reader:
         return text
 
     def rules(self) -> list[Rule]:
-        return [(_TELEPHONE, self._telephone), (r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?!\.?[0-9])", self._dotted)]
+        return [
+            (_TELEPHONE, self._telephone),
+            (r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?!\.?[0-9])", self._dotted),
+            (_CODE, as_written),
+        ]
 
     def spell(self, value: int, form: str = "numbering") -> str:
         return cldr.spell(self.code, value, form)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import ClassVar
 
 from pipeline.languages.spoken.amounts import Amount
 from pipeline.languages.spoken.european import DAY, HOUR, MINUTE, European
 from pipeline.languages.spoken.reader import Match, Place, Rule
 
-ORDINAL = r"(?P<number>[1-9][0-9]{0,3})"
+_ORDINAL = r"(?<![0-9][ .])(?P<number>[1-9][ .]?[0-9]{3}|[1-9][0-9]{0,2})"
 _LAST_ORDINAL_NAME = 10
 
 
@@ -38,7 +39,10 @@ class Romance(European):
             (rf"{DAY}(?:\.?[º°]|er)? (?:de )?(?P<name>{self.month}){year}", self._named_date),
             (rf"{HOUR}(?:h| h |\.(?=.. ?h\b)){MINUTE}(?![0-9])(?: ?(?:h|min)\b)?", self.time),
             (rf"{HOUR}\.{MINUTE}(?![0-9]| ?%)", self._time_with_a_stop),
-            (rf"{ORDINAL}\.?(?P<ending>[ºª°]|ᵉʳ|er|[oa]s?|[ᵒᵃ]ˢ?)(?!\w| ?[CF]\b)", self._marked_ordinal),
+            (
+                rf"{_ORDINAL}\.?(?P<ending>[ºª°]|ᵉʳ|er|(?:e?r|[dtmvn])?[oa]s?|[ᵒᵃ]ˢ?)(?!\w| ?[CF]\b)",
+                self._marked_ordinal,
+            ),
             *super().rules(),
         ]
 
@@ -80,17 +84,20 @@ class Romance(European):
         return self.plain(written) if len(written) <= 3 else self.digits(written)
 
     def fraction(self, amount: Amount, place: Place) -> str | None:
-        if amount.is_half and (amount.value or self.has_noun(place)):
-            gender = self.has_noun(place) and self.is_feminine(place)
-            part = None if gender is None else self.halves[gender]
-        else:
-            part = (
-                f"{self.spell(amount.top, 'cardinal-masculine')} {self.part(amount.bottom, amount.top > 1)}"
-            )
+        rest = self._rest(amount, place)
         if not amount.value:
-            return part
-        whole = self.numeral(amount.value, place)
-        return whole and part and f"{whole} {self.words['and']} {part}"
+            return rest
+        whole = self.spell(amount.value, "cardinal-feminine" if self.is_feminine(place) else "numbering")
+        return rest and f"{whole} {self.words['and']} {rest}"
+
+    def with_noun(self, amount: Amount, place: Place, noun_for: Callable[[float], str]) -> str | None:
+        """A unit comes between a number and its fraction: `un metro y medio`."""
+        noun = noun_for(1)
+        if not (amount.top and amount.value and noun.isalpha() and amount.top < amount.bottom):
+            return super().with_noun(amount, place, noun_for)
+        whole = super().with_noun(Amount(amount.whole), place, noun_for)
+        rest = self._rest(amount, place.counting(noun))
+        return whole and rest and f"{whole} {self.words['and']} {rest}"
 
     def part(self, bottom: int, several: bool) -> str:
         name = self.parts.get(bottom) or self.ordinal(bottom)
@@ -123,6 +130,13 @@ class Romance(European):
     def regnal(self, value: int, feminine: bool) -> str:
         return self.ordinal(value, feminine) if value <= _LAST_ORDINAL_NAME else self.spell(value)
 
+    def _rest(self, amount: Amount, place: Place) -> str | None:
+        """What is less than a whole."""
+        if amount.is_half and (amount.value or self.has_noun(place)):
+            gender = self.has_noun(place) and self.is_feminine(place)
+            return None if gender is None else self.halves[gender]
+        return f"{self.spell(amount.top, 'cardinal-masculine')} {self.part(amount.bottom, amount.top > 1)}"
+
     def _knows_the_noun(self, place: Place) -> bool:
         """`parte` and `libro` are ordinary words too."""
         return self.has_noun(place) and self.is_plural(place.following)
@@ -140,10 +154,10 @@ class Romance(European):
         return self.time(match) if re.fullmatch(self.before_an_hour, Place.of(match).previous) else None
 
     def _marked_ordinal(self, match: Match) -> str | None:
-        value, ending, place = int(match["number"]), match["ending"], Place.of(match)
+        value, ending, place = Amount.parse(match["number"]).value, match["ending"], Place.of(match)
         if ending == "°" and not (self.has_noun(place) and self._by_article(place) is False):
             return None  # Degrees.
-        feminine = ending[0] in "ªaᵃ"
+        feminine = ending.rstrip("sˢ")[-1] in "ªaᵃ"
         if ending in ("er", "ᵉʳ"):
             return self.ordinal(value).removesuffix("o")
         if ending[-1] in "sˢ":
