@@ -22,12 +22,13 @@ _POWERS = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9
 _VALUES = {name: str(value) for name, value in _NAMED.items()} | dict.fromkeys(["and", "point", *_POWERS], "")
 _PLAIN = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?")
 _WHOLE = re.compile(r"([1-9][0-9]{0,2}(?:,[0-9]{3}){1,3}|[1-9][0-9]{0,11})(?:st|nd|rd|th)?")
+_IN_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[.,][0-9]{3}){1,3}|[1-9][0-9]{0,11}")
 _LONGEST_READING = 20
 """Words for twelve digits. More are a loop, which is slow to group and is found as added words."""
 
 
 def misread(written: Sequence[str], heard: Sequence[str]) -> bool:
-    """True only where both are nothing but a number, in figures or English words, and their digits differ.
+    """True only where both are nothing but a number, in figures or words, and their digits differ.
 
     `1984`, `nineteen eighty-four` and `one thousand nine hundred and eighty-four` agree. Zeros count in
     whole numbers alone, since `3.50` and `007` may be read without theirs.
@@ -36,12 +37,22 @@ def misread(written: Sequence[str], heard: Sequence[str]) -> bool:
         return False
     ours, theirs = _digits(written), _digits(heard)
     if not ours or not theirs:
-        return False
+        return _differs_in_another_language(written, heard) or _differs_in_another_language(heard, written)
     return ours != theirs or _differs_in_zeros(written, heard) or _differs_in_zeros(heard, written)
 
 
 def is_number_word(word: str) -> bool:
     return word.lower() in _VALUES
+
+
+def _differs_in_another_language(figures: Sequence[str], reading: Sequence[str]) -> bool:
+    """A spoken form has words where a recogniser writes figures. Only whole numbers are compared."""
+    if len(figures) != 1 or not _IN_THOUSANDS.fullmatch(figures[0]) or not reading or _digits(reading):
+        return False
+    from pipeline.languages.spoken.values import values_of  # English alone has no need of its data.
+
+    values = values_of(" ".join(reading))
+    return bool(values) and int(re.sub("[.,]", "", figures[0])) not in values
 
 
 def _digits(words: Sequence[str]) -> str:

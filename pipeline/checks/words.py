@@ -30,6 +30,12 @@ _ROMAN = re.compile(r"(?=..|[VX])M{0,3}(CM|CD|D?C{0,3})(XC|XL|L?X{0,3})(IX|IV|V?
 _ABBREVIATION = re.compile(
     r"[b-df-hj-np-tv-xz]{2,4}|etc|prof|capt|col|gen|rev|hon|esq|viz|vol|ave|oz|usw|mme|mlle|sra"
 )
+_READ_AS_A_WORD = {"fr": "[IM]|[IVX]+(?:er|è?re|(?:[èe]m)?e)", "es": "[DI]"} | dict.fromkeys(
+    ["de", "it", "pt", "ru"], "I"
+)
+"""What a spoken form writes out and a recogniser does not: `M.`, `Pedro I`, `XIXe`."""
+# The sign is said after the millions.
+_SIGN_BEFORE_MILLIONS = re.compile(r"(?:\bR|\bUS)?([$€£¥]) ?([0-9][0-9.,]{0,20} (?:[MmBb]|tr)il\w*)")
 _TAG_SOUNDS = 10
 """The most that a recogniser writes for a laugh or a sigh, repeats aside."""
 _CAPITALS = re.compile(r"[A-Z]{2,}")
@@ -93,6 +99,8 @@ class Word(NamedTuple):
 def split_words(text: str, language: str | None) -> list[Word]:
     """In a script without spaces, each character is a word."""
     text = _APOSTROPHE.sub("", unicodedata.normalize("NFKC", text))
+    if language != "en":
+        text = _SIGN_BEFORE_MILLIONS.sub(r"\2 \1", text)
     tags = [(range(*tag.span()), 0) for tag in sound_tags().finditer(text)] + pronunciations(text)
     if text.isupper():
         text = _lower_but_numerals(text)
@@ -130,6 +138,8 @@ def _word(text: str, language: str | None) -> Word:
     if _ROMAN.fullmatch(text):
         return Word(text, "", least=2, most=8 * len(text) + 6)
     sounds = _sounds(text, language)
+    if language in _READ_AS_A_WORD and re.fullmatch(_READ_AS_A_WORD[language], text):
+        return Word(text, sounds, most=6 * len(text) + 2, leeway=len(sounds))
     if _ABBREVIATION.fullmatch(text.lower()):
         return Word(text, sounds, most=7 + 5 * text.lower().count("w"), leeway=1)
     if text.isupper() and 2 <= len(text) <= 5:

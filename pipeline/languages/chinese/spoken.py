@@ -9,8 +9,10 @@ from pipeline.languages.spoken.reader import Match, Place, Rule
 from pipeline.languages.spoken.symbols import CURRENCIES, table
 
 _TAKES_LIANG = re.compile(
-    " ?(?!年[级級]|分之|次方|[点點][0-9]+(?![0-9分]))[个個位名人只隻条條张張本件次天年周週岁歲点點倍种種家台辆輛部块塊元角毛斤米克吨噸杯瓶份"
-    "套双雙对對场場项項座间間架艘枚颗顆支把片篇首句遍趟封所秒百千万萬亿億]| ?(?:小[时時]|分[钟鐘]|公[里斤顷頃]|[美欧歐]元|英[镑鎊里])"
+    " ?(?!年[级級]|分之|次方|[点點][0-9]+(?![0-9分]))[个個位名人只隻条條张張本件次天年周週岁歲点點倍种"
+    "種家台辆輛部块塊元角毛斤米克吨噸杯瓶份"
+    "套双雙对對场場项項座间間架艘枚颗顆支把片篇首句遍趟封所秒百千万萬亿億]| ?(?:小[时時]|分[钟鐘]|"
+    "公[里斤顷頃]|[美欧歐]元|英[镑鎊里])"
 )
 _NAMES_SOMETHING = re.compile(
     "(?:电话|電話|手机|手機|号码|號碼|邮编|郵編|编号|編號|[拨撥]打|房[间間]|QQ)[号號码碼是为為:： ]{0,3}$"
@@ -21,7 +23,8 @@ class Chinese(EastAsian):
     code, country, scales = "zh", "cn|tw", "百千万萬亿億"
     signs = table("+=加; −=减; ×=乘; ==等于; .=点; @=艾特; /=斜杠; :=冒号; -=横杠; _=下划线")
     words = table("""
-        point=点; to=到; and=又; root=根号; fraction={}分之{}; per={}每{}; date={}年{}月{}日; hour={}点; minute={}分; second={}秒
+        point=点; to=到; and=又; root=根号; fraction={}分之{}; per={}每{}; date={}年{}月{}日; hour={}点;
+        minute={}分; second={}秒
     """)
     unit_names = table("concentr-percent=百分之{}; concentr-permille=千分之{}; duration-second={}秒")
     currencies = CURRENCIES | table("¥|￥|RMB=CNY")

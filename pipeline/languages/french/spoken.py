@@ -14,31 +14,36 @@ _ENDING = "(?:ers?|è?res?|ᵉʳ|ʳᵉ|(?:i?[èe]m)?es?|ᵉˢ?|nde?s?)"
 
 class French(Romance):
     code, country, between = "fr", "fr", "entre"
-    signs = table(
-        "+=plus; −=moins; ×=fois; ==égale; .=point; @=arobase; /=slash; :=deux-points; -=tiret; _=tiret bas; &=et"
-    )
+    signs = table("""
+        +=plus; −=moins; ×=fois; ==égale; .=point; @=arobase; /=slash; :=deux-points; -=tiret; _=tiret bas;
+        &=et
+    """)
     words = table("to=à; and=et; per=par; of=de; comma=virgule; point=point")
-    units = UNITS | table(
-        "mn=duration-minute; Ko=digital-kilobyte; Mo=digital-megabyte; Go=digital-gigabyte; To=digital-terabyte"
-    )
+    units = UNITS | table("""
+        mn=duration-minute; Ko=digital-kilobyte; Mo=digital-megabyte; Go=digital-gigabyte;
+        To=digital-terabyte
+    """)
     currencies = CURRENCIES | table("fr.=FRF")
     money = table("USD=dollar,dollars; GBP=livre,livres; JPY=yen,yens; FRF=franc,francs; RUB=rouble,roubles")
     cents = table("*=centime,centimes; USD=cent,cents; GBP=penny,pence")
     scales = table("Md|Mds|Mrd=milliard,milliards")
     scale_words = "(?:milli(?:on|ard)|billion)s?"
     abbreviations = table("""
-        etc.=et cetera; c.-à-d.|c-à-d=c'est-à-dire; av. J.-C.=avant Jésus-Christ; apr. J.-C.|ap. J.-C.=après Jésus-Christ;
-        p. ex.=par exemple; s.v.p.|SVP=s'il vous plaît; Cie|Cⁱᵉ=compagnie; Mme|Mᵐᵉ=madame; Mmes|Mᵐᵉˢ=mesdames;
-        Mlle|Mˡˡᵉ=mademoiselle; Mlles|Mˡˡᵉˢ=mesdemoiselles; Mgr|Mᵍʳ=monseigneur; Dʳ=docteur; Dʳˢ=docteurs;
-        Dʳᵉ=docteure; Dʳᵉˢ=docteures
+        etc.=et cetera; c.-à-d.|c-à-d=c'est-à-dire; av. J.-C.=avant Jésus-Christ;
+        apr. J.-C.|ap. J.-C.=après Jésus-Christ; p. ex.=par exemple; s.v.p.|SVP=s'il vous plaît;
+        Cie|Cⁱᵉ=compagnie; Mme|Mᵐᵉ=madame; Mmes|Mᵐᵉˢ=mesdames; Mlle|Mˡˡᵉ=mademoiselle;
+        Mlles|Mˡˡᵉˢ=mesdemoiselles; Mgr|Mᵍʳ=monseigneur; Dʳ=docteur; Dʳˢ=docteurs; Dʳᵉ=docteure;
+        Dʳᵉˢ=docteures
     """)
     titles = table("M.=monsieur; MM.=messieurs; Dr|Dr.=docteur; Pr|Pr.=professeur; bd|bd.=boulevard")
     labels = table("""
-        n°|nº|nᵒ=numéro; nᵒˢ=numéros; p.=page; pp.=pages; chap.=chapitre; fig.=figure; §=paragraphe; env.=environ
+        n°|nº|nᵒ=numéro; nᵒˢ=numéros; p.=page; pp.=pages; chap.=chapitre; fig.=figure; §=paragraphe;
+        env.=environ
     """)
     numbered = "numéro|page|article|scène|volume|figure|paragraphe|titre|section|annexe|an|verset"
     feminine = (
-        r"(?:heure|minute|\w*seconde|semaine|année|journée|nuit|personne|femme|fille|page|ligne|tonne|livre(?=s)|"
+        r"(?:heure|minute|\w*seconde|semaine|année|journée|nuit|personne|femme|fille|page|ligne|tonne|"
+        r"livre(?=s)|"
         r"lieue|place|pièce|ville|maison|tasse|cuill[eè]re|cuillerée|pincée|gousse|\w*calorie|once|roupie|"
         r"couronne|victime|étoile|\w+[st]ion|\w+[ae]nce|\w+ette|\w{3,}ité)s?|fois|voix"
     )
@@ -49,8 +54,10 @@ class French(Romance):
     )
     feminine_articles, masculine_articles = "la|une|cette|sa", "le|du|au|un|ce"
     not_nouns = (
-        "[aà]|aux?|avec|ces?|dans|de?|des|du|elles?|en|est|et|ils?|jusqu|l|la|les?|leurs?|mais|nous|on|ont|ou|où|"
-        "par|plus(?:ieurs)?|puis|qu[ei]?|sans|se?|ses|sont|sous|sur|une?|vers|vous|après|alors|bis|depuis|lors"
+        "[aà]|aux?|avec|ces?|dans|de?|des|du|elles?|en|est|et|ils?|jusqu|l|la|les?|leurs?|mais|nous|on|"
+        "ont|ou|où|"
+        "par|plus(?:ieurs)?|puis|qu[ei]?|sans|se?|ses|sont|sous|sur|une?|vers|vous|après|alors|bis|"
+        "depuis|lors"
     )
     before_a_year = "en|de|depuis|vers|dès|année|an|avant|après|entre|et|à"
     kings = (
@@ -60,7 +67,7 @@ class French(Romance):
     queens = "[eé]li[sz]abeth|catherine|marie|isabelle|jeanne"
     before_an_hour = "(?!)"
     halves = ("demi", "demie")
-    parts = {2: "demi", 3: "tiers", 4: "quart"}
+    parts = table("2=demi; 3=tiers; 4=quart")
 
     def rules(self) -> list[Rule]:
         return [

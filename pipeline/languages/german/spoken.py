@@ -17,17 +17,24 @@ _OWNER = "(?:k?ein|[msd]ein|ihr|unser|eur)"
 _TAKES_EN = f"[ai]m|vom|zu[mr]|beim|de[mns]|bis|(?:früh|spät|ausgehend)en|{_OWNER}e[mnrs]|(?:dies|jed)e[mn]"
 _TAKES_E = f"das|die|[ai]ns|aufs|fürs|{_OWNER}e|(?:dies|jed)e"
 _FEMININE = (
-    r"\w+(?:ung|heit|keit|schaft|ion|tät|rin)|\w*(?:stunde|minute|sekunde|woche|tonne|meile|kalorie|tasse|prise|"
+    r"\w+(?:ung|heit|keit|schaft|ion|tät|rin)|\w*(?:stunde|minute|sekunde|woche|tonne|meile|kalorie|"
+    r"tasse|prise|"
     r"seite|klasse|reihe|auflage|etage|szene|armee|runde|liga|nacht|sinfonie|symphonie|milliarde|mark|unze)"
 )
 _NEUTER = (
-    r"\w*(?:jahr|jahrhundert|jahrtausend|kapitel|buch|mal|kind|gramm|prozent|pfund|watt|volt|byte|hertz|regiment|"
+    r"\w*(?:jahr|jahrhundert|jahrtausend|kapitel|buch|mal|kind|gramm|prozent|pfund|watt|volt|byte|hertz|"
+    r"regiment|"
     r"stück|glas|bild|abenteuer)|grad|promille"
 )
-_MASCULINE = r"\w*(?:tag|monat|platz|stock|teil|akt|aufzug|abschnitt|gesang|meter|liter|krieg|dollar)|euro|cent|penny|fuß"
+_MASCULINE = (
+    r"\w*(?:tag|monat|platz|stock|teil|akt|aufzug|abschnitt|gesang|meter|liter|krieg|dollar)|euro|cent|"
+    r"penny|fuß"
+)
 _KINGS = (
-    "ludwig|karl|heinrich|friedrich|wilhelm|otto|konrad|franz|joseph|leopold|ferdinand|maximilian|philipp|georg|"
-    "eduard|richard|peter|nikolaus|alexander|napoleon|paul|johannes|pius|leo|benedikt|gregor|clemens|ramses|august"
+    "ludwig|karl|heinrich|friedrich|wilhelm|otto|konrad|franz|joseph|leopold|ferdinand|maximilian|"
+    "philipp|georg|"
+    "eduard|richard|peter|nikolaus|alexander|napoleon|paul|johannes|pius|leo|benedikt|gregor|clemens|"
+    "ramses|august"
 )
 _QUEENS = "eli[sz]abeth|katharina|maria|isabella"
 
@@ -36,11 +43,13 @@ class German(European):
     code, country, between = "de", "de|at|ch", "zwischen"
     opens_a_sentence = rf"(?:{OPENS_A_SENTENCE})(?:e[mnrs]?)?\b"
     signs = table("""
-        +=plus; −=minus; ×=mal; ==gleich; .=Punkt; @=at; /=Slash; :=Doppelpunkt; -=Bindestrich; _=Unterstrich; &=und
+        +=plus; −=minus; ×=mal; ==gleich; .=Punkt; @=at; /=Slash; :=Doppelpunkt; -=Bindestrich;
+        _=Unterstrich; &=und
     """)
     words = table("to=bis; and=und; per=pro; of=; comma=Komma; point=Punkt")
     units = UNITS | table("""
-        qm=area-square-meter; qkm=area-square-kilometer; Std.=duration-hour; Min.=duration-minute; Sek.=duration-second
+        qm=area-square-meter; qkm=area-square-kilometer; Std.=duration-hour; Min.=duration-minute;
+        Sek.=duration-second
     """)
     currencies = CURRENCIES | table("DM=DEM")
     money = table("USD=Dollar; GBP=Pfund; JPY=Yen; DEM=Mark; RUB=Rubel")
@@ -48,17 +57,21 @@ class German(European):
     scales = table("Mio.|Mio|Mill.=Million,Millionen; Mrd.|Mrd=Milliarde,Milliarden; Tsd.=tausend")
     scale_words = "[mb]illion(?:en)?|milliarden?"
     abbreviations = table("""
-        z. B.=zum Beispiel; d. h.=das heißt; Z. B.=Zum Beispiel; u. a.=unter anderem; usw.|u. s. w.=und so weiter; etc.=et cetera;
-        bzw.=beziehungsweise; ca.=circa; vgl.=vergleiche; evtl.=eventuell; ggf.=gegebenenfalls; inkl.=inklusive;
-        zzgl.=zuzüglich; z. T.=zum Teil; u. U.=unter Umständen; v. a.=vor allem; i. d. R.=in der Regel;
-        v. Chr.=vor Christus; n. Chr.=nach Christus; Tel.=Telefon; Dr.=Doktor; Prof.=Professor; Hr.=Herr; Hrn.=Herrn;
+        z. B.=zum Beispiel; d. h.=das heißt; Z. B.=Zum Beispiel; u. a.=unter anderem;
+        usw.|u. s. w.=und so weiter; etc.=et cetera; bzw.=beziehungsweise; ca.=circa; vgl.=vergleiche;
+        evtl.=eventuell; ggf.=gegebenenfalls; inkl.=inklusive; zzgl.=zuzüglich; z. T.=zum Teil;
+        u. U.=unter Umständen; v. a.=vor allem; i. d. R.=in der Regel; v. Chr.=vor Christus;
+        n. Chr.=nach Christus; Tel.=Telefon; Dr.=Doktor; Prof.=Professor; Hr.=Herr; Hrn.=Herrn;
         Frl.=Fräulein; Mr.=Mister; Mrs.=Misses; Ms.=Miss
     """)
     titles = table("")
-    labels = table(
-        "Nr.=Nummer; S.=Seite; Abs.=Absatz; Art.=Artikel; Bd.=Band; Kap.=Kapitel; Abb.=Abbildung; §=Paragraf"
+    labels = table("""
+        Nr.=Nummer; S.=Seite; Abs.=Absatz; Art.=Artikel; Bd.=Band; Kap.=Kapitel; Abb.=Abbildung; §=Paragraf
+    """)
+    numbered = (
+        "nummer|seite|absatz|artikel|abbildung|paragra(?:f|ph)|szene|abschnitt|tabelle|platz|gleis|"
+        "zimmer|vers"
     )
-    numbered = "nummer|seite|absatz|artikel|abbildung|paragra(?:f|ph)|szene|abschnitt|tabelle|platz|gleis|zimmer|vers"
 
     def rules(self) -> list[Rule]:
         return [
@@ -152,7 +165,8 @@ class German(European):
             return match[0]
         if not re.fullmatch(ROMAN, match[2]):
             return match[0]
-        return f"{match[1]} {article} {self.spell(roman_value(match[2]), 'ordinal').title()}{ending}{self.stop(match)}"
+        nth = self.spell(roman_value(match[2]), "ordinal").title()
+        return f"{match[1]} {article} {nth}{ending}{self.stop(match)}"
 
     def _one(self, place: Place) -> str | None:
         """Before its noun, 1 is the article."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from pipeline.languages.spoken.amounts import Amount
 from pipeline.languages.spoken.reader import Match, Place, Rule
 from pipeline.languages.spoken.romance import Romance
 from pipeline.languages.spoken.symbols import UNITS, table
@@ -13,8 +12,8 @@ from pipeline.languages.spoken.symbols import UNITS, table
 class Italian(Romance):
     code, country, between = "it", "it", "tra"
     signs = table("""
-        +=più; −=meno; ×=per; ==uguale; .=punto; @=chiocciola; /=slash; :=due punti; -=trattino; _=trattino basso;
-        &=e commerciale
+        +=più; −=meno; ×=per; ==uguale; .=punto; @=chiocciola; /=slash; :=due punti; -=trattino;
+        _=trattino basso; &=e commerciale
     """)
     words = table("to=a; and=e; with=e; per=per; of=di; comma=virgola; point=punto")
     # `ha` is a verb.
@@ -27,15 +26,15 @@ class Italian(Romance):
     scale_words = "milion[ei]|miliard[oi]|mila"
     abbreviations = table("""
         ecc.|etc.=eccetera; a. C.=avanti Cristo; d. C.=dopo Cristo; ad es.=ad esempio; p. es.=per esempio;
-        cfr.=confronta; dip.=dipartimento; tel.=telefono; sig.ra=signora; sig.na=signorina; dott.ssa|dr.ssa=dottoressa;
-        prof.ssa=professoressa; p.za|p.zza=piazza; v.le=viale; c.so=corso
+        cfr.=confronta; dip.=dipartimento; tel.=telefono; sig.ra=signora; sig.na=signorina;
+        dott.ssa|dr.ssa=dottoressa; prof.ssa=professoressa; p.za|p.zza=piazza; v.le=viale; c.so=corso
     """)
-    titles = table(
-        "sig.=signor; sigg.=signori; dott.|dr.=dottor; avv.=avvocato; ing.=ingegner; mons.=monsignor"
-    )
-    labels = table(
-        "n.|n°|nº|nr.=numero; pag.|p.=pagina; pagg.|pp.=pagine; cap.=capitolo; art.=articolo; fig.=figura"
-    )
+    titles = table("""
+        sig.=signor; sigg.=signori; dott.|dr.=dottor; avv.=avvocato; ing.=ingegner; mons.=monsignor
+    """)
+    labels = table("""
+        n.|n°|nº|nr.=numero; pag.|p.=pagina; pagg.|pp.=pagine; cap.=capitolo; art.=articolo; fig.=figura
+    """)
     numbered = "numero|pagina|articolo|scena|volume|tomo|figura|titolo|sezione|secolo|canto"
     feminine = r"(?!(?:poeta|pianeta|\w+(?:ista|ma))$)\w{2,}a|\w+[sz]ione|notte|libbra"
     masculine = (
@@ -43,17 +42,22 @@ class Italian(Romance):
     )
     feminine_articles = "la|(?:del|al|nel|dal|sul)la"
     masculine_articles = "il|del|al|nel|dal|sul|un|suo"
-    not_nouns = "a|ad|al|alla|che|con|da|dal|del|della|di|e|ed|è|era|fu|ha|il|in|la|le|lo|ma|nel|non|o|per|percento|si|su|una?"
+    not_nouns = (
+        "a|ad|al|alla|che|con|da|dal|del|della|di|e|ed|è|era|fu|ha|il|in|la|le|lo|ma|nel|non|o|per|"
+        "percento|si|su|una?"
+    )
     before_a_year = "(?!)"
     kings = (
-        "carlo|filippo|ferdinando|alfonso|luigi|enrico|giovanni|paolo|pio|leone|benedetto|gregorio|clemente|pietro|"
-        "emanuele|umberto|giorgio|edoardo|riccardo|guglielmo|federico|nicola|alessandro|napoleone|francesco|giulio|"
+        "carlo|filippo|ferdinando|alfonso|luigi|enrico|giovanni|paolo|pio|leone|benedetto|gregorio|"
+        "clemente|pietro|"
+        "emanuele|umberto|giorgio|edoardo|riccardo|guglielmo|federico|nicola|alessandro|napoleone|"
+        "francesco|giulio|"
         "bonifacio|innocenzo|sisto|urbano|cosimo|ottone|giacomo|amedeo|ramses"
     )
     queens = "elisabetta|caterina|maria|giovanna|isabella"
     before_an_hour = "(?:d?al)le|ore"
     halves = ("mezzo", "mezza")
-    parts = {2: "mezzo"}
+    parts = table("2=mezzo")
 
     def rules(self) -> list[Rule]:
         return [

@@ -18,11 +18,12 @@ _RANGE = re.compile(
 class Japanese(EastAsian):
     code, country, scales = "ja", "jp", "百千万億兆"
     signs = table("""
-        +=プラス; −=マイナス; ×=かける; ==イコール; .=ドット; @=アット; /=スラッシュ; :=コロン; -=ハイフン; _=アンダーバー
+        +=プラス; −=マイナス; ×=かける; ==イコール; .=ドット; @=アット; /=スラッシュ; :=コロン; -=ハイフン;
+        _=アンダーバー
     """)
     words = table("""
-        point=点; to=から; and=と; root=ルート; fraction={}分の{}; per={}毎{}; date={}年{}月{}日; hour={}時; minute={}分;
-        second={}秒
+        point=点; to=から; and=と; root=ルート; fraction={}分の{}; per={}毎{}; date={}年{}月{}日; hour={}時;
+        minute={}分; second={}秒
     """)
     unit_names = table("temperature-celsius={}度")
     money = table("JPY=円; USD=ドル; GBP=ポンド; KRW=ウォン; CNY=元")

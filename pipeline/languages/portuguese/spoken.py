@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pipeline.languages.spoken.amounts import Amount
 from pipeline.languages.spoken.reader import Place
 from pipeline.languages.spoken.romance import Romance
 from pipeline.languages.spoken.symbols import table
@@ -11,7 +10,8 @@ from pipeline.languages.spoken.symbols import table
 class Portuguese(Romance):
     code, country, between, in_a_date = "pt", "br|pt", "entre", " de "
     signs = table("""
-        +=mais; −=menos; ×=vezes; ==igual a; .=ponto; @=arroba; /=barra; :=dois pontos; -=hífen; _=sublinhado; &=e
+        +=mais; −=menos; ×=vezes; ==igual a; .=ponto; @=arroba; /=barra; :=dois pontos; -=hífen;
+        _=sublinhado; &=e
     """)
     words = table("to=a; and=e; with=e; per=por; of=de; comma=vírgula; point=ponto")
     money = table("USD=dólar,dólares; GBP=libra,libras; JPY=iene,ienes; BRL=real,reais; EUR=euro,euros")
@@ -20,12 +20,13 @@ class Portuguese(Romance):
     scale_words = "(?:mil )?(?:m|b|tr)il[hi](?:ão|ões)|mil"
     abbreviations = table("""
         etc.=et cetera; a. C.=antes de Cristo; d. C.=depois de Cristo; p. ex.=por exemplo;
-        V. Exa.|V. Ex.ª=Vossa Excelência; aprox.=aproximadamente; cia.=companhia; ltda.=limitada; tel.=telefone
+        V. Exa.|V. Ex.ª=Vossa Excelência; aprox.=aproximadamente; cia.=companhia; ltda.=limitada;
+        tel.=telefone
     """)
     titles = table("""
         sr.=senhor; sra.|sr.ª=senhora; srs.=senhores; srta.=senhorita; dr.=doutor; dra.|dr.ª=doutora;
-        prof.=professor; profa.|prof.ª=professora; eng.=engenheiro; exmo.=excelentíssimo; exma.=excelentíssima;
-        sta.=santa; sto.=santo; av.=avenida
+        prof.=professor; profa.|prof.ª=professora; eng.=engenheiro; exmo.=excelentíssimo;
+        exma.=excelentíssima; sta.=santa; sto.=santo; av.=avenida
     """)
     labels = table("""
         n.º|nº|n°|núm.=número; pág.|p.=página; págs.|pp.=páginas; cap.=capítulo; art.=artigo; vol.=volume;
@@ -36,28 +37,35 @@ class Portuguese(Romance):
         r"(?!(?:dia|mapa|poeta|planeta|cometa|atleta|idioma|clima|tema|guarda|colega|indígena|pirata|guia|"
         r"\w*grama|\w+(?:ista|[eo]ma|crata|nauta|cida|ita))s?$)\w{2,}as?|(?!cora)\w+[çs](?:ão|ões)|"
         r"\w+(?:dade|tude)s?|\w+age(?:m|ns)|(?:vez|mulher|flor|cor|colher)(?:es)?|"
-        r"(?:mão|foto|moto|tribo|noite|parte|classe|espécie|morte|frase|série|lei|visita|árvore|equipe|fase)s?"
+        r"(?:mão|foto|moto|tribo|noite|parte|classe|espécie|morte|frase|série|lei|visita|árvore|equipe|"
+        r"fase)s?"
     )
     masculine = (
-        r"(?!(?:modelo|rádio)s?$)\w+[^ã]os?|\w+(?:dor|tor)(?:es)?|\w*il[hi](?:ão|ões)|m[eê]s(?:es)?|rea(?:l|is)|"
-        r"(?:dia|mapa|planeta|idioma|tema|problema|sistema|poema|\w*grama|habitante|pé|grau|iene|hectare|filme|"
+        r"(?!(?:modelo|rádio)s?$)\w+[^ã]os?|\w+(?:dor|tor)(?:es)?|\w*il[hi](?:ão|ões)|m[eê]s(?:es)?|"
+        r"rea(?:l|is)|"
+        r"(?:dia|mapa|planeta|idioma|tema|problema|sistema|poema|\w*grama|habitante|pé|grau|iene|hectare|"
+        r"filme|"
         r"\w*(?:byte|watt|volt)|gol|pêni|pence|newton)s?|(?:dólar|país|lugar)(?:es)?|home(?:m|ns)"
     )
     feminine_articles = "[dn]as?|[aà]s|à|pelas?|estas|outras|suas"
     masculine_articles = "[adn]?os?|pelos?|estes|outros|seus"
     not_nouns = (
-        "[aà]s?|aos?|antes|após|até|com|como|d[aeo]s?|depois|e|é|el[ea]s?|em|entre|era|foi|mais|mas|menos|muit[oa]s|"
-        "n[ao]s?|os?|ou|outr[oa]s|para|pel[ao]s?|por|quando|que|se|sem|seus|sobre|suas|uma?|vári[oa]s|tod[oa]s"
+        "[aà]s?|aos?|antes|após|até|com|como|d[aeo]s?|depois|e|é|el[ea]s?|em|entre|era|foi|mais|mas|"
+        "menos|muit[oa]s|"
+        "n[ao]s?|os?|ou|outr[oa]s|para|pel[ao]s?|por|quando|que|se|sem|seus|sobre|suas|uma?|vári[oa]s|"
+        "tod[oa]s"
     )
     before_a_year = "em|de|desde|até|ano|entre|e|a"
     kings = (
-        "carlos|filipe|felipe|fernando|afonso|lu[ií][sz]|henrique|joão|paulo|pio|leão|bento|gregório|clemente|pedro|"
-        "manuel|josé|sancho|jorge|eduardo|ricardo|guilherme|frederico|nicolau|alexandre|napoleão|francisco|ramsés"
+        "carlos|filipe|felipe|fernando|afonso|lu[ií][sz]|henrique|joão|paulo|pio|leão|bento|gregório|"
+        "clemente|pedro|"
+        "manuel|josé|sancho|jorge|eduardo|ricardo|guilherme|frederico|nicolau|alexandre|napoleão|"
+        "francisco|ramsés"
     )
     queens = "isabel|elizabeth|catarina|maria|joana"
     before_an_hour = "às"
     halves = ("meio", "meia")
-    parts = {2: "meio", 3: "terço"}
+    parts = table("2=meio; 3=terço")
 
     def decimals(self, written: str) -> str:
         return self.plain(written) if len(written) <= 2 else self.digits(written)

@@ -1,8 +1,11 @@
-"""The case and gender of a Russian number, where the words beside it show them."""
+"""A Russian number in its case and gender, where the words beside it show them."""
 
 from __future__ import annotations
 
+import functools
 import re
+
+from num2words import num2words
 
 from pipeline.languages.spoken.reader import Place
 
@@ -23,11 +26,25 @@ _VERB = (
 _LIKE_A_VERB = (
     r"\w*(?:ость|част|результат|бюджет|совет|комитет|материал|числ|начал|цел|сил|сторон|стран|мест)\w?"
 )
-_MEASURED = "(?:длин|высот|ширин|глубин|масс|толщин)ой|(?:площад|стоимост|скорост|мощност)ью|(?:вес|объ[её]м|размер)ом"
+_MEASURED = (
+    "(?:длин|высот|ширин|глубин|масс|толщин)ой|(?:площад|стоимост|скорост|мощност)ью|(?:вес|объ[её]м|"
+    "размер)ом"
+)
 _NOT_NOUNS = "и|или|а|но|в|во|на|из|от|до|по|с|со|к|у|за|для|не|же|это|был[аои]?|плюс|минус|равно"
 _LISTED = re.compile(r"(?:[0-9]{1,4}|[IVX]{1,5})(?:-\w{1,2})?(?:, | ?[-–—] ?| и | или )$")
 _MASCULINE = "рубль|день|путь|пути|месяц|житель|автомобиль|юань|джоуль|паскаль|мужчин[аы]"
 _FEMININE = "ночь|часть|треть|четверть|дверь|жизнь|степень"
+
+
+@functools.lru_cache(maxsize=8192)
+def in_words(value: int, to: str = "cardinal", case: str = "n", gender: str = "m") -> str:
+    """`gender` is m, f, n, or p for the plural. CLDR's ordinals have faults, so these are num2words'."""
+    said = num2words(value, lang="ru", to=to, case=case, gender=gender, plural=gender == "p", animate=False)
+    return re.sub(r"^одн\w+ (?=тысяч)", "", said)
+
+
+def ordinal(value: int, case: str = "n", gender: str = "m") -> str:
+    return in_words(value, "ordinal", case, gender)
 
 
 def preposition(place: Place) -> str:

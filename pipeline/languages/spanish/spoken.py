@@ -14,15 +14,17 @@ from pipeline.languages.spoken.symbols import CURRENCIES, UNITS, table
 class Spanish(Romance):
     code, country, between, in_a_date = "es", "es|mx", "entre", " de "
     signs = table("""
-        +=más; −=menos; ×=por; ==es igual a; .=punto; @=arroba; /=barra; :=dos puntos; -=guion; _=guion bajo; &=y
+        +=más; −=menos; ×=por; ==es igual a; .=punto; @=arroba; /=barra; :=dos puntos; -=guion; _=guion bajo;
+        &=y
     """)
     words = table("to=a; and=y; per=por; of=de; comma=coma; point=punto")
     # `ha` is a verb.
     units = {symbol: unit for symbol, unit in UNITS.items() if symbol != "ha"} | table("seg=duration-second")
     currencies = CURRENCIES | table("ptas.|pts.=ESP; kr=crown; Rs|rs=rupee; fr|Fr.=FRF; S/|S/.=PEN")
-    money = table(
-        "USD=dólar,dólares; GBP=libra,libras; JPY=yen,yenes; KRW=won,wones; ESP=peseta,pesetas; crown=corona,coronas; rupee=rupia,rupias; FRF=franco,francos"
-    )
+    money = table("""
+        USD=dólar,dólares; GBP=libra,libras; JPY=yen,yenes; KRW=won,wones; ESP=peseta,pesetas;
+        crown=corona,coronas; rupee=rupia,rupias; FRF=franco,francos
+    """)
     cents = table("*=centavo,centavos; EUR|ESP=céntimo,céntimos; GBP=penique,peniques")
     scales = table("mill.=millón,millones")
     scale_words = "(?:mil )?(?:m|b|tr)ill(?:ón|ones)|mil"
@@ -32,42 +34,47 @@ class Spanish(Romance):
         aprox.=aproximadamente; cía.=compañía; dpto.|depto.=departamento; tel.=teléfono
     """)
     titles = table("""
-        sr.=señor; sra.=señora; sres.=señores; sras.=señoras; srta.=señorita; dr.=doctor; dra.=doctora; D.=don;
-        dña.|D.ª|Dª=doña; prof.=profesor; profa.=profesora; lic.=licenciado; ing.=ingeniero; gral.=general;
-        sta.=santa; sto.=santo; av.|avda.=avenida; esq.=esquina
+        sr.=señor; sra.=señora; sres.=señores; sras.=señoras; srta.=señorita; dr.=doctor; dra.=doctora;
+        D.=don; dña.|D.ª|Dª=doña; prof.=profesor; profa.=profesora; lic.=licenciado; ing.=ingeniero;
+        gral.=general; sta.=santa; sto.=santo; av.|avda.=avenida; esq.=esquina
     """)
     labels = table("""
-        núm.|n.º|nº|n°|n.°=número; pág.|p.=página; págs.|pp.=páginas; cap.=capítulo; art.=artículo; vol.=volumen;
-        fig.=figura
+        núm.|n.º|nº|n°|n.°=número; pág.|p.=página; págs.|pp.=páginas; cap.=capítulo; art.=artículo;
+        vol.=volumen; fig.=figura
     """)
     numbered = "número|página|artículo|escena|volumen|figura|título|sección|anexo|siglos?|canto|año|versículo"
     feminine = (
-        r"(?!(?:día|mapa|poeta|planeta|cometa|atleta|idioma|clima|tema|guardia|policía|colega|indígena|pirata|"
+        r"(?!(?:día|mapa|poeta|planeta|cometa|atleta|idioma|clima|tema|guardia|policía|colega|indígena|"
+        r"pirata|"
         r"guía|espía|córdoba|balboa|\w+(?:ista|[eo]ma|grama|crata|nauta|cida|ita))s?$)\w{2,}as?|"
         r"\w+[cs]i(?:ón|ones)|\w+(?:dad|tud)(?:es)?|ve(?:z|ces)|(?:mujer|flor|ley|red)(?:es)?|"
         r"(?:mano|foto|moto|noche|calle|parte|clase|especie|nave|torre|muerte|frase|serie|visita|cita)s?"
     )
     masculine = (
         r"(?!(?:modelo|radio|testigo)s?$)\w{2,}os?|\w+(?:dor|tor|aje)e?s?|\w*ill(?:ón|ones)|"
-        r"(?:día|mapa|planeta|idioma|tema|problema|sistema|programa|poema|córdoba|balboa|hombre|habitante|pie|"
-        r"coche|penique|\w*byte|newton)s?|(?:mes|dólar|país|yen|won|real|sol|quetzal|bolívar|yuan|gol|árbol)(?:es)?|"
+        r"(?:día|mapa|planeta|idioma|tema|problema|sistema|programa|poema|córdoba|balboa|hombre|"
+        r"habitante|pie|"
+        r"coche|penique|\w*byte|newton)s?|(?:mes|dólar|país|yen|won|real|sol|quetzal|bolívar|yuan|gol|"
+        r"árbol)(?:es)?|"
         r"países|col(?:ón|ones)"
     )
     feminine_articles, masculine_articles = "las?|unas|estas|otras", "el|del|al|los|unos|estos|otros"
     not_nouns = (
-        "al?|antes|como|con|cuando|de|del|desde|después|e|el|ell[oa]s|en|entre|era|es|est[aoe]s?|fue|ha|había|hasta|"
+        "al?|antes|como|con|cuando|de|del|desde|después|e|el|ell[oa]s|en|entre|era|es|est[aoe]s?|fue|ha|"
+        "había|hasta|"
         "l[aeo]s?|más|menos|mientras|much[oa]s|n?os|o|otr[oa]s|para|pero|por|que|se|sin|sobre|son|sus?|tras|"
         "un[oa]?s?|vari[oa]s|y|ya|algun[oa]s|tod[oa]s"
     )
     before_a_year = "en|de|del|desde|hasta|hacia|año|entre|y|a"
     kings = (
-        "carlos|felipe|fernando|alfonso|luis|enrique|juan|pablo|pío|león|benedicto|gregorio|clemente|pedro|jaime|"
+        "carlos|felipe|fernando|alfonso|luis|enrique|juan|pablo|pío|león|benedicto|gregorio|clemente|"
+        "pedro|jaime|"
         "sancho|jorge|eduardo|ricardo|guillermo|federico|nicolás|alejandro|napoleón|francisco|ramsés|julio"
     )
     queens = "isabel|catalina|maría|juana"
     before_an_hour = "las?"
     halves = ("medio", "media")
-    parts = {2: "medio", 3: "tercio"}
+    parts = table("2=medio; 3=tercio")
 
     def rules(self) -> list[Rule]:
         return [
@@ -111,9 +118,8 @@ class Spanish(Romance):
 
     def is_doubtful(self, amount: Amount, match: Match) -> bool:
         """Mexico writes `1,500 personas`."""
-        may_be_grouped = amount.mark == "," and len(amount.decimals) == 3 and amount.value > 0
         is_count = not match["scale"] and bool(match["unit"] or self.has_noun(Place.of(match)))
-        return (may_be_grouped and is_count) or super().is_doubtful(amount, match)
+        return (amount.may_be_thousands and is_count) or super().is_doubtful(amount, match)
 
     def prepare(self, text: str, heading: bool) -> str:
         text = re.sub(r"(?<=\b[Ss]iglo )[ivx]{1,5}\b(?<!vi)", lambda match: match[0].upper(), text)

@@ -12,7 +12,8 @@ _GROUPED = "|".join(rf"(?:{mark}[0-9]{{3}}){{1,8}}" for mark in (r"\.", "[ \u202
 _ENGLISH = r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3}){2,5}(?:\.[0-9]++)?|,[0-9]{3}\.[0-9]++)(?![0-9])"
 _WHOLE = rf"(?:[1-9][0-9]{{0,2}}(?:{_GROUPED})(?![0-9])|[0-9]++)"
 NUMBER = rf"(?:{_ENGLISH}|{_WHOLE}(?:[,.][0-9]++)?+)"
-FRACTION = rf"(?:(?:[0-9]{{1,3}} )?[1-9][0-9]{{0,2}}[/⁄][1-9][0-9]{{0,3}}(?![0-9/]|[.,][0-9])|(?:[0-9]{{1,3}} ?)?[{VULGAR}])"
+_SLASHED = r"[1-9][0-9]{0,2}[/⁄][1-9][0-9]{0,3}(?![0-9/]|[.,][0-9])"
+FRACTION = rf"(?:(?:[0-9]{{1,3}} )?{_SLASHED}|(?:[0-9]{{1,3}} ?)?[{VULGAR}])"
 
 
 class Amount(NamedTuple):
@@ -46,6 +47,11 @@ class Amount(NamedTuple):
         return not (self.decimals or self.top or self.is_code)
 
     @property
+    def may_be_thousands(self) -> bool:
+        """As `1,500` is in English."""
+        return self.mark == "," and len(self.decimals) == 3 and 0 < self.value < 1000
+
+    @property
     def is_half(self) -> bool:
         return (self.top, self.bottom) == (1, 2)
 
@@ -54,7 +60,7 @@ class Amount(NamedTuple):
         return int(self.whole[-MOST_DIGITS:])
 
     @property
-    def count(self) -> float:
+    def sample(self) -> float:
         """A small number that takes the same form of a noun."""
         if self.top:
             return 2 if self.value else 1

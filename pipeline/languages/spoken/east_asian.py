@@ -27,7 +27,7 @@ _BEFORE_A_MINUS = re.compile("[是为為至到约約达達在了于於はがで�
 class EastAsian(Reader):
     gap, letter = "", "[A-Za-z]"
     words: ClassVar[dict[str, str]]
-    """For `point`, `to`, `and` and `root`, and with `{}` for `fraction`, `per`, `date` and the parts of a time."""
+    """`point`, `to`, `and` and `root`; with `{}`, `fraction`, `per`, `date` and the parts of a time."""
     unit_names: ClassVar[dict[str, str]]
     """Where CLDR has a symbol, or no everyday word."""
     scales: ClassVar[str]
@@ -51,6 +51,7 @@ class EastAsian(Reader):
             rf"(?P<top>[0-9]{{1,6}})/(?P<root>{self.words['root']})?(?P<bottom>[1-9][0-9]{{0,5}})(?![0-9/])"
         )
         amount = rf"(?:(?P<low>{NUMBER})(?P<dash> ?[-–—~〜～] ?))?(?:{fraction}|(?P<amount>{NUMBER}))"
+        currency, scale = rf"(?:(?P<currency>{self.currency}) ?)?", rf"(?P<scale>[{self.scales}]{{0,3}})"
         return [
             (rf"(?P<year>[12][0-9]{{3}})([./·-]) ?{_MONTH}\2 ?{_DAY}{_END}", self._date),
             (rf"(?=.?./(?:1[3-9]|[23].)){_MONTH}/{_DAY}/(?P<year>[12][0-9]{{3}}){_END}", self._date),
@@ -58,14 +59,8 @@ class EastAsian(Reader):
             *super().rules(),
             (r"([01]?[0-9]|2[0-9])[:：]([0-5][0-9])(?:[:：]([0-5][0-9]))?(?![0-9:])", self._time),
             (r"[0-9]++(?:(?::[0-9]++)++|(?:[/-][0-9]++){2,}+)|[0-9]{1,3}，[0-9]{3}(?![0-9])", as_written),
-            (
-                r"[0-9]++(?:\.[0-9]++){2,}+",
-                lambda match: self.words["point"].join(map(self._plain, match[0].split("."))),
-            ),
-            (
-                rf"{self.sign}(?:(?P<currency>{self.currency}) ?)?{amount}(?P<scale>[{self.scales}]{{0,3}}){unit}{self.after_a_quantity}",
-                self.quantity,
-            ),
+            (r"[0-9]++(?:\.[0-9]++){2,}+", self._version),
+            (rf"{self.sign}{currency}{amount}{scale}{unit}{self.after_a_quantity}", self.quantity),
         ]
 
     def number(self, written: str, place: Place) -> str | None:
@@ -121,6 +116,9 @@ class EastAsian(Reader):
     def _plain(self, written: str) -> str:
         is_code = len(written) > MOST_DIGITS or written[0] == "0"
         return self.digits(written) if is_code else self.spell(int(written))
+
+    def _version(self, match: Match) -> str:
+        return self.words["point"].join(map(self._plain, match[0].split(".")))
 
     def _fraction(self, match: Match) -> str | None:
         top, bottom = int(match["top"]), int(match["bottom"])

@@ -13,6 +13,7 @@ from typing import ClassVar
 from pipeline.languages import rules_of
 from pipeline.languages.roman import ROMAN, roman_value
 from pipeline.languages.spoken import cldr
+from pipeline.languages.spoken.abbreviations import Abbreviations
 from pipeline.languages.spoken.amounts import FRACTION, NUMBER, Amount
 from pipeline.languages.spoken.reader import Match, Place, Reader, Rule, as_written
 from pipeline.languages.spoken.symbols import one_of
@@ -24,11 +25,9 @@ MONTH = "(?P<month>0?[1-9]|1[0-2])"
 _MANY = 5
 _END = r"(?![0-9]|[./-][0-9])"
 _MONTH_FIRST = "(?P<month>0?[1-9]|1[0-2])/(?P<day>1[3-9]|2[0-9]|3[01])/(?P<year>[0-9]{4})"
-# A hyphen before a word, or a letter after a stop, would make it an initial.
 _NUMERAL = re.compile(
     rf"(?<![\w'’.&/-])(?![CDLM]\b)(?P<numeral>{ROMAN})(?P<ending>[a-zèᵉʳ]{{1,4}})?(?![\w'’])"
 )
-_MID_SENTENCE_NAME = re.compile(r"[\w,] [A-ZÀ-ÝА-Я]\w* $|\b\w\.[ -]?$")
 
 
 class European(Reader):
@@ -77,7 +76,7 @@ class European(Reader):
 
     def count(self, amount: Amount, place: Place) -> float:
         """A number that takes the form of a noun which is wanted here."""
-        return amount.count
+        return amount.sample
 
     def of(self, noun: str) -> str:
         """The noun after `million`."""
@@ -86,7 +85,7 @@ class European(Reader):
     # Words: abbreviations and Roman numerals.
 
     def prepare(self, text: str, heading: bool) -> str:
-        text = self._abbreviation.sub(self._expand, text)
+        text = self._abbreviations.expand(text)
         if heading and (number := re.match(rf"(?![CDM]\b|L\.)({ROMAN})(?=$|[.:](?: |$)| [-–—])", text)):
             text = self.spell(roman_value(number[1])) + text[number.end() :]
         return _NUMERAL.sub(lambda match: self.roman(roman_value(match["numeral"]), match) or match[0], text)
@@ -97,15 +96,6 @@ class European(Reader):
     def stop(self, match: Match) -> str:
         """The full stop to keep, where an abbreviation's own also ends the sentence."""
         return "." if match[0].endswith(".") and self._sentence_end.match(match.string, match.end()) else ""
-
-    def _expand(self, match: Match) -> str:
-        written, place = match[0], Place.of(match)
-        if len(written) == 2 and match.lastgroup == "titles" and _MID_SENTENCE_NAME.search(place.before):
-            return written  # An initial.
-        said = self._expansions[match.lastgroup, written.replace(" ", "")]
-        if match.lastgroup == "abbreviations" or not place.after:
-            said += self.stop(match)
-        return " " * place.before[-1:].isdecimal() + said + " " * place.after[:1].isalnum()
 
     # Numbers.
 
@@ -136,7 +126,7 @@ class European(Reader):
     def amount(self, amount: Amount, place: Place) -> str | None:
         if amount.top:
             is_two_numbers = amount.top > 9 and amount.top + 1 >= amount.bottom  # 1989/90, 17/18
-            return None if is_two_numbers or amount.top > amount.bottom else self.fraction(amount, place)
+            return None if is_two_numbers or amount.top >= amount.bottom else self.fraction(amount, place)
         if amount.decimals:
             return self.decimal(amount, place)
         if amount.is_code or (amount.whole[0] == "0" and amount.value and not place.following):
@@ -158,8 +148,8 @@ class European(Reader):
 
     def time(self, match: Match) -> str:
         place, second = Place.of(match), int(match.groupdict().get("second") or 0)
-        if _MID_SENTENCE_NAME.search(place.before) and self.is_verse(place):
-            return match[0]
+        if place.follows_a_name:
+            return match[0]  # Chapter and verse.
         hour, minute = int(match["hour"]), int(match["minute"] or 0)
         if not second:
             return self.clock(hour, minute, place) or match[0]
@@ -168,10 +158,6 @@ class European(Reader):
             for value, unit in ((hour, "hour"), (minute, "minute"), (second, "second"))
         ]
         return "{}, {} {and} {}".format(*parts, **self.words) if all(parts) else match[0]
-
-    def is_verse(self, place: Place) -> bool:
-        """Whether `3:16` after a name is no time."""
-        return True
 
     def _list(self, match: Match) -> str:
         marks = {".": f" {self.words['point']} ", ",": ", "}
@@ -195,16 +181,12 @@ class European(Reader):
 
     def is_doubtful(self, amount: Amount, match: Match) -> bool:
         """`$1,500` may be written as in English, and `3rd` has an ending of another language."""
-        is_grouped = amount.mark == "," and len(amount.decimals) == 3 and amount.value > 0
-        if (is_grouped and match["currency"] and not match["scale"]) or (
-            amount.is_code and not match["amount"].isdecimal()
-        ):
+        after, is_too_long = Place.of(match).after, amount.is_code and not match["amount"].isdecimal()
+        if is_too_long or (amount.may_be_thousands and match["currency"] and not match["scale"]):
             return True
-        after = Place.of(match).after
-        return bool(
-            re.match(r"[a-zа-я]{2}|\.?[ºªᵉ]", after)
-            or (after[:1] == "-" and not (amount.is_whole and not match["low"]))
-        )
+        if after.startswith("-"):
+            return bool(match["low"]) or not amount.is_whole
+        return re.match(r"[a-zа-я]{2}|\.?[ºªᵉ]", after) is not None
 
     def per(self, unit: str) -> str | None:
         return f"{self.words['per']} {unit}"
@@ -284,33 +266,8 @@ class European(Reader):
 
     @functools.cached_property
     def _sentence_end(self) -> re.Pattern[str]:
-        return re.compile(rf"[\"'”“’»«)]{{0,3}}(?:$| [\"„“«»¿¡]?(?:{self.opens_a_sentence}))")
+        return re.compile(rf"[\"'”“’»«)]{{0,3}}(?:$|\.| [\"„“«»¿¡]?(?:{self.opens_a_sentence}))")
 
     @functools.cached_property
-    def _tables(self) -> dict[str, dict[str, str]]:
-        """Each abbreviation also with a capital, unless that would make it an initial."""
-        tables = {"abbreviations": self.abbreviations, "titles": self.titles, "labels": self.labels}
-        return {
-            kind: {_capital(k): _capital(v) for k, v in entries.items() if len(k) > 2 and k[1:3] != ". "}
-            | entries
-            for kind, entries in tables.items()
-        }
-
-    @functools.cached_property
-    def _expansions(self) -> dict[tuple[str | None, str], str]:
-        return {
-            (kind, k.replace(" ", "")): v for kind, found in self._tables.items() for k, v in found.items()
-        }
-
-    @functools.cached_property
-    def _abbreviation(self) -> re.Pattern[str]:
-        whole, titles, labels = (one_of(found).replace(r"\ ", " ?") for found in self._tables.values())
-        return re.compile(
-            rf"(?<![^\W\d]|[.'’-])(?:(?P<abbreviations>{whole})(?!\w)"
-            rf"|(?P<titles>{titles})(?:(?<=\w\w\.)(?!\w)|(?= (?:d[eu] |d['’]|l[ae] )?[A-ZÀ-Ý\U000f0000-\U0010fffd]))"
-            rf"|(?P<labels>{labels})(?= ?[0-9]| [IVX]+\b))"
-        )
-
-
-def _capital(word: str) -> str:
-    return word[0].upper() + word[1:]
+    def _abbreviations(self) -> Abbreviations:
+        return Abbreviations(self.abbreviations, self.titles, self.labels, stop=self.stop)

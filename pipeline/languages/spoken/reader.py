@@ -19,11 +19,13 @@ MOST_DIGITS = 15
 VULGAR = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _CONTEXT = 48
 _LAST_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]++)['’]? ?$")
+_NAME = re.compile(r"[\w,] [A-ZÀ-ÝА-Я]\w* $|\b\w\.[ -]?$")
 # A private character stands for a word that has a reading of its own.
 _NEXT_WORD = re.compile(r" ([^\W\d_]+|[\U000f0000-\U0010fffd])")
 _ADDRESS = (
     r"(?<![A-Za-z0-9_.@/&-])(?:(?:https?://|www\.)[!#-&*-;=?-Z_a-z|~]{1,200}"
-    r"|[A-Za-z0-9_.+&-]{1,64}+@[A-Za-z0-9-]{1,63}+\.[A-Za-z0-9.-]{2,100}|(?<![À-ӿ])@[A-Za-z][A-Za-z0-9_.]{1,30}"
+    r"|[A-Za-z0-9_.+&-]{1,64}+@[A-Za-z0-9-]{1,63}+\.[A-Za-z0-9.-]{2,100}|"
+    r"(?<![À-ӿ])@[A-Za-z][A-Za-z0-9_.]{1,30}"
     r"|(?:[A-Za-z0-9-]{1,63}+\.){1,4}(?:com|org|net|edu|gov|%s)(?![A-Za-zÀ-ÿ'’-])(?:\.[a-z]{2}\b)?"
     r"(?:/[!#-&*-;=?-Z_a-z|~]{1,200})?)(?<=[A-Za-z0-9])"
 )
@@ -36,8 +38,11 @@ _TELEPHONE = (
     r"|0[0-9]{2,4}[ /-][0-9]{4,8})(?![0-9])"
 )
 
-# Letters and digits by turns, as in `R2D2`. `14h30` and `5km2` are none.
-_CODE = r"(?:(?<=[A-Za-z])[0-9]++[A-Za-z]|[0-9]++(?![hx]|[ck]?m[23]\b)[A-Za-z]++[0-9])[0-9A-Za-z]*+"
+# `R2D2`, `&#233;` and `1:070$000`, but not `14h30` or `5km2`.
+_CODE = (
+    r"(?:(?<=[A-Za-z])[0-9]++[A-Za-z]|[0-9]++(?![hx]|[ck]?m[23]\b)[A-Za-z]++[0-9]|(?<=&#)[0-9]"
+    r"|[0-9][0-9:.]{0,15}\$[0-9])[0-9A-Za-z]*+"
+)
 
 
 def as_written(match: Match) -> str:
@@ -67,6 +72,11 @@ class Place(NamedTuple):
     @property
     def following(self) -> str:
         return found[1].lower() if (found := _NEXT_WORD.match(self.after)) else ""
+
+    @property
+    def follows_a_name(self) -> bool:
+        """A capital in the middle of a sentence, or an initial."""
+        return _NAME.search(self.before) is not None
 
     @property
     def earlier(self) -> Place:

@@ -15,7 +15,7 @@ _LAST_ORDINAL_NAME = 10
 
 
 class Romance(European):
-    """All text here is a pattern for a whole word in small letters, but for the last three."""
+    """A field that is text is a pattern for a whole word in small letters, but for `in_a_date`."""
 
     feminine: ClassVar[str]
     masculine: ClassVar[str]
@@ -29,7 +29,7 @@ class Romance(European):
     queens: ClassVar[str]
     before_an_hour: ClassVar[str]
     halves: ClassVar[tuple[str, str]]
-    parts: ClassVar[dict[int, str]]
+    parts: ClassVar[dict[str, str]]
     """Fractions that are not named by their ordinal."""
     in_a_date: ClassVar[str] = " "
 
@@ -100,7 +100,7 @@ class Romance(European):
         return whole and rest and f"{whole} {self.words['and']} {rest}"
 
     def part(self, bottom: int, several: bool) -> str:
-        name = self.parts.get(bottom) or self.ordinal(bottom)
+        name = self.parts.get(str(bottom)) or self.ordinal(bottom)
         return name + "s" * (several and not name.endswith("s"))
 
     def date(self, day: int, month: str, year: str, place: Place) -> str:
