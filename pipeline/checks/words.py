@@ -19,6 +19,7 @@ UNSPACED = f"{HAN}{KANA}{HANGUL}\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
 _WORD = re.compile(
     rf"[{UNSPACED}]|\d+(?:[.,:/]\d+)*(?:st|nd|rd|th|s)?|(?:[^\W\d_{UNSPACED}ー]|[{_MARKS}])+|[$€£¥%&+=@°§#]"
+    r"|(?<=[a-z0-9]{2})\.(?=[a-z]{2,3}\b)"  # A web address's dot is said.
 )
 # Read aloud in `example.com`, and hiding whole words in `e.g.` and `z. B.`.
 _INNER_DOT = re.compile(r"(?<=[^\W\d_])\.(?=[^\W\d_]| [^\W\d_]\.)")
@@ -127,7 +128,7 @@ def _word(text: str, language: str | None) -> Word:
         # A looser bound would let `5` stand for the skipped words beside it.
         most = 11 * len(text) if len(text) <= 2 else 12 * len(text) + 8
         return Word(text, "", least=min(2 * len(re.findall("[1-9]", text)) + 1, 8), most=most)
-    if text in "$€£¥%&+=@°§#":
+    if text in "$€£¥%&+=@°§#.":
         return Word(text, "", most=14)
     if _IS_HAN(text):
         # Recognisers write Chinese in simplified or traditional characters as they please.

@@ -11,6 +11,10 @@ from pipeline.languages.spoken.symbols import CURRENCIES, UNITS, table
 
 _ENDING = "(?:ers?|è?res?|ᵉʳ|ʳᵉ|(?:i?[èe]m)?es?|ᵉˢ?|nde?s?)"
 
+_BEFORE_MILLIONS = re.compile(
+    "(quatre-vingt|(?:deux|trois|quatre|cinq|six|sept|huit|neuf) cent)(?= [mb]illi)"
+)
+
 
 class French(Romance):
     code, country, between = "fr", "fr", "entre"
@@ -77,8 +81,9 @@ class French(Romance):
         ]
 
     def spell(self, value: int, form: str = "numbering") -> str:
-        # CLDR has "quatre-vingt-et-unième".
-        return re.sub("(quatre-vingt|cent|mille)-et-", r"\1-", super().spell(value, form))
+        """CLDR has `quatre-vingt-et-unième`, and no plural before `millions`."""
+        words = re.sub("(quatre-vingt|cent|mille)-et-", r"\1-", super().spell(value, form))
+        return words if "ordinal" in form else _BEFORE_MILLIONS.sub(r"\1s", words)
 
     def of(self, noun: str) -> str:
         return f"d'{noun}" if re.match("[aeéiou]|h[eao]", noun) else f"de {noun}"

@@ -37,7 +37,7 @@ class Portuguese(Romance):
         r"(?!(?:dia|mapa|poeta|planeta|cometa|atleta|idioma|clima|tema|guarda|colega|indígena|pirata|guia|"
         r"\w*grama|\w+(?:ista|[eo]ma|crata|nauta|cida|ita))s?$)\w{2,}as?|(?!cora)\w+[çs](?:ão|ões)|"
         r"\w+(?:dade|tude)s?|\w+age(?:m|ns)|(?:vez|mulher|flor|cor|colher)(?:es)?|"
-        r"(?:mão|foto|moto|tribo|noite|parte|classe|espécie|morte|frase|série|lei|visita|árvore|equipe|"
+        r"(?:mão|irmã|maçã|manhã|foto|moto|tribo|noite|parte|classe|espécie|morte|frase|série|lei|visita|árvore|equipe|"
         r"fase)s?"
     )
     masculine = (

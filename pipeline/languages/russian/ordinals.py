@@ -20,6 +20,7 @@ _PERIODS = {
     "вв": table("n|a=века; g=веков; d=векам; i=веками; p=веках"),
 }
 _BEFORE_GODU = table("в|во|о|на=p; к|ко|по=d")
+_ERA = re.compile(r" (?:до )?н(?:\. ?э|ашей)")
 _MONTHS = r"(?:январ|феврал|март|апрел|ма|ию[нл]|август|\w+бр)[ьйаяею]?$"
 
 
@@ -27,7 +28,7 @@ def name_period(match: Match, stop: str) -> str:
     """Writes out `г.` and `в.`, in the case that the preposition asks for."""
     place, name = Place.of(match), match[3].rstrip(".")
     first = re.split(r"\W", match[1])[0]
-    is_year = len(first) == 4 or "эры" in place.after[:16] or (preposition(place) == "в" and first[-1] != "0")
+    is_year = len(first) == 4 or _ERA.match(place.after) or (preposition(place) == "в" and first[-1] != "0")
     if name[0] == "г" and not is_year:
         return match[0]  # Or grams.
     last = re.search(r" (по|до) \w+$", match[1])

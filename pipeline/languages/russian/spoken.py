@@ -28,6 +28,7 @@ _QUEENS = "екатерин|елизавет"
 _NAME_CASES = {"m": table("|й=n; а|я=g; у|ю=d; ом|ем=i; е=p"), "f": table("а=n; ы=g; е=d; у=a; ой=i")}
 _DIVISIONS = table("глава|часть|книга|песнь=f; том|акт=m; действие|явление|письмо=n")
 _ENDING = "[оеыиауьт]?(?:го|му|ми|[йямхею])|[тм]и|[уе]х"
+_SHORT_PERIOD = re.compile(rf"(?<![\w-])({NTH}(?:-[ех])?{LIST}) ?(гг?\.|вв?\.|гг\b|г\b(?<=[0-9]{{4}} г))")
 _PARTS = ("десят", "сот", "тысячн", "десятитысячн", "стотысячн", "миллионн")
 
 
@@ -101,12 +102,8 @@ class Russian(European):
         return in_words(value)
 
     def prepare(self, text: str, heading: bool) -> str:
-        text = super().prepare(text, heading)
-        return re.sub(
-            rf"(?<![\w-])({NTH}(?:-[ех])?{LIST}) ?(гг?\.|вв?\.|гг\b|г\b(?<=[0-9]{{4}} г))",
-            lambda match: ordinals.name_period(match, self.stop(match)),
-            text,
-        )
+        text = _SHORT_PERIOD.sub(lambda match: ordinals.name_period(match, self.stop(match)), text)
+        return super().prepare(text, heading)
 
     def count(self, amount: Amount, place: Place) -> float:
         if amount.top:

@@ -9,16 +9,23 @@ import re
 from unicode_rbnf.engine import NoRuleForNumberError
 
 from pipeline.languages.spoken import cldr
-from pipeline.languages.spoken.symbols import one_of
 
 _BY_SCRIPT = {
-    "[a-zà-ÿ]+": ("de", "fr", "es", "it", "pt"),
+    "[a-zß-ÿ]+": ("de", "fr", "es", "it", "pt"),
     "[а-я]+": ("ru",),
     "[〇一-龥]+": ("zh", "ja"),
     "[가-힣]+": ("ko",),
 }
 _MYRIADS = ("zh", "ja", "ko")
-_ALSO = {"zh": {"零": 0, "两": 2, "兩": 2, "萬": 10**4, "億": 10**8}, "ja": {"零": 0}, "ko": {"영": 0}}
+_ALSO = {
+    "zh": {"零": 0, "两": 2, "兩": 2, "萬": 10**4, "億": 10**8},
+    "ja": {"零": 0},
+    "ko": {"영": 0},
+    "fr": {"quatrevingt": 80},
+    "es": {"ciento": 100},
+    "pt": {"cento": 100},
+    "it": {"cent": 100, "tré": 3},
+}
 _AND = re.compile(r"\b(?:et|y|e)\b")
 _LONGEST = 200
 
@@ -30,16 +37,23 @@ def values_of(words: str) -> set[int]:
     for language in (
         code for script, codes in _BY_SCRIPT.items() if re.fullmatch(script, text) for code in codes
     ):
-        names, pattern = _names(language)
-        found = pattern.findall(text[:_LONGEST])
-        if "".join(found) == text:
-            parts = [names[name] for name in found]
+        if len(text) <= _LONGEST and (parts := _parts(text, _names(language))):
             values |= {_total(parts), int("".join(map(str, parts)))}  # Or said digit by digit.
     return values
 
 
 def _letters(words: str) -> str:
     return re.sub(r"[\W_]", "", _AND.sub("", words.lower().replace("ё", "е")))
+
+
+def _parts(text: str, names: dict[str, int]) -> list[int] | None:
+    """The fewest names that make up the text. The longest may mislead: `cents|oixante`."""
+    ways: dict[int, list[int]] = {0: []}
+    for end in range(1, len(text) + 1):
+        found = [[*way, names[text[start:end]]] for start, way in ways.items() if text[start:end] in names]
+        if found:
+            ways[end] = min(found, key=len)
+    return ways.get(len(text))
 
 
 def _total(numbers: list[int]) -> int:
@@ -52,7 +66,7 @@ def _total(numbers: list[int]) -> int:
 
 
 @functools.cache
-def _names(language: str) -> tuple[dict[str, int], re.Pattern[str]]:
+def _names(language: str) -> dict[str, int]:
     """The words that numbers are made of, in all their forms."""
     names = dict(_ALSO.get(language, {}))
     for form in ("numbering", *cldr.forms(language)):
@@ -67,4 +81,4 @@ def _names(language: str) -> tuple[dict[str, int], re.Pattern[str]]:
             if power > 2 or language in ("de", "fr", *_MYRIADS):
                 names.setdefault(name[max(map(len, counts), default=0) :], 10**power)
     names.pop("", None)
-    return names, re.compile(one_of(names))
+    return names
