@@ -72,9 +72,10 @@ def launch_products(fp8: bool) -> None:
     ops = FusedOps(torch.device("cpu"), torch.bfloat16, reproducible=True)
     x, exact, index = torch.zeros(128, 2048, dtype=ops.dtype), torch.zeros(2048), torch.zeros(128).int()
     norm, scaled = Norm(x[0], 1e-6), Scaled(torch.zeros(2048, 2048, dtype=FP8), exact)
+    weights: list[torch.Tensor | Scaled] = [scaled.values.to(x), *[scaled] * fp8]
     for tile in products.HOPPER_TILES if common.is_hopper(ops.device) else products.PORTABLE_TILES:
         with mock.patch.object(products, "choose_tile", return_value=tile):
-            for weight in (scaled.values.to(x), *[scaled] * fp8):
+            for weight in weights:
                 ops.norm_gated(x, norm, weight)
                 ops.add_linear(x, x, weight)
     if fp8:

@@ -16,7 +16,7 @@ from scripts.damage.takes import digest
 
 class CachedTranscripts:
     def __init__(self, model: str, device: str, precision: str | None, folder: Path) -> None:
-        self.recogniser = load_recogniser(model, device, precision and getattr(torch, precision))
+        self.recogniser = load_recogniser(model, device, getattr(torch, precision) if precision else None)
         self._folder = folder / digest(f"{model} {precision}".encode())
         self._folder.mkdir(parents=True, exist_ok=True)
 

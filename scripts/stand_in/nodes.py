@@ -28,7 +28,8 @@ class Nodes:
 
         assert [name for name, each in psutil.net_if_stats().items() if each.isup] == ["lo"]
         with no_helper_processes():
-            self._cluster = Cluster(True, head_node_args=_NODE | {"num_cpus": 0, "_system_config": _SETTINGS})
+            head = _NODE | {"num_cpus": 0, "_system_config": _SETTINGS}
+            self._cluster: Any = Cluster(True, head_node_args=head)
         self.address: str = self._cluster.address
         self.alive: list[Any] = []
 
