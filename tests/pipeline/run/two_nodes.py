@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
+from pipeline.cluster import connection
 from pipeline.store import RunFolder
 from scripts.stand_in import loopback
 from scripts.stand_in.audit import audit, write_rows
@@ -24,22 +26,23 @@ def workers(out):
     return set(RunFolder.open(out).read_results(["worker"])["worker"].drop_null().to_pylist())
 
 
+def add_node(cluster):
+    """Without the dashboard's agent, which a busy machine cannot load before the node gives up on it."""
+    flags = [flag for flag in connection._NO_AGENTS if "runtime_env" not in flag]
+    with mock.patch.object(connection, "_NO_AGENTS", flags), connection.no_helper_processes():
+        return cluster.add_node(num_cpus=1, resources={"TPU": 0}, object_store_memory=100 << 20)
+
+
 def submit_with_a_node_that_joins_and_one_that_dies(cluster, server, voice):
     out, job = Path("run").absolute(), Path("my job.toml")
     job.write_text(f'manifest = "rows.parquet"\nout = "run"\nmodel = "{voice}"\ncheck = "none"\n')
     ids = write_rows(Path("rows.parquet"), [f"Row {number}." for number in range(260)])
     assert "RAY_AUTH_TOKEN" in pipeline("submit", job, *server, code=2, RAY_AUTH_TOKEN="0" * 64)
 
-    node = {
-        "num_cpus": 1,
-        "resources": {"TPU": 0},
-        "dashboard_agent_listen_port": 0,
-        "object_store_memory": 100 << 20,
-    }
-    first = cluster.add_node(**node)
+    first = add_node(cluster)
     with Command("submit", job, *server) as command:
         assert command.wait_for(lambda: workers(out)), command.output
-        cluster.add_node(**node)
+        add_node(cluster)
         assert command.wait_for(lambda: len(workers(out)) == 2), command.output
         cluster.remove_node(first, allow_graceful=False)
         assert command.wait() == 0, command.output
