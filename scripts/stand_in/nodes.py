@@ -10,7 +10,7 @@ import psutil
 from pipeline.cluster.connection import no_helper_processes
 
 _NODE = {"resources": {"TPU": 0}, "object_store_memory": 80 << 20, "include_dashboard": False}
-_SETTINGS = {
+QUICK = {
     # Ray notices a dead node in about 5 s, not 15. A busy node still has 10 s for each answer.
     "health_check_initial_delay_ms": 0,
     "health_check_period_ms": 1000,
@@ -18,6 +18,19 @@ _SETTINGS = {
     "enable_worker_prestart": False,
     "prestart_worker_first_driver": False,
 }
+
+
+def kill_node(cluster: Any, node: Any) -> None:
+    """Outright, with all its processes, and without a word to the head."""
+    for process in _processes(node):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    cluster.remove_node(node, allow_graceful=False)
+
+
+def _processes(node: Any) -> list[psutil.Process]:
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    return [*raylet.children(recursive=True), raylet]
 
 
 class Nodes:
@@ -28,7 +41,7 @@ class Nodes:
 
         assert [name for name, each in psutil.net_if_stats().items() if each.isup] == ["lo"]
         with no_helper_processes():
-            head = _NODE | {"num_cpus": 0, "_system_config": _SETTINGS}
+            head = _NODE | {"num_cpus": 0, "_system_config": QUICK}
             self._cluster: Any = Cluster(True, head_node_args=head)
         self.address: str = self._cluster.address
         self.alive: list[Any] = []
@@ -47,16 +60,11 @@ class Nodes:
         return self.alive[-1]
 
     def kill(self, node: Any) -> None:
-        """Outright, with all its processes, and without a word to the head."""
-        for process in self.processes(node):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
-        self._cluster.remove_node(node, allow_graceful=False)
+        kill_node(self._cluster, node)
         self.alive.remove(node)
 
     def processes(self, node: Any) -> list[psutil.Process]:
-        raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-        return [*raylet.children(recursive=True), raylet]
+        return _processes(node)
 
     def demand(self) -> list[dict[str, float]]:
         """What each request that has found no node asks for, as Ray's autoscaler is told."""

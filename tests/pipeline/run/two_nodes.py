@@ -6,11 +6,17 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import psutil
+
 from pipeline.cluster import connection
 from pipeline.store import RunFolder
 from scripts.stand_in import loopback
 from scripts.stand_in.audit import audit, write_rows
+from scripts.stand_in.nodes import QUICK, kill_node
 from scripts.stand_in.process import Command
+from tests.pipeline.run.helpers import quire
+
+ROWS = 80
 
 
 def pipeline(*arguments, code=0, module="pipeline", **environment):
@@ -36,48 +42,50 @@ def add_node(cluster):
 def submit_with_a_node_that_joins_and_one_that_dies(cluster, server, voice):
     out, job = Path("run").absolute(), Path("my job.toml")
     job.write_text(f'manifest = "rows.parquet"\nout = "run"\nmodel = "{voice}"\ncheck = "none"\n')
-    ids = write_rows(Path("rows.parquet"), [f"Row {number}." for number in range(260)])
+    ids = write_rows(Path("rows.parquet"), [f"Row {number}." for number in range(ROWS)])
     assert "RAY_AUTH_TOKEN" in pipeline("submit", job, *server, code=2, RAY_AUTH_TOKEN="0" * 64)
 
     first = add_node(cluster)
     with Command("submit", job, *server) as command:
         assert command.wait_for(lambda: workers(out)), command.output
+        # Held still, so that it has rows when it dies, and leaves some for the second node.
+        psutil.Process(int(workers(out).pop().rpartition(":")[2])).suspend()
         add_node(cluster)
         assert command.wait_for(lambda: len(workers(out)) == 2), command.output
-        cluster.remove_node(first, allow_graceful=False)
+        kill_node(cluster, first)
         assert command.wait() == 0, command.output
-        assert "Lost the worker" in command.output and "260 ok" in command.output, command.output
+        assert "Lost the worker" in command.output and f"{ROWS} ok" in command.output, command.output
     assert {row["attempts"] for row in audit(out, ids)} == {1}
     return job, out
 
 
 def stop_a_job(job, server):
     write_rows(Path("rows.parquet"), 5000)
-    id = pipeline("submit", job, *server, "--no-wait").split()[0]
+    id = quire("submit", job, *server, "--no-wait").split()[0]
     with Command("job", "logs", "--follow", id, *server) as logs:
         assert logs.wait_for(lambda: "Loading" in logs.output), logs.output
-        assert pipeline("job", "status", id, *server).strip() == "running"
-        pipeline("job", "stop", id, *server)
+        assert quire("job", "status", id, *server).strip() == "running"
+        quire("job", "stop", id, *server)
         assert logs.wait() == 130, logs.output
-    assert pipeline("job", "status", id, *server).strip() == "stopped"
+    assert quire("job", "status", id, *server).strip() == "stopped"
 
 
 def main(voice):
     loopback.enter()
     from ray.cluster_utils import Cluster
 
-    head = {"num_cpus": 0, "resources": {"TPU": 0}, "object_store_memory": 100 << 20}
+    head = {"num_cpus": 0, "resources": {"TPU": 0}, "object_store_memory": 100 << 20, "_system_config": QUICK}
     cluster = Cluster(True, head_node_args=head | {"include_dashboard": True, "dashboard_host": "127.0.0.1"})
     try:
         server = ("--address", f"http://{cluster.webui_url}")
         job, out = submit_with_a_node_that_joins_and_one_that_dies(cluster, server, voice)
 
-        for name, flags in (("here", ()), ("there", ("--address", cluster.address))):
-            pipeline("export", out, "-o", name, "--shard-size", 100, *flags)
+        quire("export", out, "-o", "here", "--shard-size", ROWS // 2)
+        pipeline("export", out, "-o", "there", "--shard-size", ROWS // 2, "--address", cluster.address)
         here, there = (
             [file.read_bytes() for file in sorted(Path(n).glob("data/*"))] for n in ("here", "there")
         )
-        assert len(here) == 3 and here == there
+        assert len(here) == 2 and here == there
 
         stop_a_job(job, server)
 
