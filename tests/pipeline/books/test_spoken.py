@@ -79,10 +79,16 @@ def test_no_digit_reaches_the_model(parts):
 
 
 def test_other_languages_escape_the_english_rules(epub, text, plan):
-    german = "Am 3. Mai 1984 kam Dr. Müller mit 3,50 € und Heinrich VIII. nach Hause."
-    assert plan(text(german)).said == [german]
+    dutch = "Op 3 mei 1984 kwam dr. Jansen met 3,50 € en Hendrik VIII naar het huis van zijn moeder."
+    assert plan(text(dutch)).said == [dutch]
+    german = "Am 3. Mai 1984 kam Dr. Müller mit 3,50 € nach Hause."
+    said = (
+        "Am dritten Mai neunzehnhundertvierundachtzig kam Doktor Müller "
+        "mit drei Euro fünfzig Cent nach Hause."
+    )
+    assert plan(text(german)).said == [said]
     mislabelled = plan(epub(f"<p>{german}</p>" * 6, language="en"))
-    assert mislabelled.said == [german] * 6
+    assert mislabelled.said == [said] * 6
     assert "reads as 'de'" in mislabelled.plan.warnings[0]
 
 
@@ -123,7 +129,7 @@ def test_any_manifest_can_be_respelt(text):
     rows = [
         ({"text": "It is 5 past."}, "It is five past."),
         ({"text": "Nothing to do."}, None),
-        ({"text": "Es ist 5 am quay.", "language": "de"}, "Es ist 5 am key."),
+        ({"text": "Es ist 5 am quay.", "language": "de"}, "Es ist fünf am key."),
         ({"text": "5 at the quay", "spoken": "5 by the quay"}, "5 by the key"),
         ({"text": "Dr. No is 5.", "spoken": "Doctor No is five."}, "the villain is five."),
         ({"text": "Page 5", "skip": "page number"}, None),

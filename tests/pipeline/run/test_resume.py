@@ -182,7 +182,8 @@ def test_english_rules_spare_the_rows_of_a_voice_or_a_manifest_in_another_langua
         "Tengo 3 gatos.",
     ]
     job.write(texts, voice=["hans", None, None])
-    assert made_by(job, "--spoken-form", "--voices", voices) == texts
+    said = ["Im Jahr neunzehnhundertvierundachtzig.", texts[1], "Tengo tres gatos."]
+    assert made_by(job, "--spoken-form", "--voices", voices) == said
 
 
 def test_a_setting_can_be_dropped(job, tmp_path):
