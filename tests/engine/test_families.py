@@ -37,6 +37,7 @@ def quire(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_manifest_runs_on_a_family_from_one_file(quire, tmp_path):
     (tmp_path / "rows.csv").write_text("text,speed,duration\nSixteen letters.,1,\nSixteen letters.,2,9\n")
     flags = ("--out", "run", "--workers", "1")

@@ -38,6 +38,8 @@ HEADS = Heads(16, 8, 128) if ON_GPU else Heads(4, 2, 32)
 WIDTH = 1024 if ON_GPU else 48
 PLAIN = Ops(torch.device("cpu"), torch.float32)
 
+pytestmark = pytest.mark.slow  # Triton's interpreter
+
 
 @pytest.fixture(autouse=True)
 def seeded():
