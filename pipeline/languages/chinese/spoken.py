@@ -37,10 +37,7 @@ class Chinese(EastAsian):
     def rules(self) -> list[Rule]:
         return [
             (r"0[0-9](?=年)|1[3-9][0-9]{9}(?![0-9元人个個])", lambda match: self.digits(match[0])),
-            (
-                r"([0-9]{1,3}):([0-9])(?![0-9:])",
-                lambda match: "比".join(self.spell(int(n)) for n in match.groups()),
-            ),
+            self.score("比"),
             *super().rules(),
         ]
 

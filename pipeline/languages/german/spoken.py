@@ -7,8 +7,8 @@ import re
 from pipeline.languages.german import OPENS_A_SENTENCE
 from pipeline.languages.roman import ROMAN, roman_value
 from pipeline.languages.spoken.amounts import NUMBER, Amount
-from pipeline.languages.spoken.european import DAY, HOUR, MINUTE, MONTH, European
-from pipeline.languages.spoken.reader import Match, Place, Rule
+from pipeline.languages.spoken.european import HOUR, MINUTE, European
+from pipeline.languages.spoken.reader import DAY, MONTH, Match, Place, Rule
 from pipeline.languages.spoken.symbols import CURRENCIES, UNITS, table
 
 _DATIVE = "ab|aus|bei|mit|nach|seit|von|zu"

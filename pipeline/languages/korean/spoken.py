@@ -46,10 +46,7 @@ class Korean(EastAsian):
         return [
             (r"(?:0?6|10)월", lambda match: "시월" if match[0] == "10월" else "유월"),
             (r"1 ?번째", lambda match: "첫 번째"),
-            (
-                r"([0-9]{1,3}):([0-9])(?![0-9:])",
-                lambda match: " 대 ".join(self.spell(int(n)) for n in match.groups()),
-            ),
+            self.score(" 대 "),
             *super().rules(),
         ]
 

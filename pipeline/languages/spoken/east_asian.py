@@ -8,11 +8,20 @@ from typing import ClassVar
 
 from pipeline.languages.roman import ROMAN, roman_value
 from pipeline.languages.spoken import cldr
-from pipeline.languages.spoken.reader import MOST_DIGITS, VULGAR, Match, Place, Reader, Rule, as_written
+from pipeline.languages.spoken.reader import (
+    DATE_END,
+    DAY,
+    MONTH,
+    MOST_DIGITS,
+    VULGAR,
+    Match,
+    Place,
+    Reader,
+    Rule,
+    as_written,
+)
 
 NUMBER = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3}){1,8}(?![0-9])|[0-9]++)(?:\.[0-9]++)?+"
-_MONTH, _DAY = "(?P<month>0?[1-9]|1[0-2])", "(?P<day>0?[1-9]|[12][0-9]|3[01])"
-_END = r"(?![0-9]|[./-][0-9])"
 _WIDE = re.compile(
     rf"[０-９]++(?:[．：／][０-９]++|，[０-９]{{3}}(?![０-９]))*+|(?<=[0-9０-９])％|[{VULGAR}Ⅰ-Ⅻ]"
 )
@@ -53,15 +62,22 @@ class EastAsian(Reader):
         amount = rf"(?:(?P<low>{NUMBER})(?P<dash> ?[-–—~〜～] ?))?(?:{fraction}|(?P<amount>{NUMBER}))"
         currency, scale = rf"(?:(?P<currency>{self.currency}) ?)?", rf"(?P<scale>[{self.scales}]{{0,3}})"
         return [
-            (rf"(?P<year>[12][0-9]{{3}})([./·-]) ?{_MONTH}\2 ?{_DAY}{_END}", self._date),
-            (rf"(?=.?./(?:1[3-9]|[23].)){_MONTH}/{_DAY}/(?P<year>[12][0-9]{{3}}){_END}", self._date),
-            (rf"(?=1[3-9]|[23][0-9]){_DAY}/{_MONTH}/(?P<year>[12][0-9]{{3}}){_END}", self._date),
+            (rf"(?P<year>[12][0-9]{{3}})([./·-]) ?{MONTH}\2 ?{DAY}{DATE_END}", self._date),
+            (rf"(?=.?./(?:1[3-9]|[23].)){MONTH}/{DAY}/(?P<year>[12][0-9]{{3}}){DATE_END}", self._date),
+            (rf"(?=1[3-9]|[23][0-9]){DAY}/{MONTH}/(?P<year>[12][0-9]{{3}}){DATE_END}", self._date),
             *super().rules(),
             (r"([01]?[0-9]|2[0-9])[:：]([0-5][0-9])(?:[:：]([0-5][0-9]))?(?![0-9:])", self._time),
             (r"[0-9]++(?:(?::[0-9]++)++|(?:[/-][0-9]++){2,}+)|[0-9]{1,3}，[0-9]{3}(?![0-9])", as_written),
             (r"[0-9]++(?:\.[0-9]++){2,}+", self._version),
             (rf"{self.sign}{currency}{amount}{scale}{unit}{self.after_a_quantity}", self.quantity),
         ]
+
+    def score(self, between: str) -> Rule:
+        """`2:1`, which no time looks like."""
+        return (
+            r"([0-9]{1,3}):([0-9])(?![0-9:])",
+            lambda match: between.join(self.spell(int(side)) for side in match.groups()),
+        )
 
     def number(self, written: str, place: Place) -> str | None:
         whole, _, decimals = written.replace(",", "").partition(".")

@@ -15,15 +15,12 @@ from pipeline.languages.roman import ROMAN, roman_value
 from pipeline.languages.spoken import cldr
 from pipeline.languages.spoken.abbreviations import Abbreviations
 from pipeline.languages.spoken.amounts import FRACTION, NUMBER, Amount
-from pipeline.languages.spoken.reader import Match, Place, Reader, Rule, as_written
+from pipeline.languages.spoken.reader import DATE_END, DAY, MONTH, Match, Place, Reader, Rule, as_written
 from pipeline.languages.spoken.symbols import one_of
 
 HOUR = "(?P<hour>[01]?[0-9]|2[0-4])"
 MINUTE = "(?P<minute>[0-5][0-9])"
-DAY = "(?P<day>0?[1-9]|[12][0-9]|3[01])"
-MONTH = "(?P<month>0?[1-9]|1[0-2])"
 _MANY = 5
-_END = r"(?![0-9]|[./-][0-9])"
 _MONTH_FIRST = "(?P<month>0?[1-9]|1[0-2])/(?P<day>1[3-9]|2[0-9]|3[01])/(?P<year>[0-9]{4})"
 _NUMERAL = re.compile(
     rf"(?<![\w'’.&/-])(?![CDLM]\b)(?P<numeral>{ROMAN})(?P<ending>[a-zèᵉʳ]{{1,4}})?(?![\w'’])"
@@ -105,10 +102,13 @@ class European(Reader):
         unit = rf"(?: ?(?P<unit>{self.unit}|{self.currency}){ends})?(?: ?/(?P<per>{self.unit}){ends})?"
         amount = rf"(?:(?P<low>{NUMBER})(?:[-–—]| [-–] )(?=[0-9]))?(?P<amount>{FRACTION}|{NUMBER})"
         return [
-            (rf"{DAY}(?P<mark>[./-]){MONTH}(?P=mark)(?P<year>[12][0-9]{{3}}){_END}", self.numeric_date),
-            (rf"(?=..[./-]..[./-]|.?./){DAY}([./-]){MONTH}\2(?P<year>[0-9]{{2}}){_END}", self.numeric_date),
-            (rf"(?P<year>[12][0-9]{{3}})([./-]){MONTH}\2{DAY}{_END}", self.numeric_date),
-            (_MONTH_FIRST + _END, self.numeric_date),
+            (rf"{DAY}(?P<mark>[./-]){MONTH}(?P=mark)(?P<year>[12][0-9]{{3}}){DATE_END}", self.numeric_date),
+            (
+                rf"(?=..[./-]..[./-]|.?./){DAY}([./-]){MONTH}\2(?P<year>[0-9]{{2}}){DATE_END}",
+                self.numeric_date,
+            ),
+            (rf"(?P<year>[12][0-9]{{3}})([./-]){MONTH}\2{DAY}{DATE_END}", self.numeric_date),
+            (_MONTH_FIRST + DATE_END, self.numeric_date),
             *super().rules(),
             (rf"{HOUR}:{MINUTE}(?::(?P<second>[0-5][0-9]))?(?![0-9]|:[0-9])(?: ?h\b)?", self.time),
             # Versions, verses, sections and lists.

@@ -17,6 +17,9 @@ Rule: TypeAlias = tuple[str, Callable[[Match], str | None]]
 MOST_DIGITS = 15
 """A longer run is a code, and goes digit by digit."""
 VULGAR = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
+DAY = "(?P<day>0?[1-9]|[12][0-9]|3[01])"
+MONTH = "(?P<month>0?[1-9]|1[0-2])"
+DATE_END = r"(?![0-9]|[./-][0-9])"
 _CONTEXT = 48
 _LAST_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]++)['’]? ?$")
 _NAME = re.compile(r"[\w,] [A-ZÀ-ÝА-Я]\w* $|\b\w\.[ -]?$")

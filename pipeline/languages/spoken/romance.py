@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from pipeline.languages.spoken.amounts import Amount
-from pipeline.languages.spoken.european import DAY, HOUR, MINUTE, European
-from pipeline.languages.spoken.reader import Match, Place, Rule
+from pipeline.languages.spoken.european import HOUR, MINUTE, European
+from pipeline.languages.spoken.reader import DAY, Match, Place, Rule
 
 _ORDINAL = r"(?<![0-9][ .])(?P<number>[1-9][ .]?[0-9]{3}|[1-9][0-9]{0,2})"
 _LAST_ORDINAL_NAME = 10
