@@ -1,9 +1,11 @@
-"""Counts how many of NeMo-text-processing's public test cases are read as it expects.
+"""Counts how many of NeMo-text-processing's public test cases are read as it expects, or wrongly.
 
 FOLDER holds one folder a language, as `tests/nemo_text_processing` does in that project.
-Spaces, punctuation and capitals are not compared.
+Spaces, punctuation and capitals are not compared. Each other reading has a model-labelled judgement in
+spoken_form_labels.tsv, under a hash of the case and the reading. One that has changed is unjudged.
 """
 
+import hashlib
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -14,7 +16,8 @@ import click
 
 from pipeline.books.spoken import SpokenForm
 
-OUTCOMES = ("same", "differing", "left as digits")
+OUTCOMES = ("same", "acceptable", "wrong", "left as digits", "left as symbols", "unjudged")
+LABELS = Path(__file__).with_name("spoken_form_labels.tsv")
 _SPOKEN_COMES_FIRST = ("de", "ru")
 
 
@@ -47,10 +50,16 @@ def is_held_back(written: str) -> bool:
     return zlib.crc32(written.encode()) % 3 == 0
 
 
-def outcome(spoken: str, expected: set[str]) -> str:
+def key_of(language: str, written: str, spoken: str) -> str:
+    return hashlib.sha256("\t".join([language, written, spoken]).encode()).hexdigest()[:10]
+
+
+def outcome(spoken: str, expected: set[str], label: str | None) -> str:
+    if label:
+        return label
     if re.search(r"\d", spoken) and not all(re.search(r"\d", reading) for reading in expected):
         return "left as digits"
-    return "same" if _letters(spoken) in map(_letters, expected) else "differing"
+    return "same" if _letters(spoken) in map(_letters, expected) else "unjudged"
 
 
 def _letters(text: str) -> str:
@@ -64,20 +73,22 @@ def _letters(text: str) -> str:
     "--part",
     type=click.Choice(["all", "open", "held-back"]),
     default="all",
-    help="A third of the cases is held back, to measure rules that were written from the open ones.",
+    help="A fixed third of the cases, or the rest. Write new rules from the open part alone.",
 )
 @click.option("--show", is_flag=True, help="List the cases that are not the same, with both readings.")
 def main(folder: Path, languages: tuple[str, ...], part: str, show: bool) -> None:
     form = SpokenForm()
+    labels = dict(line.split("\t") for line in LABELS.read_text().splitlines())
     for language in languages:
         counts: Counter[str] = Counter()
         for written, expected in cases(folder, language).items():
             if part != "all" and is_held_back(written) != (part == "held-back"):
                 continue
             spoken = form.say(written, language)
-            counts[result := outcome(spoken, expected)] += 1
+            key = key_of(language, written, spoken)
+            counts[result := outcome(spoken, expected, labels.get(key))] += 1
             if show and result != "same":
-                click.echo("\t".join([language, result, written, spoken, " | ".join(sorted(expected)[:2])]))
+                click.echo("\t".join([key, result, written, spoken, " | ".join(sorted(expected)[:2])]))
         shares = (f"{counts[name]} {name} ({counts[name] / (counts.total() or 1):.1%})" for name in OUTCOMES)
         click.echo(f"{language}: {counts.total()} cases, {', '.join(shares)}")
 

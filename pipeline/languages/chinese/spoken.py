@@ -19,6 +19,14 @@ _NAMES_SOMETHING = re.compile(
 )
 
 
+def _is_an_emergency_call(value: int, place: Place) -> bool:
+    return (
+        value in (110, 119, 120)
+        and place.before.endswith(("打", "打了"))
+        and not _TAKES_LIANG.match(place.after)
+    )
+
+
 class Chinese(EastAsian):
     code, country, scales = "zh", "cn|tw", "百千万萬亿億"
     signs = table("+=加; −=减; ×=乘; ==等于; .=点; @=艾特; /=斜杠; :=冒号; -=横杠; _=下划线")
@@ -53,6 +61,10 @@ class Chinese(EastAsian):
 
     def numeral(self, value: int, place: Place) -> str:
         if _NAMES_SOMETHING.search(place.before) and value > 99 and not _TAKES_LIANG.match(place.after):
+            return self.digits(str(value))
+        if value > 99 and (
+            re.match("[号號]?房[间間]|室", place.after) or _is_an_emergency_call(value, place)
+        ):
             return self.digits(str(value))
         if re.match(" ?年|[至到、和或与與及][0-9]{4}年", place.after) and self._is_year(value, place):
             return self.digits(str(value))

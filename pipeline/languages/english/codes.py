@@ -71,6 +71,7 @@ def _after_a_cue(match: Match) -> str:
 
 # A calibre has no spoken point.
 RULES.replace(r"\b([Aa]|[Tt]he|his|her|my|Colt) \.(22|32|38|44|45)\b(?!%)", r"\1 \2")
+RULES.replace(r"\b([Aa]|[Tt]he|his|her|my) \.303\b(?!%)", r"\1 three oh three")
 RULES.replace(r"(?<![$£€])\b401(?: ?\([kK]\)|-?[kK](?=s?\b))", "four oh one K")
 
 

@@ -83,6 +83,7 @@ def _per(match: Match) -> str:
 RULES.replace(r"\b([0-9]{1,2} ?h) ?([0-9]{1,2}) ?m(?:in)?\b", r"\1 \2 min")
 RULES.replace(r"\b([0-9]{1,2}) ?m(?:in)? ?([0-9]{1,2}) ?s\b", r"\1 min \2 sec")
 RULES.replace(rf"(?<=[{RAISED}]) m\b", " meters")
+RULES.replace(r"(?<=[0-9]) st\b(?:\.(?= [0-9a-z]))?(?<![02-9]1 st)(?<!\b1 st)", " stone")
 RULES.replace(r"(?<=[0-9])m(?= ago\b)", " min")
 RULES.replace(r"(?<![\w.])([0-9]+\.[0-9]+) ?s\b", r"\1 sec")
 RULES.replace(r"\b([0-9])[′'’] ?([0-9]{1,2})(?:[″\"”]|''|\b)", r"\1 foot \2")

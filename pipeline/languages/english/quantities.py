@@ -54,6 +54,7 @@ def _spaced_thousands(match: Match) -> str:
 
 
 _grouping.replace(rf"\b((?:1[0-9]|20)[0-9]{{2}}) (?={money.SIGN}?[0-9])", r"\1, ")
+_grouping.replace(r"\b((?:1[0-9]|20)[0-9]0) s(?![\w.'’/])", r"\1s")
 _grouping.replace(r"\b([0-9]{1,4}(?:s|st|nd|rd|th|%|°[CF]?|k)) ?[–-] ?(?=[0-9])", r"\1 to ")
 _grouping.replace(r"(?<!said )(?<!say )\bno\. ?(?=[0-9])|#(?=[0-9])", "number ")
 

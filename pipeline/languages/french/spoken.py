@@ -27,9 +27,9 @@ class French(Romance):
         mn=duration-minute; Ko=digital-kilobyte; Mo=digital-megabyte; Go=digital-gigabyte;
         To=digital-terabyte
     """)
-    currencies = CURRENCIES | table("fr.=FRF")
+    currencies = CURRENCIES | table("fr.|Fr.|F=FRF")
     money = table("USD=dollar,dollars; GBP=livre,livres; JPY=yen,yens; FRF=franc,francs; RUB=rouble,roubles")
-    cents = table("*=centime,centimes; USD=cent,cents; GBP=penny,pence")
+    cents = table("*=centime,centimes; USD=cent,cents; GBP=penny,pence; RUB=kopeck,kopecks")
     scales = table("Md|Mds|Mrd=milliard,milliards")
     scale_words = "(?:milli(?:on|ard)|billion)s?"
     abbreviations = table("""
@@ -39,7 +39,9 @@ class French(Romance):
         Mlles|Mˡˡᵉˢ=mesdemoiselles; Mgr|Mᵍʳ=monseigneur; Dʳ=docteur; Dʳˢ=docteurs; Dʳᵉ=docteure;
         Dʳᵉˢ=docteures
     """)
-    titles = table("M.=monsieur; MM.=messieurs; Dr|Dr.=docteur; Pr|Pr.=professeur; bd|bd.=boulevard")
+    titles = table("""
+        M.=monsieur; MM.=messieurs; Dr|Dr.=docteur; Pr|Pr.=professeur; bd|bd.=boulevard; St=saint; Ste=sainte
+    """)
     labels = table("""
         n°|nº|nᵒ=numéro; nᵒˢ=numéros; p.=page; pp.=pages; chap.=chapitre; fig.=figure; §=paragraphe;
         env.=environ
@@ -75,6 +77,9 @@ class French(Romance):
 
     def rules(self) -> list[Rule]:
         return [
+            (r"0[1-9](?:[ .][0-9]{2}){4}(?![0-9])", self._telephone_in_pairs),
+            (r"(?:(?<=les )|(?<=années ))([1-9]0|19[0-9]0)['’]?s\b", lambda match: self.spell(int(match[1]))),
+            (r"([12]) ?m ?([0-9]{2})(?!\w)", self._height),
             (rf"(?P<number>{NUMBER})(?P<ending>{_ENDING})(?!\w)", self._with_ending),
             (rf"[0-9]{{1,2}}(?:[/-][0-9]{{1,2}}){{2,6}}(?= {self.month})", self._days),
             *super().rules(),
@@ -109,6 +114,20 @@ class French(Romance):
 
     def regnal(self, value: int, feminine: bool) -> str:
         return self.ordinal(1, feminine) if value == 1 else self.spell(value)
+
+    def in_a_list(self, value: int) -> str:
+        return self.ordinal(value, feminine=True) + "ment"
+
+    def prepare(self, text: str, heading: bool) -> str:
+        text = re.sub(r"\bSt(e?)-(?=[A-ZÀ-Ý])", r"Saint\1-", text)
+        text = re.sub(r"(?<=[a-zà-ÿ,] )Me(?= [A-ZÀ-Ý][a-zà-ÿ])", "maître", text)
+        return super().prepare(text, heading)
+
+    def _telephone_in_pairs(self, match: Match) -> str:
+        return ", ".join(map(self.plain, re.split("[ .]", match[0])))
+
+    def _height(self, match: Match) -> str:
+        return f"{self.counted(int(match[1]), 'length-meter', Place.of(match))} {self.plain(match[2])}"
 
     def _days(self, match: Match) -> str:
         return ", ".join(self.spell(int(day)) for day in re.split("[/-]", match[0]))

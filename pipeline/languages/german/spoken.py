@@ -19,7 +19,7 @@ _TAKES_E = f"das|die|[ai]ns|aufs|fürs|{_OWNER}e|(?:dies|jed)e"
 _FEMININE = (
     r"\w+(?:ung|heit|keit|schaft|ion|tät|rin)|\w*(?:stunde|minute|sekunde|woche|tonne|meile|kalorie|"
     r"tasse|prise|"
-    r"seite|klasse|reihe|auflage|etage|szene|armee|runde|liga|nacht|sinfonie|symphonie|milliarde|mark|unze)"
+    r"seite|klasse|reihe|auflage|etage|szene|armee|runde|liga|nacht|sinfonie|symphonie|milliarde|mark|unze|kopeke)"
 )
 _NEUTER = (
     r"\w*(?:jahr|jahrhundert|jahrtausend|kapitel|buch|mal|kind|gramm|prozent|pfund|watt|volt|byte|hertz|"
@@ -39,6 +39,10 @@ _KINGS = (
 _QUEENS = "eli[sz]abeth|katharina|maria|isabella"
 
 
+def _in_figures(match: Match) -> str:
+    return str(roman_value(match[0])) if re.fullmatch(ROMAN, match[0]) else match[0]
+
+
 class German(European):
     code, country, between = "de", "de|at|ch", "zwischen"
     opens_a_sentence = rf"(?:{OPENS_A_SENTENCE})(?:e[mnrs]?)?\b"
@@ -53,7 +57,7 @@ class German(European):
     """)
     currencies = CURRENCIES | table("DM=DEM")
     money = table("USD=Dollar; GBP=Pfund; JPY=Yen; DEM=Mark; RUB=Rubel")
-    cents = table("*=Cent; GBP=Penny,Pence; DEM=Pfennig; CHF=Rappen")
+    cents = table("*=Cent; GBP=Penny,Pence; DEM=Pfennig; CHF=Rappen; RUB=Kopeke,Kopeken")
     scales = table("Mio.|Mio|Mill.=Million,Millionen; Mrd.|Mrd=Milliarde,Milliarden; Tsd.=tausend")
     scale_words = "[mb]illion(?:en)?|milliarden?"
     abbreviations = table("""
@@ -84,6 +88,7 @@ class German(European):
                 r"(?P<number>[1-9][0-9]{0,5})-?(?P<rest>(?:ern?|mal|fach|[a-zäöü]+ig)(?:e[mnrs]?)?)\b",
                 self._compound,
             ),
+            (r"1(?:[-–]| bis )(?=[2-9] [A-ZÄÖÜ][a-zäöü]{2})(?!. Uhr)", self._one_to),
             (r"(?P<one>[0-9]{1,3}):(?P<other>[0-9])(?![0-9:])", self._score),
             (rf"({NUMBER}),[-–—]{{1,2}}(?= ?(?:€|Euro|EUR|DM))", lambda match: self.say(match[1])),
             *super().rules(),
@@ -142,7 +147,14 @@ class German(European):
             if "." in text
             else text
         )
+        text = re.sub(r"\b([IVX]{1,5})(?=\. (?:Jahrh|Jh\.|Kapitel|Teil|Akt|Band))", _in_figures, text)
+        text = re.sub(r"(?<=[0-9]\. )(?:Jh|Jahrh)\.", self._century, text)
+        text = re.sub(r"(?<![0-9] )\bSt\. (?=[A-ZÄÖÜ])", "Sankt ", text)  # After a number it is Stück.
         return super().prepare(text, heading)
+
+    def _century(self, match: Match) -> str:
+        is_genitive = re.search(r"\bdes (?:\w+ )?[0-9]+\. $", Place.of(match).before)
+        return "Jahrhundert" + "s" * bool(is_genitive) + self.stop(match)
 
     def roman(self, value: int, match: Match) -> str | None:
         place = Place.of(match)
@@ -219,7 +231,7 @@ class German(European):
     def _ordinal(self, match: Match) -> str | None:
         place, stop = Place.of(match), self.stop(match)
         is_numbered = self.is_label(place.previous) or place.before[-1:].isalpha()
-        if is_numbered or (stop and not re.fullmatch("am|vom|zum|den", place.previous)):
+        if is_numbered or (stop and not re.fullmatch("[ai]m|vom|zu[mr]|beim|de[mn]", place.previous)):
             return None  # The stop ends a sentence.
         ending = self._ending(place)
         return match[0] if ending is None else self.spell(int(match["number"]), "ordinal") + ending + stop
@@ -231,6 +243,9 @@ class German(European):
         value = int(match["number"])
         form = "numbering-year" if match["rest"] in ("er", "ern") else "cardinal-masculine"
         return self.spell(value, form) + match["rest"]
+
+    def _one_to(self, match: Match) -> str | None:
+        return None if self.is_label(Place.of(match).previous) else "ein bis "
 
     def _score(self, match: Match) -> str:
         return f"{self.spell(int(match['one']))} zu {self.spell(int(match['other']))}"

@@ -21,7 +21,7 @@ class Italian(Romance):
         "mq=area-square-meter; kmq=area-square-kilometer"
     )
     money = table("USD=dollaro,dollari; GBP=sterlina,sterline; JPY=yen; RUB=rublo,rubli")
-    cents = table("*=centesimo,centesimi; GBP=penny,pence")
+    cents = table("*=centesimo,centesimi; GBP=penny,pence; RUB=copeco,copechi")
     scales = table("mln=milione,milioni; mld=miliardo,miliardi")
     scale_words = "milion[ei]|miliard[oi]|mila"
     abbreviations = table("""
@@ -30,12 +30,13 @@ class Italian(Romance):
         dott.ssa|dr.ssa=dottoressa; prof.ssa=professoressa; p.za|p.zza=piazza; v.le=viale; c.so=corso
     """)
     titles = table("""
-        sig.=signor; sigg.=signori; dott.|dr.=dottor; avv.=avvocato; ing.=ingegner; mons.=monsignor
+        sig.=signor; sigg.=signori; dott.|dr.=dottor; avv.=avvocato; ing.=ingegner;
+        prof.=professor; mons.=monsignor
     """)
     labels = table("""
         n.|n°|nº|nr.=numero; pag.|p.=pagina; pagg.|pp.=pagine; cap.=capitolo; art.=articolo; fig.=figura
     """)
-    numbered = "numero|pagina|articolo|scena|volume|tomo|figura|titolo|sezione|secolo|canto"
+    numbered = "numero|pagina|articolo|scena|volume|tomo|figura|titolo|sezione|secol[oi]|canto"
     feminine = r"(?!(?:poeta|pianeta|\w+(?:ista|ma))$)\w{2,}a|\w+[sz]ione|notte|libbra"
     masculine = (
         r"(?!(?:mano|foto|moto|auto|radio)$)\w{2,}o|mese|milione|bicchiere|yen|penny|\w*(?:watt|byte|volt)"
@@ -63,6 +64,7 @@ class Italian(Romance):
         return [
             (r"([2-9]|[1-9][0-9]{1,2}) ?mila\b", lambda match: self.spell(1000 * int(match[1]))),
             (r"([1-9][0-9]{1,2})-?esim([oaie])\b", lambda match: self.ordinal(int(match[1]))[:-1] + match[2]),
+            (r"1 (?=[aeiou])", self._elided),
             *super().rules(),
         ]
 
@@ -74,13 +76,26 @@ class Italian(Romance):
     def numeral(self, value: int, place: Place) -> str | None:
         if value and value % 10**6 == 0 and self.has_noun(place):
             return f"{self.spell(value)} di"
+        if value == 1 and re.search(r"\b(?:d?all|l)['’]$", place.before) and place.following != "percento":
+            return None  # The hour is "l'una", and the day "l'uno".
+        if value == 1 and re.match(" [oa] [2-9] ", place.after):
+            return None  # Its noun is in the plural, which does not show the gender.
         if value != 1 or not self.has_noun(place) or self.is_label(place.previous):
             return self.spell(value)
         if (feminine := self.is_feminine(place)) is None:
             return None
         if feminine:
-            return "una"
+            return "un'" if place.following[0] in "aeiou" else "una"
         return "uno" if re.match("s[^aeiou]|[zxy]|gn|ps", place.following) else "un"
+
+    def _elided(self, match: Match) -> str | None:
+        """`un'ora` has no space."""
+        said = self.numeral(1, Place.of(match)._replace(after=" " + Place.of(match).after))
+        return said if said == "un'" else None
+
+    def date(self, day: int, month: str, year: str, place: Place) -> str:
+        said = super().date(day, month, year, place)
+        return said.replace("primo", "uno") if place.before.endswith(("'", "’")) else said
 
     def part(self, bottom: int, several: bool) -> str:
         return super().part(bottom, False)[:-1] + "oi"[several]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from pipeline.languages.spoken.east_asian import EastAsian
-from pipeline.languages.spoken.reader import Match
+from pipeline.languages.spoken.reader import Match, Rule
 from pipeline.languages.spoken.symbols import table
 
 _ERAS = table("R=令和; H=平成; S=昭和; T=大正; M=明治")
 _WEEKDAYS = re.compile(r"(?<=[0-9]日)[(（]([月火水木金土日](?:[・〜～~][月火水木金土日祝]){0,6}|祝)[)）]")
 _RANGE = re.compile(
-    "(?<=[0-9])[〜～~](?=[一-龥]{1,3}[0-9])|(?<=[0-9][年月日時分])-(?=[0-9])|(?<=[年月日時分旬紀代頃半円人歳])[〜～~](?=[一-龥]{0,3}[0-9])"
+    "(?<=[0-9])[〜～~](?=[一-龥]{1,3}[0-9])|(?<=[0-9][年月日時分])-(?=[0-9])|(?<=[年月日時分旬紀代期頃半円人歳])[〜～~](?=[一-龥]{0,3}[0-9])"
 )
 
 
@@ -33,6 +33,9 @@ class Japanese(EastAsian):
         text = re.sub(r"(?<![A-Za-z.])([RHSTM])(?:\.([0-9]{1,2})(?![0-9.])年?|([0-9]{1,2})年)", _era, text)
         text = re.sub("(?<=[0-9])・(?=[0-9]{1,2}%)", ".", text)  # A newspaper's decimal point.
         return _RANGE.sub("から", text)
+
+    def rules(self) -> list[Rule]:
+        return [(r"(?<=〒)[0-9]{3}-[0-9]{4}", self._telephone), *super().rules()]
 
     def spell(self, value: int, form: str = "numbering") -> str:
         return (

@@ -16,6 +16,10 @@ _NATIVE = re.compile(
 )
 # 3장 is three sheets, or chapter three.
 _EITHER = re.compile(f" ?(?:번|장|대|권|편|부)(?={_WORD_ENDS})")
+# A native numeral cannot stand without its counter: 두 명에서 세 명.
+_COUNTED_RANGE = re.compile(rf"(?<![0-9.,])([0-9]{{1,2}}) ?[-–~〜～] ?(?=[0-9]{{1,3}}({_NATIVE.pattern}))")
+# An event that is named by its date: 6·25, 3·1 운동.
+_EVENT = r"(1[0-2]|[1-9])(?:·|\.(?=[0-9]+ ?(?:전쟁|운동|혁명|사변|사건|민주|광복|절)))([1-9][0-9]?)(?![0-9·])"
 _AFTER_A_VOWEL = table("이=가; 은=는; 을=를; 과=와")
 _AFTER_A_CONSONANT = {vowel: consonant for consonant, vowel in _AFTER_A_VOWEL.items()}
 _WEEKDAYS = re.compile(r"(?<=[0-9]일) ?\(([월화수목금토일])(?:[〜~]([월화수목금토일]))?\)")
@@ -40,12 +44,15 @@ class Korean(EastAsian):
         text = _WEEKDAYS.sub(_weekdays, super().prepare(text, heading))
         text = re.sub("(?<=[0-9][년월일시분])[-〜～~](?=[0-9])|(?<=요일)[〜～~](?=[0-9])", "부터 ", text)
         text = re.sub("(?<=[0-9][년월일시분])(?=[0-9])", " ", text)
+        text = _COUNTED_RANGE.sub(r"\1\2에서 ", text)
         return re.sub(r"^([0-9]{1,3}) ?([장권편부])\b", r"제\1\2", text) if heading else text
 
     def rules(self) -> list[Rule]:
         return [
             (r"(?:0?6|10)월", lambda match: "시월" if match[0] == "10월" else "유월"),
             (r"1 ?번째", lambda match: "첫 번째"),
+            (_EVENT, lambda match: self.spell(int(match[1])) + self.digits(match[2])),
+            (r"11[29](?=에 (?:전화|신고)|를 (?:불|부르)| ?구[급조])", lambda match: self.digits(match[0])),
             self.score(" 대 "),
             *super().rules(),
         ]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from pipeline.languages.spoken.reader import Place
+import re
+
+from pipeline.languages.spoken.reader import Match, Place
 from pipeline.languages.spoken.romance import Romance
 from pipeline.languages.spoken.symbols import table
 
@@ -15,7 +17,7 @@ class Portuguese(Romance):
     """)
     words = table("to=a; and=e; with=e; per=por; of=de; comma=vírgula; point=ponto")
     money = table("USD=dólar,dólares; GBP=libra,libras; JPY=iene,ienes; BRL=real,reais; EUR=euro,euros")
-    cents = table("*=centavo,centavos; GBP=pêni,pence")
+    cents = table("*=centavo,centavos; GBP=pêni,pence; RUB=copeque,copeques")
     scales = table("mi=milhão,milhões; bi=bilhão,bilhões")
     scale_words = "(?:mil )?(?:m|b|tr)il[hi](?:ão|ões)|mil"
     abbreviations = table("""
@@ -45,7 +47,7 @@ class Portuguese(Romance):
         r"rea(?:l|is)|"
         r"(?:dia|mapa|planeta|idioma|tema|problema|sistema|poema|\w*grama|habitante|pé|grau|iene|hectare|"
         r"filme|"
-        r"\w*(?:byte|watt|volt)|gol|pêni|pence|newton)s?|(?:dólar|país|lugar)(?:es)?|home(?:m|ns)"
+        r"\w*(?:byte|watt|volt)|gol|pêni|copeque|pence|newton)s?|(?:dólar|país|lugar)(?:es)?|home(?:m|ns)"
     )
     feminine_articles = "[dn]as?|[aà]s|à|pelas?|estas|outras|suas"
     masculine_articles = "[adn]?os?|pelos?|estes|outros|seus"
@@ -66,6 +68,21 @@ class Portuguese(Romance):
     before_an_hour = "às"
     halves = ("meio", "meia")
     parts = table("2=meio; 3=terço")
+
+    def spell(self, value: int, form: str = "numbering") -> str:
+        """CLDR puts `e` after a million, though it belongs only before the last group."""
+        return re.sub(r"(lh(?:ão|ões)) e (?=.*(?:\bmil|lhão|lhões) )", r"\1 ", super().spell(value, form))
+
+    def prepare(self, text: str, heading: bool) -> str:
+        text = re.sub(r"(?<![^\W\d]\.)\bD\. (?=([A-Z]\w+))", self._dom, text)
+        return super().prepare(text, heading)
+
+    def _dom(self, match: Match) -> str:
+        """Only the name says whether `D.` is dom or dona."""
+        if Place.of(match).follows_a_name:
+            return match[0]  # An initial.
+        titles = ((self.kings, "dom "), (self.queens, "dona "))
+        return next((title for names, title in titles if re.fullmatch(names, match[1].lower())), match[0])
 
     def decimals(self, written: str) -> str:
         return self.plain(written) if len(written) <= 2 else self.digits(written)

@@ -44,7 +44,7 @@ def _case_of_a_period(word: str, place: Place) -> str | None:
     if word in ("в", "во"):
         return "p"
     is_dated = re.match(_MONTHS, word)
-    if word in ("с", "со") or is_dated or re.search(r"[0-9]\.$", place.before):
+    if word in ("с", "со") or is_dated or re.search(r"[0-9][./]$", place.before):
         return "g"
     return case_after(word) or (None if word else "n")
 
@@ -81,8 +81,9 @@ def nth_period(value: int, place: Place) -> str | None:
 
 
 def day_of_month(match: Match) -> str | None:
-    day = int(match["number"])
-    return ordinal(day, case_of_a_day(preposition(Place.of(match))), "n") if 0 < day < 32 else None
+    day, place = int(match["number"]), Place.of(match)
+    is_named = place.previous in ("сегодня", "завтра") and re.match(r" \w+(?:[.!?]|$)", place.after)
+    return ordinal(day, "n" if is_named else case_of_a_day(preposition(place)), "n") if 0 < day < 32 else None
 
 
 def case_of_a_day(word: str) -> str:

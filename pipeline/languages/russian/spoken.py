@@ -51,6 +51,7 @@ def _if_alike(cases: str | None, said_in: Callable[[str], str | None]) -> str | 
 
 class Russian(European):
     code, country, between = "ru", "ru", "между"
+    has_cases = True
     signs = table("""
         +=плюс; −=минус; ×=на; ==равно; .=точка; @=собака; /=слеш; :=двоеточие; -=дефис;
         _=нижнее подчёркивание; &=амперсанд
@@ -102,8 +103,12 @@ class Russian(European):
         return in_words(value)
 
     def prepare(self, text: str, heading: bool) -> str:
+        text = re.sub(rf"(?<=[0-9] )(?=\w{{3,4}}\.){self.month}", self._month_in_full, text)
         text = _SHORT_PERIOD.sub(lambda match: ordinals.name_period(match, self.stop(match)), text)
         return super().prepare(text, heading)
+
+    def _month_in_full(self, match: Match) -> str:
+        return self.month_names[match[0].lower()] + self.stop(match)
 
     def count(self, amount: Amount, place: Place) -> float:
         if amount.top:
@@ -126,6 +131,7 @@ class Russian(European):
             return in_words(value)
         if 1000 < value < 2100 and word and not re.search("(?:ов|е[йв]|лет|человек|[ая]х)$", noun):
             case = "p" if word in ("в", "во") else "g" if word in ("с", "со") else case_after(word)
+            case = "g" if word in self.month_names else case
             if case and not noun:
                 return ordinal(value, case)  # A year.
             return None

@@ -20,12 +20,12 @@ class Spanish(Romance):
     words = table("to=a; and=y; per=por; of=de; comma=coma; point=punto")
     # `ha` is a verb.
     units = {symbol: unit for symbol, unit in UNITS.items() if symbol != "ha"} | table("seg=duration-second")
-    currencies = CURRENCIES | table("ptas.|pts.=ESP; kr=crown; Rs|rs=rupee; fr|Fr.=FRF; S/|S/.=PEN")
+    currencies = CURRENCIES | table("ptas.|ptas|pts.=ESP; kr=crown; Rs|rs=rupee; fr|Fr.=FRF; S/|S/.=PEN")
     money = table("""
         USD=dólar,dólares; GBP=libra,libras; JPY=yen,yenes; KRW=won,wones; ESP=peseta,pesetas;
         crown=corona,coronas; rupee=rupia,rupias; FRF=franco,francos
     """)
-    cents = table("*=centavo,centavos; EUR|ESP=céntimo,céntimos; GBP=penique,peniques")
+    cents = table("*=centavo,centavos; EUR|ESP=céntimo,céntimos; GBP=penique,peniques; RUB=kopek,kopeks")
     scales = table("mill.=millón,millones")
     scale_words = "(?:mil )?(?:m|b|tr)ill(?:ón|ones)|mil"
     abbreviations = table("""
@@ -36,23 +36,24 @@ class Spanish(Romance):
     titles = table("""
         sr.=señor; sra.=señora; sres.=señores; sras.=señoras; srta.=señorita; dr.=doctor; dra.=doctora;
         D.=don; dña.|D.ª|Dª=doña; prof.=profesor; profa.=profesora; lic.=licenciado; ing.=ingeniero;
-        gral.=general; sta.=santa; sto.=santo; av.|avda.=avenida; esq.=esquina
+        gral.=general; sta.=santa; sto.=santo; av.|avda.=avenida; esq.=esquina;
+        pza.=plaza
     """)
     labels = table("""
         núm.|n.º|nº|n°|n.°=número; pág.|p.=página; págs.|pp.=páginas; cap.=capítulo; art.=artículo;
-        vol.=volumen; fig.=figura
+        vol.=volumen; fig.=figura; ext.=extensión
     """)
     numbered = "número|página|artículo|escena|volumen|figura|título|sección|anexo|siglos?|canto|año|versículo"
     feminine = (
         r"(?!(?:día|mapa|poeta|planeta|cometa|atleta|idioma|clima|tema|guardia|policía|colega|indígena|"
         r"pirata|"
-        r"guía|espía|córdoba|balboa|\w+(?:ista|[eo]ma|grama|crata|nauta|cida|ita))s?$)\w{2,}as?|"
+        r"guía|espía|lempira|córdoba|balboa|\w+(?:ista|[eo]ma|grama|crata|nauta|cida|ita))s?$)\w{2,}as?|"
         r"\w+[cs]i(?:ón|ones)|\w+(?:dad|tud)(?:es)?|ve(?:z|ces)|(?:mujer|flor|ley|red)(?:es)?|"
         r"(?:mano|foto|moto|noche|calle|parte|clase|especie|nave|torre|muerte|frase|serie|visita|cita)s?"
     )
     masculine = (
         r"(?!(?:modelo|radio|testigo)s?$)\w{2,}os?|\w+(?:dor|tor|aje)e?s?|\w*ill(?:ón|ones)|"
-        r"(?:día|mapa|planeta|idioma|tema|problema|sistema|programa|poema|córdoba|balboa|hombre|"
+        r"(?:día|mapa|planeta|idioma|tema|problema|sistema|programa|poema|lempira|kopek|córdoba|balboa|hombre|"
         r"habitante|pie|"
         r"coche|penique|\w*byte|newton)s?|(?:mes|dólar|país|yen|won|real|sol|quetzal|bolívar|yuan|gol|"
         r"árbol)(?:es)?|"
@@ -78,7 +79,8 @@ class Spanish(Romance):
 
     def rules(self) -> list[Rule]:
         return [
-            (rf"{HOUR}(?:[.:]{MINUTE})? ?(?P<half>[ap])\. ?m\b\.?", self._time_of_day),
+            (rf"{HOUR}(?:[.:]{MINUTE})? ?(?P<half>[ap])(?:\. ?)?m\b\.?", self._time_of_day),
+            (r"[6-9][0-9]{2}(?: [0-9]{2}){3}(?![0-9])", self._telephone),
             *super().rules(),
         ]
 
@@ -123,7 +125,12 @@ class Spanish(Romance):
 
     def prepare(self, text: str, heading: bool) -> str:
         text = re.sub(r"(?<=\b[Ss]iglo )[ivx]{1,5}\b(?<!vi)", lambda match: match[0].upper(), text)
+        text = re.sub(rf"\b({self.month}) (?=[0-9])", lambda m: self._month_in_full(m[1]) + " ", text)
         return super().prepare(text, heading)
+
+    def _month_in_full(self, written: str) -> str:
+        """`mar.` is also the sea."""
+        return self.month_names[written.lower()] if written[-1] == "." and written != "mar." else written
 
     def _time_of_day(self, match: Match) -> str:
         hour, minute = int(match["hour"]) % 12, int(match["minute"] or 0)

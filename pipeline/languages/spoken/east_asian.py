@@ -28,6 +28,7 @@ _WIDE = re.compile(
 
 _ROOT = re.compile(r"(?P<sign>(?<![0-9])[-−])?√(?P<top>[0-9]++)(?:/(?P<bottom>[0-9]++))?")
 
+_MIXED = re.compile(r"(?<![0-9A-Za-z/.-])([0-9]{1,2}) (?=[1-7]/[2-8](?![0-9/]))")
 _NAMED = re.compile(rf"(?<![A-Za-z])(?=[IVX]){ROMAN}(?=[世세])")
 _SAME_COUNTER = re.compile(r"(?<=[0-9])([^\W0-9A-Za-z]{1,4})[-–](?=[0-9][0-9,.]{0,20}\1)")
 _BEFORE_A_MINUS = re.compile("[是为為至到约約达達在了于於はがでにをもらの]")
@@ -51,6 +52,7 @@ class EastAsian(Reader):
     def prepare(self, text: str, heading: bool) -> str:
         text = _NAMED.sub(lambda match: str(roman_value(match[0])), _WIDE.sub(self._narrow, text))
         text = _SAME_COUNTER.sub(rf"\1{self.words['to']}", text)
+        text = _MIXED.sub(rf"\1{self.words['and']}", text)
         return _ROOT.sub(self._root, text)
 
     def rules(self) -> list[Rule]:
@@ -105,6 +107,8 @@ class EastAsian(Reader):
             return match[0]
         if suffix and match["currency"] and place.after.startswith(suffix[-1]):
             suffix = suffix[:-1]  # As in ¥500円.
+        if prefix and re.search(f"[0-9]{self.words['and']}$", place.before):
+            return match[0]  # The unit's name would cut a mixed number in two.
         if prefix and prefix.strip()[-1] in place.before[-4:]:
             prefix = ""  # As in 時速60km/h.
         said = self.signed(match, prefix + said + match["scale"] + suffix)

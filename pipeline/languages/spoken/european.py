@@ -45,7 +45,9 @@ class European(Reader):
     """For `to`, `and`, `per` and `of`, and for the `comma` and the `point` in a number."""
     between: ClassVar[str]
     """After this word, a range's dash is `and`."""
-    opens_a_sentence: ClassVar[str] = "[A-ZÀ-ÝА-Я]"
+    has_cases: ClassVar[bool] = False
+    """Whether a year is declined."""
+    opens_a_sentence: ClassVar[str] = "[A-ZÀ-ÝА-Я](?![A-ZА-Я])"
 
     # What each language says in its own way.
 
@@ -109,10 +111,13 @@ class European(Reader):
             ),
             (rf"(?P<year>[12][0-9]{{3}})([./-]){MONTH}\2{DAY}{DATE_END}", self.numeric_date),
             (_MONTH_FIRST + DATE_END, self.numeric_date),
+            (rf"{DAY}-(?P<name>[^\W\d]{{3,10}})-(?P<year>[12][0-9]{{3}}){DATE_END}", self._hyphenated_date),
+            (rf"{HOUR} ?h ?{MINUTE} ?m(?:in)? ?(?P<second>[0-5][0-9]) ?s(?:e[cgk])?\b", self.time),
             *super().rules(),
             (rf"{HOUR}:{MINUTE}(?::(?P<second>[0-5][0-9]))?(?![0-9]|:[0-9])(?: ?h\b)?", self.time),
             # Versions, verses, sections and lists.
             (r"[0-9]++(?:(?::[0-9]++)++|(?:[/-][0-9]++){2,}+)", as_written),
+            (rf"(?P<first>1[0-9]{{3}}|20[0-9]{{2}})/(?P<last>[0-9]{{2}}|[0-9]{{4}}){DATE_END}", self._season),
             (rf"(?!{FRACTION}){NUMBER}/{NUMBER}", as_written),
             (rf"(?!{NUMBER}(?![.,]?[0-9]))[0-9]++(?:[.,][0-9]++){{2,}}+", self._list),
             (rf"{self.sign}(?:(?P<currency>{self.currency}) ?)?{amount}{scale}{unit}", self._quantity),
@@ -146,6 +151,11 @@ class European(Reader):
         month = self.months[int(match["month"]) - 1]
         return self.date(int(match["day"]), month, match["year"], Place.of(match)) or match[0]
 
+    def _hyphenated_date(self, match: Match) -> str | None:
+        name = match["name"].lower()
+        month = self.month_names.get(name) or self.month_names.get(f"{name}.")
+        return month and self.date(int(match["day"]), month, match["year"], Place.of(match))
+
     def time(self, match: Match) -> str:
         place, second = Place.of(match), int(match.groupdict().get("second") or 0)
         if place.follows_a_name:
@@ -158,6 +168,13 @@ class European(Reader):
             for value, unit in ((hour, "hour"), (minute, "minute"), (second, "second"))
         ]
         return "{}, {} {and} {}".format(*parts, **self.words) if all(parts) else match[0]
+
+    def _season(self, match: Match) -> str | None:
+        """`1914/15`."""
+        first, last, place = int(match["first"]), int(match["last"]), Place.of(match)._replace(after="")
+        if not str(first + 1).endswith(match["last"]) or self.has_cases:
+            return None
+        return f"{self.numeral(first, place)}, {self.numeral(last, place)}"
 
     def _list(self, match: Match) -> str:
         marks = {".": f" {self.words['point']} ", ",": ", "}
@@ -217,7 +234,8 @@ class European(Reader):
     def _range(self, low: Amount, high: Amount, said: str, match: Match) -> str | None:
         place = Place.of(match)
         is_years = len(low.whole) == 4 and len(high.whole) == 2 and low.value % 100 < high.value
-        is_telephone = (len(low.whole), len(high.whole)) == (3, 4) and high.value % 50 and "-" in match[0]
+        is_long = len(high.whole) == 4 and (len(low.whole) == 3 or low.value > 2100)
+        is_telephone = is_long and high.value % 50 and "-" in match[0]
         if is_telephone or (not is_years and (low.value, low.decimals) >= (high.value, high.decimals)):
             return None
         first = self.amount(low, place.counting(self._noun(high, match, self.count(low, place))))

@@ -27,18 +27,19 @@ _NAME = re.compile(r"[\w,] [A-ZÀ-ÝА-Я]\w* $|\b\w\.[ -]?$")
 _NEXT_WORD = re.compile(r" ([^\W\d_]+|[\U000f0000-\U0010fffd])")
 _ADDRESS = (
     r"(?<![A-Za-z0-9_.@/&-])(?:(?:https?://|www\.)[!#-&*-;=?-Z_a-z|~]{1,200}"
-    r"|[A-Za-z0-9_.+&-]{1,64}+@[A-Za-z0-9-]{1,63}+\.[A-Za-z0-9.-]{2,100}|"
+    r"|[A-Za-z0-9_.+&-]{1,64}+@[A-Za-z0-9_-]{1,63}+\.[A-Za-z0-9.-]{2,100}|"
     r"(?<![À-ӿ])@[A-Za-z][A-Za-z0-9_.]{1,30}"
     r"|(?:[A-Za-z0-9-]{1,63}+\.){1,4}(?:com|org|net|edu|gov|%s)(?![A-Za-zÀ-ÿ'’-])(?:\.[a-z]{2}\b)?"
     r"(?:/[!#-&*-;=?-Z_a-z|~]{1,200})?)(?<=[A-Za-z0-9])"
 )
+_ZONE = re.compile(r"(?i)(?<=\bUTC|\bGMT)[-−+](?=[0-9])")
 _MAY_HOLD_AN_ADDRESS = re.compile(r"@|[A-Za-z0-9]\.[A-Za-z]|//")
 _TELEPHONE = (
     r"(?<![0-9A-Za-z])(?:\+[0-9]{1,3}(?:[ .-]?\([0-9]{1,5}\)[ .-]?[0-9]{2,8}|[ .-][0-9]{1,4}(?<![ .]000))"
     r"(?:[ .-][0-9]{2,8}){1,4}|\([0-9]{2,5}\)[ -]?[0-9]{3,5}[ .-](?:[0-9]{4}|[0-9]{2}-[0-9]{2})"
     r"|(?:[0-9]{1,3}-)?[0-9]{2,4}[.-][0-9]{3,4}[.-][0-9]{4}(?:-[0-9]{4})?|[0-9]{2} [0-9]{4,5}(?<!1[0-9]{3})"
     r"(?<!20[0-9]{2})-[0-9]{4}|(?:[0-9]-[0-9]{3}-)?[0-9]{3}-[0-9]{2}-[0-9]{2}|[0-9]{5}-[0-9]{3,4}"
-    r"|0[0-9]{2,4}[ /-][0-9]{4,8})(?![0-9])"
+    r"|0[0-9]{2,4}[ /-][0-9]{4,8}|\+[0-9]{1,3} [0-9]{6,12})(?![0-9])"
 )
 
 # `R2D2` and `1:070$000`, but not `14h30` or `5km2`.
@@ -113,7 +114,10 @@ class Reader:
         text = self.prepare(text, heading)
         if not re.search(f"[0-9{VULGAR}]", text):
             return text
-        text = self._operator.sub(lambda sign: self.gap + self.signs[sign[1] or "−"] + self.gap, text)
+        text = _ZONE.sub(lambda sign: f" {self.signs['+' if sign[0] == '+' else '−']} ", text)
+        text = self._operator.sub(
+            lambda sign: self.gap + self.signs[(sign[1] or "−").replace("x", "×")] + self.gap, text
+        )
         parts, done, start = [], 0, 0
         while found := self._start.search(text, start):
             start = found.start() + 1
@@ -168,7 +172,8 @@ class Reader:
         if said == match[0]:
             return said
         text, (start, end) = match.string, match.span()
-        return self.gap * text[start - 1 : start].isalpha() + said + self.gap * text[end : end + 1].isalpha()
+        is_glued = text[end : end + 1].isalpha() and not said.endswith("'")
+        return self.gap * text[start - 1 : start].isalpha() + said + self.gap * is_glued
 
     def _telephone(self, match: Match) -> str:
         groups = ", ".join(map(self.serial, re.findall("[0-9]+", match[0])))
@@ -193,7 +198,9 @@ class Reader:
     @functools.cached_property
     def _operator(self) -> re.Pattern[str]:
         """A hyphen is a minus only in an equation."""
-        return re.compile(r"(?<=[0-9])(?! \+[0-9]) ?(?:([+×=−])|-(?=[0-9 +×,.-]{1,30}=)) ?(?=[0-9])")
+        return re.compile(
+            r"(?<=[0-9])(?! \+[0-9]) ?(?:([+×=−]|(?<= )x(?= ))|-(?=[0-9 +×,.-]{1,30}=)) ?(?=[0-9])"
+        )
 
     @functools.cached_property
     def _start(self) -> re.Pattern[str]:

@@ -12,6 +12,10 @@ from pipeline.languages.spoken.reader import DAY, Match, Place, Rule
 
 _ORDINAL = r"(?<![0-9][ .])(?P<number>[1-9][ .]?[0-9]{3}|[1-9][0-9]{0,2})"
 _LAST_ORDINAL_NAME = 10
+_THOUSAND = re.compile(r" mil\b")
+_ALTERNATIVE = re.compile(r"(?:, [0-9]{1,3})* (?:ou?|[óuaàye]|et) [0-9]{1,3}(?= )")
+_EARLIER_NUMERAL = re.compile(r"(?:[IVX]{1,5}(?:, | [yea] | al | et |[-–]))+$")
+_OPENS_AN_ITEM = re.compile(r"(?:^|[;:.(—] ?)$")
 
 
 class Romance(European):
@@ -35,9 +39,13 @@ class Romance(European):
 
     def rules(self) -> list[Rule]:
         year = r"(?:,? (?:de )?(?P<year>[0-9]{4})(?![0-9]))?"
+        seconds = " ?m(?:in)? ?[0-5][0-9] ?s"
         return [
             (rf"{DAY}(?:\.?[º°]|er)? (?:de )?(?P<name>{self.month}){year}", self._named_date),
-            (rf"{HOUR}(?:h| h |\.(?=.. ?h\b)){MINUTE}(?![0-9])(?: ?(?:h|min)\b)?", self.time),
+            (
+                rf"{HOUR}(?:h| h |\.(?=.. ?h\b)){MINUTE}(?![0-9]|{seconds})(?: ?(?:h|min)\b)?",
+                self.time,
+            ),
             (rf"{HOUR}\.{MINUTE}(?![0-9]| ?%)", self._time_with_a_stop),
             (
                 rf"{_ORDINAL}\.?(?P<ending>[ºª°]|ᵉʳ|er|(?:e?r|[dtmvn])?[oa]s?|[ᵒᵃ]ˢ?)(?!\w| ?[CF]\b)",
@@ -52,6 +60,9 @@ class Romance(European):
     def ordinal_before(self, value: int, feminine: bool, place: Place) -> str:
         """An ordinal that may have its noun after it."""
         return self.ordinal(value, feminine)
+
+    def in_a_list(self, value: int) -> str:
+        return self.ordinal(value)
 
     def is_feminine(self, place: Place) -> bool | None:
         if re.fullmatch(self.feminine, place.following):
@@ -69,6 +80,11 @@ class Romance(European):
         )
         if (is_year and value % 100) or (self.is_label(place.previous) and not self._knows_the_noun(place)):
             return self.spell(value)
+        if later := self.shared_noun(place):
+            return self.agreeing(value, later)
+        if _THOUSAND.match(place.after) and value < 1000:
+            said = self.numeral(value * 1000, place._replace(after=place.after[4:]))
+            return said and said.removesuffix("mil").strip()
         if not self.has_noun(place) or (value > 1 and not self.is_plural(place.following)):
             return self.spell(value, "cardinal-feminine" if self._by_article(place) else "numbering")
         masculine, feminine = self.spell(value, "cardinal-masculine"), self.spell(value, "cardinal-feminine")
@@ -76,6 +92,18 @@ class Romance(European):
             return f"{masculine} {self.of(place.following).removesuffix(place.following)}".strip()
         gender = masculine != feminine and self.is_feminine(place)
         return None if gender is None else feminine if gender else masculine
+
+    def shared_noun(self, place: Place) -> Place | None:
+        """The place of a further number whose noun is this one's too: `2 ou 3 vezes`."""
+        other = _ALTERNATIVE.match(place.after)
+        later = other and place._replace(after=place.after[other.end() :])
+        return later if later and self.has_noun(later) and self.is_plural(later.following) else None
+
+    def agreeing(self, value: int, place: Place) -> str | None:
+        """Apart from its noun, a number has its gender but no short form: `uno o dos días`."""
+        plain, feminine = self.spell(value), self.spell(value, "cardinal-feminine")
+        gender = plain != feminine and self.is_feminine(place)
+        return None if gender is None else feminine if gender else plain
 
     def is_plural(self, word: str) -> bool:
         return word.endswith(("s", "x")) or word in ("mil", "mille") or not word.isalpha()
@@ -111,6 +139,8 @@ class Romance(European):
         place, written = Place.of(match), match["numeral"]
         if match["ending"] or (written == "I" and self.has_noun(place) and place.after[1:2].isupper()):
             return None
+        listed = place._replace(before=_EARLIER_NUMERAL.sub("", place.before))
+        place = listed if self.is_label(listed.previous) else place
         if self.is_label(place.previous) and (value < 100 or len(written) > 2):
             return self.named(value, place)
         if value >= 40 or (len(written) == 1 and re.match(r"\. ?[A-ZÀ-Ý]\w*\b(?! [a-zà-ÿ])", place.after)):
@@ -150,11 +180,20 @@ class Romance(European):
         month, year = self.month_names[match["name"].lower()], match["year"] or ""
         return self.date(int(match["day"]), month, year, Place.of(match)) + self.stop(match)
 
+    def _opens_an_item(self, place: Place) -> bool:
+        """`1° partir; 2° revenir`, but not `2° de plus` or `2° N`."""
+        is_word = re.match(
+            r" (?!(?:de|di|au-|en dess|sous|sotto|bajo|abaixo|acima|sobre|sopra))[a-zà-ÿ]", place.after
+        )
+        return bool(is_word and _OPENS_AN_ITEM.search(place.before))
+
     def _time_with_a_stop(self, match: Match) -> str | None:
         return self.time(match) if re.fullmatch(self.before_an_hour, Place.of(match).previous) else None
 
     def _marked_ordinal(self, match: Match) -> str | None:
         value, ending, place = Amount.parse(match["number"]).value, match["ending"], Place.of(match)
+        if ending == "°" and value < 10 and self._opens_an_item(place):
+            return self.in_a_list(value)
         if ending == "°" and not (self.has_noun(place) and self._by_article(place) is False):
             return None  # Degrees.
         feminine = ending.rstrip("sˢ")[-1] in "ªaᵃ"

@@ -25,6 +25,8 @@ READINGS = {
         2 1/2 l, d. h. 3/4 davon → zweieinhalb Liter, das heißt drei Viertel davon
         Es stand 2:1. → Es stand zwei zu eins.
         post@verlag.de → post at verlag Punkt de
+        Ende des XIX. Jh. in St. Gallen → Ende des neunzehnten Jahrhunderts in Sankt Gallen
+        1914/15 für 1–2 Tage → neunzehnhundertvierzehn, fünfzehn für ein bis zwei Tage
         Er kam als 3. ins Ziel und sah 1 Hund.
         Lies Johannes 3:16, sagte S. Freud zu Malcolm X und R2D2.
     """,
@@ -37,6 +39,9 @@ READINGS = {
         au XVIIe siècle, sous Louis XIII → au dix-septième siècle, sous Louis treize
         la 81e fois, la 1re fois → la quatre-vingt-unième fois, la première fois
         200 000 000 → deux cents millions
+        1° partir; 2° rester → premièrement partir; deuxièmement rester
+        2° de plus à St-Malo → deux degrés de plus à Saint-Malo
+        1 ou 2 semaines pour 250 F → une ou deux semaines pour deux cent cinquante francs
         Il y avait 21 girafes.
         En Inde, Le Vers de J. M. Ferry fit sa Vie. Ce CD, De Gaulle.
     """,
@@ -49,6 +54,10 @@ READINGS = {
         Isabel II y Alfonso XIII, siglo XIX → Isabel segunda y Alfonso trece, siglo diecinueve
         2 1/2 kg y un 21 % → dos kilogramos y medio y un veintiuno por ciento
         el 1.000.º o el 800.º → el milésimo o el octingentésimo
+        300 mil personas → trescientas mil personas
+        de 1 a 5 días, 200 o 300 casas → de uno a cinco días, doscientas o trescientas casas
+        los siglos XVI y XVII → los siglos dieciséis y diecisiete
+        a las 2 pm GMT-3 → a las dos de la tarde GMT menos tres
         Vio 200 artistas y 1,500 casas.
         Lo vi y me da. Ana leyó a John D. Rockefeller.
     """,
@@ -59,6 +68,7 @@ READINGS = {
         3 mln € per 40 mq a 38° → tre milioni di euro per quaranta metri quadrati a trentotto gradi
         il 45esimo e 20mila → il quarantacinquesimo e ventimila
         Il 2000 ha visto 2/3 → Il duemila ha visto due terzi
+        1 ora dopo l'1 marzo → un'ora dopo l'uno marzo
         Nel libro I promessi sposi c'è 1 cane. DI CHI MI FIDO?
     """,
     "pt": """
@@ -68,6 +78,8 @@ READINGS = {
         R$ 3,5 milhões e R$ 2,10 → três vírgula cinco milhões de reais e dois reais e dez centavos
         Pedro II, século XVI, 22ª vez → Pedro segundo, século dezesseis, vigésima segunda vez
         Ligue (21) 4002-8922 → Ligue dois um, quatro zero zero dois, oito nove dois dois
+        2 ou 3 vezes, 2 mil pessoas → duas ou três vezes, duas mil pessoas
+        Viu D. João e 1.001.100 → Viu dom João e um milhão mil e cem
         Eram 2 estudantes com 70$000 e $5,000.
     """,
     "ru": """
@@ -80,6 +92,8 @@ READINGS = {
         в 90-х годах на 3-й улице 40-летний → в девяностых годах на третьей улице сорокалетний
         при Екатерине II, для Петра I → при Екатерине второй, для Петра первого
         Возьмите 200 г муки и т. д. → Возьмите двести грамм муки и так далее.
+        Ему 21 год. Сегодня 5 мая. → Ему двадцать один год. Сегодня пятое мая.
+        19 окт. он дал 5 долл. США → девятнадцатого октября он дал пять долларов США
         Это в 5 км от жителей 12 городов, с 2-мя окнами.
     """,
     "zh": """
@@ -89,6 +103,7 @@ READINGS = {
         有5000年历史，100010000人 → 有五千年历史，一亿零一万人
         气温-8°C，３～５天 → 气温负八摄氏度，三到五天
         请拨打120，价格$30万 → 请拨打一二零，价格三十万美元
+        在101房间打110 → 在一零一房间打一一零
         他开过米格-29。
     """,
     "ja": """
@@ -105,6 +120,8 @@ READINGS = {
         $5를 내고 1/3이 남았다 → 오달러를 내고 삼분의 일이 남았다
         제3장의 3/4은 10,000원 → 제삼장의 사분의 삼은 만원
         2/5이 12.5%다 → 오분의 이가 십이점오퍼센트다
+        2~3명이 왔다 → 두 명에서 세 명이 왔다
+        6.25 전쟁과 3·1 운동 → 육이오 전쟁과 삼일 운동
         그는 3번 보았다.
     """,
 }
