@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -111,10 +112,13 @@ def compare(wanted: list[list[str]], found: list[list[str]]) -> str:
     )
     pairs = list(matches(words, others))
     extra = (len(others) - len(pairs)) / len(words)
-    placed = sum(numbers[a] == other_numbers[b] for a, b in pairs)
+    starts = sum(
+        numbers[a] != numbers[c] and other_numbers[b] != other_numbers[d]
+        for (a, b), (c, d) in pairwise(pairs)
+    )
     return (
         f"chapters {len(found) - 1:>3} of {len(wanted) - 1:>3}   in order {len(pairs) / len(words):7.2%}   "
-        f"in the same chapter {placed / len(words):7.2%}   extra {extra:6.2%}"
+        f"same starts {starts:>3} of {len(set(numbers)) - 1:>3}   extra {extra:6.2%}"
     )
 
 

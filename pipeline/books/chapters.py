@@ -15,10 +15,10 @@ from pipeline.books.legal import is_the_end
 from pipeline.books.outline import (
     CHAPTER,
     LONGEST_CHAPTER,
-    PART,
     is_first_chapter,
     is_label,
     is_only_a_label,
+    is_part,
     undivided,
     without_ornaments,
 )
@@ -88,7 +88,7 @@ def divide(book: Book, *, title: str) -> list[Chapter]:
         own = blocks[start.index : end]
         spoken = [block for block in own if block.text and not block.skip]
         is_half_title = sizes[start.index] > _OPENING_PAGE and same_words(start.title, title)
-        opens_the_next = is_half_title or PART.fullmatch(start.title)
+        opens_the_next = is_half_title or is_part(start.title)
         if (
             chapters
             and not carried
@@ -143,6 +143,8 @@ def _number(chapters: list[Chapter], title: str) -> list[Chapter]:
     count = len(list(takewhile(lambda chapter: _is_opening_page(chapter, title), chapters[:-1])))
     name = title
     first = next((index for index, chapter in enumerate(chapters[:12]) if is_first_chapter(chapter.title)), 0)
+    if first and not count and same_words(chapters[0].title, title):
+        count = 1  # However long, what stands under the book's own name is front matter.
     while count < first - 1 and chapters[count].size < _TITLE_PAGE and not is_label(chapters[count].title):
         count += 1  # The lines of a title page are often marked as headings.
     following = [is_first_chapter(chapter.title) for chapter in chapters[count : count + 2]]
@@ -226,7 +228,7 @@ def _choose(starts: list[_Start], sizes: list[int]) -> list[_Start]:
         size = sizes[ends[number]] - sizes[start.index]
         holds_chapters = any(CHAPTER.fullmatch(starts[child].title) for child in children[number])
         is_large = size > min(_HOUR, 0.85 * sizes[-1]) and not CHAPTER.fullmatch(start.title)
-        if holds_chapters or is_large or PART.fullmatch(start.title):
+        if holds_chapters or is_large or is_part(start.title):
             opened.add(number)
     # Where each part counts from one, "Chapter I" alone would not say which.
     uses = Counter(starts[number].title for number in chosen.values())
@@ -234,7 +236,7 @@ def _choose(starts: list[_Start], sizes: list[int]) -> list[_Start]:
     return [
         replace(starts[number], part=starts[parent].title)
         if (parent := parents[number]) is not None
-        and (uses[starts[number].title] > 1 or (parent in recounted and PART.fullmatch(starts[parent].title)))
+        and (uses[starts[number].title] > 1 or (parent in recounted and is_part(starts[parent].title)))
         else starts[number]
         for number in chosen.values()
     ]

@@ -7,6 +7,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from pipeline.languages import in_any
+
 CHARACTERS_PER_SECOND = 16
 """A usual pace of narration, in the units of `speech_length`."""
 
@@ -19,7 +21,8 @@ _SYLLABLE_LENGTH = 3
 
 _CLOSERS = r"(?:[\"'”’»)\]_*」』）]|[«“](?=\s)|\s»(?!\w))*+"
 _TITLES = "Mr|Mrs|Ms|Dr|St|Mt|Prof|Rev|Capt|Col|Gen|Lt|Sgt|Messrs|Mme|Mlle|No|Vol|Fig|vs|pp?|[A-Z]|[0-9]{1,2}"
-_ABBREVIATION = re.compile(rf"\b(?:{_TITLES})\.\s+$")
+# The language is not known here, and two of the others' abbreviations are English words.
+_ABBREVIATION = re.compile(rf"\b(?:{_TITLES}|MM|Mgr|(?!(?i:on|me)\.){in_any('abbreviations')})\.\s+$")
 # French sets a space inside its quotation marks and before its tall stops, and no cut belongs there.
 _STRANDS_A_MARK = re.compile(r"(?<=\s)(?:»(?!\w)|[?!;:])|(?<=\s«\s)|(?<=^«\s)|[”」』）]")
 _JOINING_WORDS = (

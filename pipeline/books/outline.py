@@ -57,6 +57,12 @@ _UNDERLINED = re.compile(r"[^\n]+\n(?:={3,}|-{3,})")
 _LONGEST_HEADING = 120
 _LONGEST_LABELLED = 360
 _SHORT_STATEMENT = re.compile(r"[¿¡]?\w[^\n]{0,58}[^\n,:;\"”»」]")
+# Speech would end with a stop or a comma.
+_QUOTED_TITLE = re.compile(r"[“\"«„»](\w[^\n]{0,60}\w)[”\"»“«]")
+_PART_OF_A_WORK = re.compile(
+    rf"(?!{_SMALL}){_BEFORE_ITS_WORD}(?i:{in_any('part_words')}) "
+    rf"(?i:of|d[aeiou]|de[lrs]|della) [^.!?,:;]{{3,70}}"
+)
 _ENOUGH_TITLES = 8
 LONGEST_VERSE = 90
 _SENTENCE = re.compile(r"[.!?…。！？][\W_]{0,4}$|[」”]$")
@@ -68,6 +74,11 @@ def is_label(text: str) -> bool:
     if len(text) > _LONGEST_LABELLED:
         return False
     return any(pattern.fullmatch(text) for pattern in (CHAPTER, PART, _SECTION, _MINOR))
+
+
+def is_part(title: str) -> bool:
+    """For what is known to be a heading."""
+    return bool(PART.fullmatch(title) or _PART_OF_A_WORK.fullmatch(title))
 
 
 def is_in_capitals(text: str) -> bool:
@@ -152,6 +163,10 @@ def find_headings(blocks: list[Block]) -> None:
                 "heading",
                 1 if PART.fullmatch(text) else 3 if _MINOR.fullmatch(text) else 2,
             )
+    # One such line might be prose: "The first part of the night".
+    parts = [block for block in short if _PART_OF_A_WORK.fullmatch(block.text)]
+    for block in parts if len(parts) > 1 and sum(map(_is_chapter, blocks)) > len(parts) else ():
+        block.kind, block.level = "heading", 1
     if sum(map(_is_chapter, blocks)) > 1 or sum(bool(_MINOR.fullmatch(block.text)) for block in short) > 1:
         return
     worded = [block for block in blocks if block.text and not block.skip]
@@ -234,16 +249,20 @@ def sentence_titles(blocks: list[Block]) -> set[Block]:
 def is_title_of(label: Block, block: Block) -> bool:
     """Whether the block is the title that goes with the chapter's number before it."""
     text = block.text
-    if not is_only_a_label(label.text) or is_only_a_label(text) or is_label(text):
+    if not is_only_a_label(label.text) or is_only_a_label(text):
         return False
+    if is_label(text):
+        return _SECTION.fullmatch(text) is not None  # Chapter 1 may be called "Introduction".
     if block.kind == "heading" or (len(text) < _LONGEST_HEADING and is_in_capitals(text)):
         return True
+    if quoted := _QUOTED_TITLE.fullmatch(text):
+        text = quoted[1]
     return _is_title(text) and text.lstrip("“\"'_")[:1].istitle()
 
 
 def _is_title(text: str, *, shortest: int = 5) -> bool:
     """Words of `shortest` letters or more must have a capital."""
-    words = re.findall(r"[^\W\d][\w'’]*", text)
+    words = re.findall(r"[^\W\d][\w'’]*(?:-\w+)*", text)
     capitalised = all(word[0].isupper() for word in words if len(word) >= shortest)
     return (
         bool(words)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.languages import language_code
-from pipeline.books import coverage, joining, mending, notes, outline, skipping
+from pipeline.books import coverage, joining, mending, notes, outline, prefixes, skipping
 from pipeline.books.book import SOURCE_VERSION, Book
 from pipeline.books.chapters import divide, doubts, listed_blocks, same_words
 from pipeline.books.dialogue import uses_dashes
@@ -125,7 +125,7 @@ def plan_book(
 
 
 def _find_structure(book: Book, *, read_notes: bool) -> None:
-    book.blocks = outline.split_at_labels(book.blocks)
+    book.blocks = prefixes.free_headings(outline.split_at_labels(book.blocks))
     listed = listed_blocks(book)
     for block, entries in listed.items():
         is_title = len(block.text) < 200 and any(same_words(block.text, title) for title, _ in entries)

@@ -11,6 +11,7 @@ from pipeline.books.book import Block, Skip, has_words
 from pipeline.books.contents import skip_contents
 from pipeline.books.notes import label_of_note
 from pipeline.books.outline import is_label
+from pipeline.books.readers import aozora
 from pipeline.languages import in_any
 
 _BRACKETED = {
@@ -33,6 +34,7 @@ _LONGEST_CREDITS = 10_000
 def skip_boilerplate(blocks: list[Block]) -> None:
     """Runs before headings are looked for, because a printed contents list looks like headings."""
     legal.skip_gutenberg(blocks)
+    aozora.skip_file_notes(blocks)
     for index, block in enumerate(blocks):
         if block.text and not has_words(block.text):
             block.kind, block.skip = "break", block.skip or Skip.NO_WORDS
@@ -89,7 +91,7 @@ def _only_shares_the_name(reason: Skip, blocks: list[Block]) -> bool:
     texts = [block.text for block in blocks if block.kind == "text"]
     if reason is Skip.NOTE:
         notes = [b for b in blocks[1:] if b.skip is Skip.NOTE or b.stands_alone or label_of_note(b)]
-        return len(notes) < len(texts) / 2
+        return bool(texts) and len(notes) <= len(texts) / 2
     if reason is Skip.INDEX:
         return sum(bool(_SENTENCE.search(text[-80:])) for text in texts) > len(texts) / 2
     if reason is Skip.LICENCE and legal.are_spoken_credits(blocks):

@@ -84,6 +84,8 @@ class Language:
     """Words that go on with the sentence after a closing quotation mark."""
     compounds: str = ""
     """Words that keep their hyphen when a line ends at it."""
+    after_an_open_hyphen: str = ""
+    """Words that stay apart from a hyphen before them: `pre- and post-war`."""
     quotes: tuple[str, ...] = ()
     """Each is an opening mark and then the marks that close it."""
 

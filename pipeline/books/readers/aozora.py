@@ -16,6 +16,8 @@ _NOTATION = re.compile(
     rf"《(?P<reading>[ぁ-ゖゝゞァ-ヺー-ヾ・／″＼ ]{{1,60}})》|(?P<direction>※?{_DIRECTION})"
 )
 _CODE = re.compile(r"([12])-([0-9]{1,2})-([0-9]{1,2})|U\+([0-9A-F]{4,5})")
+TITLE_PAGE = re.compile(r"([^\r\n]{1,80})\r?\n([^\r\n]{1,40})\s+-{20,}\s+【テキスト中に現れる記号について】")
+"""The title and the author, where no subtitle or translator makes it unclear which line is which."""
 _HEADING = re.compile("［＃[^］]*([大中小])見出し］")
 
 

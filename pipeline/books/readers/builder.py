@@ -19,11 +19,13 @@ INVISIBLE = "\u00ad\u200b\u2060\ufeff\x00-\x08\x0e-\x1b\x7f"
 
 _TOKEN = re.compile(rf"(\s+)|[^\s{INVISIBLE}]++(?: [^\s{INVISIBLE}]++)*+")
 _NEEDS_NO_SPACE = re.compile(f"[{UNSPACED}\u3001-\u303f\uff00-\uff65]")
+_CONJUNCTION = re.compile(rf"{in_any('after_an_open_hyphen')}\b")
 _MAY_HOLD_MARK = re.compile(r"[\[{［〔（①-⑳⁰¹²³⁴-⁹1-9]")
 _TYPED_MARK = re.compile(
     r"(?P<page>\[(?:Pg|Page|p\.) ?[0-9ivxlc]{1,6}\]|\{[0-9]{1,4}\})"
     r"|(?P<note>\[\^[\w-]{1,30}\]:?|\[[0-9]{1,3}\]|[［〔][注註]?\d{1,3}[］〕]|[\[（][注註]\d{0,3}[\]）]"
-    r"|(?:(?<=[^\W0-9][.,;:!?”\"»。，」])|(?<=[.!?,][”\"»])|(?<=[^\W\d]{4})(?<!met[re]{2})(?<!met[re]{2}s))[⁰¹²³⁴-⁹]{1,3}"
+    r"|(?:(?<=[^\W0-9][.,;:!?”\"»。，」])|(?<=[.!?,][”\"»])|(?<=[^\W\d]{4})(?<!met[re]{2})(?<!met[re]{2}s))"
+    r"⁽?[⁰¹²³⁴-⁹]{1,3}⁾?"
     r"|(?<=[\u3040-\ud7a3])[①-⑳](?=[，。、；！？”」]|\s*$)"
     r"|(?P<plain>(?:(?<=[a-zß-ÿа-я]{3}[.!?])|(?<=[^\W\d][.!?][”\"»)])|(?<=[^\W\d][)”»][.!?]))"
     r"[1-9][0-9]{0,2}(?:[,–][0-9]{1,3}){0,5}(?=\s+[A-ZÀ-ÞА-Я“\"«]|\s*$)))"
@@ -144,7 +146,7 @@ class BlockBuilder:
         if self._gap not in ("wrap", "\n"):
             return self._gap
         before = self._parts[-1]
-        hyphenated = before[-1] == "-" and before[-2:-1].isalpha() and not re.match(r"(and|or)\b", words)
+        hyphenated = before[-1] == "-" and before[-2:-1].isalpha() and not _CONJUNCTION.match(words)
         if self._gap == "\n":
             return "" if hyphenated and words[0].islower() else "\n"
         unspaced = _NEEDS_NO_SPACE.match(before[-1]) and _NEEDS_NO_SPACE.match(words)

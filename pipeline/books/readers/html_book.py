@@ -22,9 +22,12 @@ from pipeline.books.readers.markup import (
 from pipeline.books.readers.xhtml import BLOCKS, DocumentReader
 from pipeline.manifest.encoding import TextDecoder
 
-_GUTENBERG_TITLE = re.compile(
-    r"(?i)(?:the )?project gutenberg(?:'s| e-?(?:book|text)(?: of|,)?) (.+?)(?:,? by (.+?))?\.?"
+_GUTENBERG = re.compile(
+    r"(?i)^(?:the )?project gutenberg(?:'s| e-?(?:book|text)(?: of|,)?) "
+    r"| ?[-–—|]{1,2} ?(?:a )?project gutenberg(?: e-?book)?\.?$"
 )
+# Elsewhere "by" needs its comma, because of titles such as "Death by Water".
+_TITLE_AND_AUTHOR = re.compile(r"(.+), by ([^a-z].*)"), re.compile(r"(?i)(.+?)(?:,? by (.+?))?\.?")
 
 
 def read_html(path: Path, decoder: TextDecoder) -> Book:
@@ -39,9 +42,16 @@ def read_html(path: Path, decoder: TextDecoder) -> Book:
     book.title = about.get("dc.title") or next(filter(None, titles), None)
     book.author = about.get("author") or about.get("dc.creator")
     book.language = attributes(root).get("lang")
-    if named := _GUTENBERG_TITLE.fullmatch(book.title or ""):
-        book.title, book.author = named[1], book.author or named[2]
+    split_title(book)
     return book
+
+
+def split_title(book: Book) -> None:
+    """A page's title may name its author and its source too."""
+    title = _GUTENBERG.sub("", book.title or "")
+    if named := _TITLE_AND_AUTHOR[title != book.title].fullmatch(title):
+        title, book.author = named[1], book.author or named[2]
+    book.title = title or None
 
 
 def book_of_page(root: Element, path: Path, format: str) -> Book:

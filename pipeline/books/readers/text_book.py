@@ -52,10 +52,11 @@ def read_text(path: Path, decoder: TextDecoder | None = None) -> Book:
             builder.gap(gap)
         elif (block := builder.finish()) and level:
             block.kind, block.level = "heading", level
-    aozora.skip_file_notes(builder.blocks)
     book = Book(format="text", documents=[document], blocks=builder.blocks)
     if "Project Gutenberg" in (header := document.text[:3000]):
         _take_fields(book, re.sub(r"\r\n?", "\n", header))
+    elif aozora_page := aozora.TITLE_PAGE.match(header):
+        book.title, book.author = (aozora.plain(line).strip() for line in aozora_page.groups())
     elif title_page := _TITLE_PAGE.match(header):
         book.title, book.author = title_page[1].strip(), title_page[2].strip()
     return book

@@ -62,5 +62,6 @@ ENGLISH = Language(
     before_a_name="Mrs?|Ms|MRS?|Messrs|Prof|Capt|Lieut|Sgt|Mt|(?<=[—–-])(?:Dr|St)",
     before_a_number="(?i:ch|chap|vols?|figs?|eq|op|pp?|ca?)|Cor|Gen|Matt|Rev|Rom|Ps|Art|[0-9]{1,2}s",
     compounds="(?:well|self|half|ill|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)-.+",
+    after_an_open_hyphen="and|or",
     quotes=("“”", '""', "‘’", "''"),
 )

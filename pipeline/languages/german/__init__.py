@@ -36,5 +36,6 @@ GERMAN = Language(
     rights_reserved="alle rechte vorbehalten",
     spoken_credits="sie hörten|(?:gelesen|gesprochen) von",
     the_end="ende",
+    after_an_open_hyphen="und|oder|bzw|sowie",
     quotes=("„“”", "»«", "‚‘", "›‹"),
 )

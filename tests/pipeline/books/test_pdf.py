@@ -122,6 +122,15 @@ def test_chapters_come_from_the_outline_or_the_headings(pdf, plan, titles, size,
     assert [row["text"] for row in planned.heard if row["kind"] == "heading"] == titles
 
 
+def test_a_centred_heading_of_two_lines_is_one(pdf, plan):
+    titles = [("Chapter 1. The Old", "Quay"), ("Chapter 2. The New", "Moon")]
+    pages = [
+        [(166, 750, 16, one), (233, 731, 16, two), *column(wrapped(SENTENCES[n::2]))]
+        for n, (one, two) in enumerate(titles)
+    ]
+    assert plan(pdf(pages)).titles == [" ".join(title) for title in titles]
+
+
 def test_a_footnote_does_not_interrupt_its_paragraph(pdf, plan):
     first = column(["The ferry left the quay at dawn.", "Nobody aboard said a word until"])
     first += [(72 + 6 * 32, 704, 6, "1"), (72, 80, 8, "1 It was a small boat.")]

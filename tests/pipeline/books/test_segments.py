@@ -136,10 +136,10 @@ def test_short_lines_that_are_joined_keep_a_space(epub, plan):
     assert planned.texts == planned.said == ["Who is it? Me. Go away."]
 
 
-@pytest.mark.parametrize("middle", ["am 2. Dezember", "« Tu pars ! »", "« Oui » ; non"])
+@pytest.mark.parametrize("middle", ["am 2. Dezember", "il dott. Rossi", "« Tu pars ! »", "« Oui » ; non"])
 def test_a_long_sentence_is_not_cut_at_an_ordinal_or_inside_its_marks(middle):
     pieces = cut(f"{'la ' * 12}{middle} {'La ' * 12}", 60)
-    assert not [piece for piece in pieces if piece.endswith(("2.", "«", "!")) or piece[0] in "»!;"]
+    assert not [piece for piece in pieces if piece.endswith(("2.", "dott.", "«", "!")) or piece[0] in "»!;"]
 
 
 def test_correcting_a_sentence_changes_its_id_alone(text, plan):

@@ -236,3 +236,64 @@ def test_last_paragraphs_that_answer_the_marks(epub, plan, language, notes, are_
 )
 def test_a_short_section_that_only_shares_a_name(epub, plan, section):
     assert not plan(epub(f"<h1>Dawn</h1>{P}{section}")).skipped
+
+
+@pytest.mark.parametrize("gap", ["\n\n", "\n"])
+@pytest.mark.parametrize(
+    ("language", "prefix"), [("en", "The Ferry |"), ("de", "Die Fähre -"), ("zh", "《渡船》目录")]
+)
+def test_words_that_stand_before_every_heading(text, plan, language, prefix, gap):
+    headings = [
+        {"en": "Chapter {}", "de": "Kapitel {}", "zh": "第{}章"}[language].format(n) for n in (1, 2, 3)
+    ]
+    planned = plan(text("".join(f"{prefix} {h}{gap}{PROSE[language]}{gap}" for h in headings)))
+    assert planned.titles == headings
+    assert planned.skipped == [("running head", prefix)] * 3
+
+
+def test_the_end_of_a_chapter_is_no_heading(text, plan):
+    planned = plan(text("".join(f"{n}\n\n{PROSE['en']}\n\nEnd of Chapter {n}\n\n" for n in "123")))
+    assert (planned.titles, planned.skipped) == (["1", "2", "3"], [])
+
+
+def test_titles_below_their_numbers(text, plan):
+    titles = ["Introduction", "The Sea-chest", "“Dead Calm”", "Заключение"]
+    book = text("".join(f"{n}\n\n{title}\n\n{PROSE['en']}\n\n" for n, title in enumerate(titles, 1)))
+    assert plan(book).titles == [f"{n}. {title}" for n, title in enumerate(titles, 1)]
+
+
+def test_long_front_matter_and_parts_that_name_the_work(text, plan):
+    prose = PROSE["es"]
+    lines = [*[prose] * 30, "PRÓLOGO", prose, "Primera parte del barco", "Capítulo I", prose, "Capítulo II"]
+    planned = plan(text("\n\n".join([*lines, prose, "Segunda parte del barco", "Capítulo III", prose])))
+    assert planned.chapters == dict(enumerate(["PRÓLOGO", "Capítulo I", "Capítulo II", "Capítulo III"]))
+    assert [row["chapter"] for row in planned.heard if " parte " in row["text"]] == [1, 3]
+
+
+def test_prose_about_notes_may_have_a_numbered_paragraph(epub, plan):
+    assert not plan(epub(f"<h1>Dawn</h1>{P}<h1>Footnotes</h1>{P}<p>1. Never read them.</p>")).skipped
+
+
+@pytest.mark.parametrize(
+    ("written", "title", "author"),
+    [
+        ("The Ferry, by Ann Ash", "The Ferry", "Ann Ash"),
+        ("The Ferry, by Ann Ash—A Project Gutenberg eBook", "The Ferry", "Ann Ash"),
+        ("Death by Water", "Death by Water", None),
+    ],
+)
+def test_a_pages_title_may_name_its_author(text, plan, written, title, author):
+    about = plan(text(f"<html><head><title>{written}</title></head>{P}</html>", "book.html")).plan.metadata
+    assert (about.title, about.author) == (title, author)
+
+
+def test_aozoras_title_and_its_details_in_any_format(text, epub, plan):
+    key = f"{'-' * 40}\n【テキスト中に現れる記号について】\n\n《》：ルビ\n{'-' * 40}"
+    about = plan(text(f"渡し船\n山田花子\n\n{key}\n\n{PROSE['ja']}")).plan.metadata
+    assert (about.title, about.author) == ("渡し船", "山田花子")
+    assert plan(epub(f"<p>{PROSE['ja']}</p><p>底本：「全集」</p>", language="ja")).texts == [PROSE["ja"]]
+
+
+def test_a_hyphen_that_waits_for_a_later_word(text, plan):
+    line = "Der Wind hatte gedreht, und alle warteten an der Nord-\nund Ostseite des Hafens.\n\n"
+    assert "Nord- und Ostseite" in plan(text(line * 3)).speech

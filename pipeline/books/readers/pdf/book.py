@@ -19,6 +19,7 @@ from pipeline.books.mending import are_whole_words
 from pipeline.books.outline import CHAPTER, PART, is_label
 from pipeline.books.readers import read_start
 from pipeline.books.readers.builder import BlockBuilder
+from pipeline.books.readers.html_book import split_title
 from pipeline.books.readers.pdf.columns import in_order
 from pipeline.books.readers.pdf.lines import Line, read_lines
 from pipeline.books.readers.pdf.margins import skip_footnotes, skip_running_heads
@@ -54,6 +55,7 @@ def read_pdf(path: Path, decoder: TextDecoder) -> Book:
     _mark_headings(paragraphs, blocks, body_size)
     title, author = (None if _FILE_NAME.match(value) else value or None for value in about.values())
     book = Book(format="pdf", documents=[document], blocks=list(blocks.values()), title=title, author=author)
+    split_title(book)
     book.contents = list(_contents(outline, paragraphs, blocks))
     if pictures:
         numbers = ", ".join(map(str, pictures[:10])) + ", …" * (len(pictures) > 10)

@@ -9,7 +9,7 @@ from itertools import pairwise
 from statistics import median
 
 from pipeline.books.book import Skip
-from pipeline.books.outline import is_label, is_only_a_label
+from pipeline.books.outline import CHAPTER, is_label, is_only_a_label
 from pipeline.books.readers.pdf.lines import Line
 
 _ENDED = re.compile(r"[.!?…:。！？][\"'”’“»«」』)\] ]*[0-9]{0,3}$|[”」]$")
@@ -81,6 +81,7 @@ class _Layout:
             for own in columns
         ]
         self._width = median([right - left for left, right in edges] or [0])
+        self._size = median([line.size for line in lines] or [0])
         self._margins = {
             line: (left, max(right, left + self._width))
             for own, (left, right) in zip(columns, edges, strict=True)
@@ -111,6 +112,9 @@ class _Layout:
             return None
         if goes_on or last.right - last.left > 0.75 * self._width:
             return " "
+        is_titled = is_first and CHAPTER.fullmatch(last.text) and not is_only_a_label(last.text)
+        if is_titled and last.size > 1.12 * self._size and not is_label(line.text):
+            return " "  # A long heading may wrap well within the margins.
         if is_label(line.text) or (is_first and (is_label(last.text) or is_only_a_label(last.text))):
             return None
         return "\n" if self._has_room(line, line) else None
