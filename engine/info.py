@@ -79,6 +79,18 @@ class ModelInfo:
             kind, True
         )
 
+    def is_voice(self, preset: str | None) -> bool:
+        """Whether the checkpoint is itself the voice of this name."""
+        return False
+
+    def other_voice(self, preset: str) -> str | None:
+        """Where each voice is a checkpoint: the name of the one that is this voice."""
+        return None
+
+    def cast(self, language: str) -> dict[str, str | None]:
+        """The voices to propose for a book's characters, the best first, with their genders where known."""
+        return dict.fromkeys(self.presets)
+
     def speaks_language(self, code: str) -> bool:
         return not self.languages or code in self.languages
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from pathlib import Path
 from engine.cards import count_cards
 from engine.catalog.files import hub_config
 from engine.catalog.registry import ALIASES, families, read_config
-from engine.errors import ModelError
+from engine.errors import ModelError, RequestError
 from engine.info import PUBLISHED, ModelInfo
 from engine.languages import language_code, language_name
 from engine.piper.family import BY_LANGUAGE
@@ -30,11 +31,24 @@ class ModelSet:
 
     def for_kind(self, kind: VoiceKind) -> ModelInfo:
         """The member for this kind of voice; failing that the first, whose `check` says why not."""
-        return next((info for info in self.members if info.speaks(kind)), self.members[0])
+        able = (info for info in self.members if info.speaks(kind) and not info.is_voice(info.label))
+        return next(able, self.members[0])
+
+    def for_voice(self, kind: VoiceKind, preset: str | None = None) -> ModelInfo:
+        """As `for_kind`; but a Piper voice is a checkpoint of its own, which need not be a member."""
+        info = self.for_kind(kind)
+        if not preset or preset.lower() in info.presets:
+            return info
+        if member := next((member for member in self.members if member.is_voice(preset)), None):
+            return member
+        try:
+            return _described_once(other) if (other := info.other_voice(preset)) else info
+        except ModelError as error:
+            raise RequestError(str(error)) from error
 
     def pick(self, request: Request) -> ModelInfo:
         """The member that speaks the request, or `RequestError`."""
-        info = self.for_kind(request.voice.kind)
+        info = self.for_voice(request.voice.kind, request.voice.preset)
         info.check(request)
         return info
 
@@ -64,6 +78,9 @@ def _members(name: str, revision: str | None) -> tuple[ModelInfo, ...]:
 def describe(model: str | os.PathLike[str]) -> ModelInfo:
     """What a model can do. Only a hub model that is not in the catalogue takes a download, of its config."""
     return model_set(model).members[0]
+
+
+_described_once = functools.lru_cache(256)(describe)
 
 
 def default_model(languages: Iterable[str | None] = (), *, cluster: bool = False) -> tuple[str, str | None]:

@@ -7,6 +7,7 @@ from typing import Any
 from engine.family import Family
 from engine.info import ModelInfo
 from engine.languages import language_code
+from engine.voice import VoiceKind
 
 _NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
 _UNKNOWN = "unknown (see the voice's model card)"
@@ -28,8 +29,39 @@ BY_LANGUAGE = {voice[:2]: voice for voice in _LICENCES}
 _LICENCES["en_GB-cori-high"] = "public domain"
 
 
+_GENDERS = {"en_US-ljspeech-medium": "female", "en_US-john-medium": "male", "en_GB-cori-high": "female"}
+"""The published voices, whose recordings are in the public domain."""
+
+
+class PiperInfo(ModelInfo):
+    """A row may name another voice: one of the hub's, or a file in the same folder as this one."""
+
+    def is_voice(self, preset: str | None) -> bool:
+        return (preset or "").lower() == self.label.lower()
+
+    def other_voice(self, preset: str) -> str | None:
+        if file := next((file for file in self._neighbours() if file.stem.lower() == preset.lower()), None):
+            return str(file)
+        # A voice's name comes in lower case, and the hub's have a country in capitals.
+        name = re.sub(r"(?<=_)[a-z]{2}(?=-)", lambda country: country[0].upper(), preset.lower(), count=1)
+        return name if _NAME.fullmatch(name) else None
+
+    def _neighbours(self) -> list[Path]:
+        return sorted(Path(self.name).parent.glob("*.onnx")) if self.is_local else []
+
+    def check_voice(self, kind: VoiceKind, *, preset: str | None = None, instructed: bool = False) -> None:
+        super().check_voice(
+            "default" if self.is_voice(preset) else kind, preset=preset, instructed=instructed
+        )
+
+    def cast(self, language: str) -> dict[str, str | None]:
+        others = [file.stem for file in self._neighbours()] if self.is_local else _GENDERS
+        names = [self.label, *(name for name in others if name.startswith(f"{language}_"))]
+        return {name: _GENDERS.get(name) for name in names} | dict.fromkeys(self.presets)
+
+
 def _info(name: str, language: str | None, sample_rate: int, presets: tuple[str, ...] = ()) -> ModelInfo:
-    return ModelInfo(
+    return PiperInfo(
         name=name,
         family="piper",
         sample_rate=sample_rate,
@@ -55,9 +87,7 @@ FAMILY = Family(
     name="piper",
     engine="engine.piper.engine:PiperEngine",
     describe=_describe,
-    published=tuple(
-        _info(name, "en", 22_050) for name in (BY_LANGUAGE["en"], "en_US-john-medium", "en_GB-cori-high")
-    ),
+    published=tuple(_info(name, "en", 22_050) for name in _GENDERS),
     suffix=".onnx",
     locate=_locate,
     packages=("piper", "onnx"),

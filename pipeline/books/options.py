@@ -11,6 +11,7 @@ from typing import Literal
 from pipeline.books.readers import READERS, UNREAD
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
+from pipeline.manifest.characters import DIALOGUE
 from pipeline.settings import Settings, setting
 
 DEFAULT_MAX_CHARS = 240
@@ -35,11 +36,26 @@ class PlanOptions(Settings):
         "Skip notes, or read each after the paragraph that cites it.", "skip"
     )
     dialogue_voice: str | None = setting("A second voice, for quoted speech.", metavar="NAME")
+    characters: bool = setting("Find who speaks, and propose a voice for each character.", False)
+    model: str | None = setting(
+        "With --characters: whose voices to propose. [default: that of `run`]", metavar="NAME|DIR"
+    )
+    cast: Path | None = setting(
+        "With --characters: clips or voices to propose first.", metavar="FILE|DIR", path=True
+    )
     max_chars: int = setting("The longest segment.", DEFAULT_MAX_CHARS, least=40, most=5000)
 
     def check_together(self) -> None:
         if self.chapters is not None:
             parse_chapters(self.chapters)
+        for name in ("model", "cast"):
+            if getattr(self, name) and not self.characters:
+                raise Refusal(f"--{name.replace('_', '-')} needs --characters.")
+
+    @property
+    def speech_voice(self) -> str | None:
+        """What the `voice` column says of quoted speech."""
+        return DIALOGUE if self.characters else self.dialogue_voice
 
 
 def is_book(path: str | Path | Location) -> bool:

@@ -13,6 +13,8 @@ from engine.languages import language_code
 from pipeline.books import coverage, joining, mending, notes, outline, prefixes, skipping
 from pipeline.books.book import SOURCE_VERSION, Book
 from pipeline.books.chapters import divide, doubts, listed_blocks, same_words
+from pipeline.books.characters.records import Character
+from pipeline.books.characters.speakers import attribute
 from pipeline.books.dialogue import uses_dashes
 from pipeline.books.edits import SPOKEN_KEY, spoken_key
 from pipeline.books.lexicon import read_lexicon
@@ -52,6 +54,7 @@ class BookPlan:
     is_whole: bool
     warnings: list[str]
     lexicon: dict[str, str] = field(default_factory=dict)
+    characters: list[Character] = field(default_factory=list)
 
 
 Plan = BookPlan  # Its earlier name.
@@ -81,8 +84,9 @@ def plan_book(
         language=code,
         limit=options.max_chars,
         spoken_form=SpokenForm(lexicon=lexicon, aliases=book.aliases, rules=options.spoken_form),
-        dialogue=options.dialogue_voice is not None,
-        dashes=options.dialogue_voice is not None and uses_dashes(spoken, code),
+        dialogue=options.speech_voice is not None,
+        dashes=options.speech_voice is not None and uses_dashes(spoken, code),
+        speakers=options.characters,
     )
     title = options.title or book.title or path.stem
     chapters = divide(book, title=book.title or title)
@@ -111,8 +115,16 @@ def plan_book(
         extra={"source": source, "spoken_form": options.spoken_form},
     )
     table = _table(rows, options)
-    if options.chapters:
-        chosen = choose_chapters(options.chapters, {number for number, _, _ in rows})
+    present, characters = {number for number, _, _ in rows}, []
+    chosen = choose_chapters(options.chapters, present) if options.chapters else None
+    if options.characters:
+        speakers = attribute(chapters, segmenter, options)
+        table, characters = (
+            speakers.add_columns(table, [segment for *_, segment in rows]),
+            speakers.characters,
+        )
+        warnings += speakers.warnings
+    if chosen:
         table = table.filter(pc.is_in(table["chapter"], pa.array(chosen, pa.int32())))
     return BookPlan(
         table=table,
@@ -121,6 +133,7 @@ def plan_book(
         is_whole=len(table) == len(rows),
         warnings=warnings + book.warnings + doubts(chapters),
         lexicon=lexicon or {},
+        characters=characters,
     )
 
 
@@ -157,7 +170,7 @@ def _table(rows: list[tuple[int, str, Segment]], options: PlanOptions) -> pa.Tab
         [row.text for row in segments],
         spoken,
         [row.skip and row.skip.value for row in segments],
-        [options.dialogue_voice if row.is_speech else None for row in segments],
+        [options.speech_voice if row.is_speech else None for row in segments],
         [row.pause and row.pause.value for row in segments],
         [row.kind for row in segments],
         [row.document.name for row in segments],

@@ -11,7 +11,7 @@ from itertools import islice, pairwise
 
 from pipeline.books.book import Block, Document, Reading, Skip, has_words
 from pipeline.books.cutting import UNSPACED, cut_spans, speech_length, trim
-from pipeline.books.dialogue import speech_spans
+from pipeline.books.dialogue import Span, speech_spans
 from pipeline.books.sentences import sentence_spans
 from pipeline.books.spoken import SpokenForm
 
@@ -48,6 +48,8 @@ class Segment:
     pause: Pause | None = None
     opens_block: bool = False
     follows_space: bool = False
+    quotation: tuple[Block, int] | None = None
+    """Its block, and the number of its speech there. Set only where speakers are told apart."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,12 @@ class Segmenter:
     dialogue: bool
     dashes: bool = False
     """Whether a dash opens speech in this book, even if its language seldom has that."""
+    speakers: bool = False
+    """Whether each quotation gets rows of its own, since the next may be someone else's."""
+
+    def speeches(self, block: Block) -> list[Span]:
+        is_voiced = self.dialogue and block.kind == "text"
+        return speech_spans(block.text, self.language, dashes=self.dashes) if is_voiced else []
 
     def segments(self, blocks: list[Block]) -> list[Segment]:
         rows: list[Segment] = []
@@ -88,8 +96,7 @@ class Segmenter:
 
     def _spoken(self, block: Block) -> Iterator[Segment]:
         readings = _Readings(self.spoken_form.readings(block.text, block.readings))
-        is_voiced = self.dialogue and block.kind == "text"
-        speeches = speech_spans(block.text, self.language, dashes=self.dashes) if is_voiced else []
+        speeches = self.speeches(block)
         sentences = (
             [(0, len(block.text))] if block.kind == "heading" else sentence_spans(block.text, self.language)
         )
@@ -98,7 +105,9 @@ class Segmenter:
         for span in _spans(block.text, readings, sorted({*sentence_ends, *edges})):
             for start, end, spoken in self._fit(block, readings, *span):
                 segment = _segment(block, start, end)
-                segment.spoken, segment.is_speech = spoken, bisect_right(edges, (start + end) // 2) % 2 == 1
+                number, is_inside = divmod(bisect_right(edges, (start + end) // 2), 2)
+                segment.spoken, segment.is_speech = spoken, bool(is_inside)
+                segment.quotation = (block, number) if is_inside and self.speakers else None
                 segment.pause = Pause.SENTENCE if end in sentence_ends else Pause.CLAUSE
                 if not has_words(spoken):
                     segment.skip, segment.pause = Skip.NO_WORDS, None
@@ -134,7 +143,9 @@ class Segmenter:
     def _should_join(self, one: Segment, two: Segment) -> bool:
         if one.skip or two.skip or one.kind != two.kind or one.kind == "heading":
             return False
-        if one.is_speech != two.is_speech or one.document is not two.document or two.start < one.end:
+        if one.is_speech != two.is_speech or one.quotation != two.quotation:
+            return False
+        if one.document is not two.document or two.start < one.end:
             return False
         if speech_length(one.spoken) + speech_length(two.spoken) + 2 > self.limit:
             return False

@@ -8,11 +8,15 @@ from dataclasses import dataclass, field
 
 from rich.cells import set_cell_size
 
+from pipeline.books.characters.parts import find_parts
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, UNSPACED, speech_length
 from pipeline.books.plan import BookPlan
+from pipeline.casting.voices_draft import VoicesDraft
+from pipeline.manifest.characters import CHARACTER, owners
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _TITLE_WIDTH = 48
+_CHARACTERS_SHOWN = 20
 
 
 @dataclass
@@ -53,6 +57,21 @@ def summarise(plan: BookPlan) -> str:
     ]
     if not plan.is_whole:
         lines.append("The manifest holds only the chapters above.")
+    return "\n".join(lines)
+
+
+def list_characters(plan: BookPlan, voices: VoicesDraft | None) -> str:
+    tables = voices.characters if voices else {}
+    parts = find_parts(plan.table, plan.characters, owners(tables))
+    lines = [f"{'Lines':>6}  {'Character':<30} {'Gender':<7} {'Voice' * bool(voices)}".rstrip()]
+    for part in parts[:_CHARACTERS_SHOWN]:
+        table = tables.get(part.name, {"gender": part.gender})
+        cells = f"{set_cell_size(part.name, 30)} {table.get('gender') or '':<7} {table.get('voice', '')}"
+        lines.append(_printable(f"{part.lines:>6,}  {cells}").rstrip())
+    if len(parts) > _CHARACTERS_SHOWN:
+        lines.append(f"{'':>6}  and {len(parts) - _CHARACTERS_SHOWN:,} more")
+    speech, named = (len(plan.table) - plan.table[name].null_count for name in ("voice", CHARACTER))
+    lines.append(f"{named:,} of {speech:,} rows of speech have a character. The rest get the dialogue voice.")
     return "\n".join(lines)
 
 

@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.casting.clips import read_clips
@@ -71,7 +71,7 @@ def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices, deco
     named = {**voices.named, **{voice.name.casefold(): voice for voice, _ in own}}
     return Cast(
         weights=_weigh(dict(pool), table.get("weights", {})),
-        voices=Voices(named=named, default=voices.default),
+        voices=replace(voices, named=named),
         takes=takes,
         assign=assign,
     )

@@ -24,7 +24,7 @@ def plan(book: Path, out: str | None, update: bool, replan: bool, **options: Any
     """Turn a BOOK (EPUB, DOCX, ODT, PDF, HTML, Markdown or text) into a manifest. Needs no GPU."""
     from pipeline.books.plan import plan_book
     from pipeline.books.plans.writing import Written, write_plan
-    from pipeline.books.summary import summarise
+    from pipeline.books.summary import list_characters, summarise
 
     if out:
         written = write_plan(book, out, typed(options), update=update, replan=replan)
@@ -35,5 +35,9 @@ def plan(book: Path, out: str | None, update: bool, replan: bool, **options: Any
     for warning in written.plan.warnings:
         click.echo(f"Warning: {warning}", err=True)
     click.echo("\n".join(written.report) if update else summarise(written.plan))
+    if written.plan.characters and not update:
+        click.echo(f"\n{list_characters(written.plan, written.voices)}")
     if out:
         click.echo(f"Wrote {out}." + (f" The old plan is {written.copy}." if written.copy else ""), err=True)
+    if written.voices:
+        click.echo("\n".join([*written.voices.notes, f"The voices are in {written.voices.file}."]), err=True)

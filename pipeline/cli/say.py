@@ -68,7 +68,7 @@ def say(text: str, out: Path | None, stream: bool, chunk_size: int, model: str |
     )
     settings = {name: flags.pop(name) for name in _SETTINGS}
     settings["sampling"] = Sampling(**{name: flags.pop(name) for name in _SAMPLING})
-    info = chosen_models(model, [settings["language"] or spec.language]).for_kind(spec.kind)
+    info = chosen_models(model, [settings["language"] or spec.language]).for_voice(spec.kind, spec.preset)
     request = request_for(spec, checked_voice(spec, info), text, chunk_size=chunk_size, **settings)
     info.check_settings(request)
     settings = {name: getattr(request, name) for name in ("voice", *settings)}

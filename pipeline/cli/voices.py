@@ -42,10 +42,15 @@ def list_voices(model: str | None, voices_file: str | None) -> None:
     models, specs = _select(model, voices_file, (), presets=True)
     table = [("VOICE", "KIND", "MODEL", "SOURCE")]
     for spec in specs:
-        info = models.for_kind(spec.kind)
+        info = models.for_voice(spec.kind, spec.preset)
         source = str(spec.clip or spec.description or spec.preset or "")
         table.append(
-            (spec.name, spec.kind, info.label if info.speaks(spec.kind) else "-", " ".join(source.split()))
+            (
+                spec.name,
+                spec.kind,
+                info.label if info.speaks(spec.kind) or info.is_voice(spec.preset) else "-",
+                " ".join(source.split()),
+            )
         )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
@@ -127,16 +132,16 @@ def _select(
     model: str | None, file: str | None, names: tuple[str, ...], *, presets: bool = False
 ) -> tuple[ModelSet, list[VoiceSpec]]:
     cast = Voices.load(file)
-    models = chosen_models(model)
+    models = chosen_models(model or cast.model)
     own = ("default", *models.for_kind("preset").presets) if presets or not file else ()
-    return models, list(dict.fromkeys(map(cast.get, names or (*cast.named, *own))))
+    return models, list(dict.fromkeys(map(cast.get, names or (*cast.named, *cast.characters.values(), *own))))
 
 
 def _checked(models: ModelSet, specs: list[VoiceSpec]) -> dict[VoiceSpec, Voice]:
     fit, faults = {}, []
     for spec in specs:
         try:
-            fit[spec] = checked_voice(spec, models.for_kind(spec.kind))
+            fit[spec] = checked_voice(spec, models.for_voice(spec.kind, spec.preset))
         except RequestError as error:
             faults.append(f"{spec.name}: {error}")
     if faults:

@@ -53,6 +53,13 @@ class Output:
         why = "has been changed since Quire made it" if noted else "Quire did not make"
         raise Refusal(f"This would overwrite {self.file}, which {why}. {KEEP_IT}")
 
+    def is_untouched(self) -> bool:
+        """Whether to replace it would lose nothing of anybody's."""
+        try:
+            return not self.check()
+        except Refusal:
+            return False
+
     @contextlib.contextmanager
     def replacing(self) -> Iterator[None]:
         """Write the file in the block. A copy is kept of one that might be somebody's work."""

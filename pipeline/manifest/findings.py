@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from engine.catalog import ModelSet
+from engine.catalog import ModelInfo, ModelSet
 from engine.voice import VoiceKind
 from pipeline.errors import Refusal
 from pipeline.manifest.problems import Problem
@@ -53,6 +53,10 @@ class Findings:
     lineup: ModelSet
     notice: str | None = None
     """Why the default model was chosen, where the user must be told."""
+    advice: str | None = None
+    """What may mend the problems, if there are any."""
+    other_models: set[ModelInfo] = field(default_factory=set)
+    """Those that a voice brings with it, as each Piper voice does."""
     rows: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     """By reason."""
@@ -80,7 +84,7 @@ class Findings:
         if hidden := self.problem_count - sum(places.count for _, places in shown):
             hint = " `pipeline validate` lists them." if limit < MAX_MESSAGES else ""
             lines.append(f"… and {hidden:,} more.{hint}")
-        return lines
+        return [*lines, self.advice] if lines and self.advice else lines
 
     @property
     def verdict(self) -> str:

@@ -37,9 +37,14 @@ def validate(
     """With no `model`, checks against the one that a run would take. `clips=False` leaves clips unread."""
     voices = voices or Voices()
     notice = None
-    if model is None:
+    if (model := model or voices.model) is None:
         model, notice = default_model(_languages(manifest, voices), cluster=cluster)
     findings = Findings(model=model, lineup=model_set(model, revision), notice=notice)
+    if voices.model not in (None, model):
+        findings.advice = (
+            f"The voices file was written for {voices.model}. "
+            f"`pipeline plan BOOK -o PLAN --update --model {model}` proposes voices for this model."
+        )
     checker = VoiceChecker(findings, voices, manifest.metadata.language, clips=clips)
     occurrences, repeated, garbled = Occurrences(), [], Places()
     for batch in manifest.batches(report=findings.report):

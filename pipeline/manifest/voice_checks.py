@@ -74,10 +74,13 @@ class VoiceChecker:
         except RequestError as error:
             faults.append(f"{error}{suggestion(spec.preset, self._voices.named) if spec.preset else ''}")
         try:
-            models.for_kind(spec.kind).check_language(spec.language or self._language)
+            model = models.for_voice(spec.kind, spec.preset)
+            if model not in models.members:
+                self._findings.other_models.add(model)
+            model.check_language(spec.language or self._language)
         except RequestError as error:
             faults.append(str(error))
-        return faults
+        return list(dict.fromkeys(faults))
 
 
 def clip_fault(spec: VoiceSpec) -> str | None:

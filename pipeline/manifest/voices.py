@@ -6,14 +6,16 @@ import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from engine import ClipError, RequestError, Voice
 from engine.voice import VoiceKind
 from pipeline.errors import Refusal
 from pipeline.files import Location, is_url, locate
+from pipeline.manifest.characters import DIALOGUE, NARRATOR, name_key, owners
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.row import Row
-from pipeline.manifest.voices_file import read_voices
+from pipeline.manifest.voices_file import read_toml, voices_in
 
 DEFAULT = "default"
 
@@ -86,6 +88,12 @@ class Voices:
     """By their names in lower case."""
     default: str = DEFAULT
     """The voice of rows that name none."""
+    characters: Mapping[str, str] = field(default_factory=dict)
+    """The name of each character's voice, by the `name_key` of each of their names."""
+    model: str | None = None
+    """The one that they were chosen for."""
+    casts_characters: bool = False
+    """Whether the file is one that `--characters` writes, even if it found nobody."""
 
     @classmethod
     def load(
@@ -95,10 +103,41 @@ class Voices:
         default: str | None = None,
         decoder: TextDecoder | None = None,
     ) -> Voices:
-        tables = read_voices(locate(source), decoder) if source else {}
+        if not source:
+            return cls(default=default or DEFAULT)
+        file = locate(source)
+        return cls.from_document(read_toml(file, "voices file", decoder), file, default)
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any], file: Location, default: str | None = None) -> Voices:
+        named = {key: VoiceSpec(**table) for key, table in voices_in(document, file).items()}
+        tables, model = document.get("characters", {}), document.get("model") or None
+        casts = "characters" in document or bool(model and DIALOGUE in named)
+        if model and (beside := locate(model, base=file.parent)).is_local and beside.exists():
+            model = beside.url
         return cls(
-            named={key: VoiceSpec(**table) for key, table in tables.items()}, default=default or DEFAULT
+            named=named,
+            default=default or (NARRATOR if casts and NARRATOR in named else DEFAULT),
+            characters={
+                key: tables[own].get("voice", "").strip() or DIALOGUE for key, own in owners(tables).items()
+            },
+            model=model,
+            casts_characters=casts,
         )
+
+    def over(self, other: Voices) -> Voices:
+        """These, and those of `other` that these lack."""
+        return Voices(
+            named={**other.named, **self.named},
+            default=other.default if self.default == DEFAULT else self.default,
+            characters={**other.characters, **self.characters},
+            model=self.model or other.model,
+            casts_characters=self.casts_characters or other.casts_characters,
+        )
+
+    def of_character(self, name: str) -> str | None:
+        """The name of their voice: that of their table, or else a voice that is named after them."""
+        return self.characters.get(name_key(name)) or (name if name.casefold() in self.named else None)
 
     def get(self, name: str | None) -> VoiceSpec:
         """A voice of the voices file, or else a preset. Whether a model has that preset is not checked."""

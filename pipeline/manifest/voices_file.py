@@ -8,6 +8,7 @@ from typing import Any
 
 from pipeline.errors import Refusal
 from pipeline.files import Location
+from pipeline.manifest.characters import character_faults
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.normalise import resolve_clip_path
 from pipeline.manifest.problems import quote
@@ -22,17 +23,23 @@ _ALIASES = {"ref_audio": "clip", "ref_text": "transcript"}
 
 
 def read_voices(file: Location, decoder: TextDecoder | None = None) -> dict[str, dict[str, Any]]:
+    return voices_in(read_toml(file, "voices file", decoder), file)
+
+
+def voices_in(document: dict[str, Any], file: Location) -> dict[str, dict[str, Any]]:
     """The fields of each `VoiceSpec`, by its name in lower case, or a refusal that lists every fault."""
-    document = read_toml(file, "voices file", decoder)
     if document.get("version", VERSION) != VERSION:
         raise Refusal(f"{file} has version {document['version']!r}, and this Quire reads version {VERSION}.")
     faults = [
         f"[{key}] is not a setting. A voice starts with [voices.{key}]."
         for key in document
-        if key not in ("version", "voices", "cast")
+        if key not in ("version", "voices", "cast", "model", "characters")
     ]
+    faults += character_faults(document.get("characters", {}))
+    if not isinstance(document.get("model", ""), str):
+        faults.append(f"model must be text in quotes, not {quote(document['model'])}.")
     tables = document.get("voices", {})
-    if not isinstance(tables, dict) or not (tables or faults):
+    if not isinstance(tables, dict) or not (tables or faults or "characters" in document):
         raise Refusal(f"{file} names no voice. Each starts with a line such as [voices.narrator].")
     voices: dict[str, dict[str, Any]] = {}
     for name, table in tables.items():

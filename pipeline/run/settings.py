@@ -53,6 +53,7 @@ class RunSettings(Settings):
     dialogue_voice: str | None = setting(
         "For a book: the voice of quoted speech.", kept="audio", metavar="NAME"
     )
+    characters: bool | None = setting("For a book: a voice for each character.", kept="audio")
     notes: Literal["skip", "read"] | None = setting("For a book: its notes. [default: skip]", kept="audio")
     max_chars: int | None = setting("For a book: the longest segment.", kept="audio", least=40, most=5000)
     language: str | None = setting("The language of rows that name none.", kept="audio", metavar="NAME")

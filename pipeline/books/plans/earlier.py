@@ -18,6 +18,7 @@ from pipeline.books.plans.sheet import read_sheet
 from pipeline.errors import Refusal
 from pipeline.files import Location
 from pipeline.files.outputs import KEEP_IT
+from pipeline.manifest.characters import GUESS
 from pipeline.manifest.encoding import TextDecoder
 
 
@@ -45,10 +46,12 @@ class EarlierPlan:
                 "dialogue_voice": dialogue_voice(self.sheet),
                 "spoken_form": about.extra.get("spoken_form"),
             }
+            if GUESS in self.sheet.schema.names:
+                known |= {"characters": True, "dialogue_voice": None}
             return {name: value for name, value in known.items() if value is not None}
         options = dict(self._record.options)
-        if "lexicon" in options and self.file.is_local:
-            options["lexicon"] = Path(os.path.normpath(Path(self.file.parent.path, options["lexicon"])))
+        for name in options.keys() & {"lexicon", "cast"} if self.file.is_local else ():
+            options[name] = Path(os.path.normpath(Path(self.file.parent.path, options[name])))
         return options
 
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:

@@ -12,8 +12,10 @@ from pipeline.books.plans.sheet import PLACE, UNKNOWN, Sheet, meaning
 from pipeline.books.plans.splits import find_splits
 from pipeline.books.plans.words import correct_parts, merge_words
 from pipeline.books.revision import Cells, Revision
+from pipeline.manifest.characters import CHARACTER, GUESS
 
 _WORDS = ("text", "spoken")
+_SPEAKERS = (CHARACTER, GUESS)
 _OF_THE_CHAPTER = ("chapter", "chapter_title")
 
 
@@ -40,7 +42,8 @@ class Merge:
             if id not in self._heirs:
                 self._lose(id, changes.cells.get(id, {}), "the draft no longer has the row")
         self._fit_added_rows(rows)
-        drafts = {field.name: field for field in planned.schema if field.name not in changes.dropped_columns}
+        schemas = (*planned.schema, *(field for field in revision.table.schema if field.name in _SPEAKERS))
+        drafts = {field.name: field for field in schemas if field.name not in changes.dropped_columns}
         fields = {field.name: field for field in sheet.schema}
         schema = pa.schema(
             [*fields.values(), *(field for name, field in drafts.items() if name not in fields)]

@@ -13,7 +13,7 @@ from pipeline.books.revision import Cells, Revision
 
 _LISTED = 50
 _CONTEXT = 25
-_SETTINGS = ("skip", "voice", "pause_after")
+_SETTINGS = ("skip", "voice", "character", "pause_after")
 
 
 def describe_update(planned: pa.Table, revision: Revision, merge: Merge) -> Iterator[str]:
@@ -52,7 +52,8 @@ def _difference(old: Cells, new: Cells) -> str | None:
                 "…" * bool(start) + text[start : len(text) - tail] + "…" * bool(tail) for text in (one, two)
             )
             return " → ".join(map(repr, cut))
-    cells = [f"`{name}` {old[name]} → {new[name]}" for name in _SETTINGS if old[name] != new[name]]
+    names = [name for name in _SETTINGS if old.get(name) != new.get(name)]
+    cells = [f"`{name}` {old.get(name)} → {new.get(name)}" for name in names]
     return ", ".join(cells) or None
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pipeline.books.plans.inputs import without_inputs
 from pipeline.books.plans.record import Record, write_record
+from pipeline.casting.voices_draft import VoicesDraft
 from pipeline.errors import Refusal
 from pipeline.files import Location
 from pipeline.files.outputs import copy_names
@@ -17,7 +18,9 @@ from pipeline.manifest.metadata import sidecar
 from pipeline.manifest.writer import TEXT_SUFFIXES
 
 
-def save(file: Location, table: pa.Table, metadata: Metadata, record: Record) -> None:
+def save(
+    file: Location, table: pa.Table, metadata: Metadata, record: Record, voices: VoicesDraft | None = None
+) -> None:
     # The record comes first: a plan without one would have its edits guessed at.
     written = write_record(file, record)
     try:
@@ -25,6 +28,8 @@ def save(file: Location, table: pa.Table, metadata: Metadata, record: Record) ->
     except Refusal:
         written.delete()
         raise
+    if voices:
+        voices.save()
 
 
 def keep_copy(file: Location) -> Location:

@@ -11,6 +11,7 @@ from pipeline.books.revision import Cells
 from pipeline.errors import Refusal
 from pipeline.files import Location
 from pipeline.manifest import COLUMNS, Metadata, cells, open_manifest
+from pipeline.manifest.characters import CHARACTER, GUESS
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.formats import open_source
 from pipeline.manifest.problems import Problem, refuse
@@ -23,6 +24,7 @@ UNKNOWN = "\ufffc"
 _NUMBERS = {name: kind for name, kind in COLUMNS.items() if kind not in (pa.string(), pa.binary())}
 _TYPES = _NUMBERS | dict.fromkeys(PLACE[1:], pa.int64())
 _TEXTS = ("id", "text", "spoken", "skip", "voice", "chapter_title", "kind", "source_file", "spoken_key")
+_TEXTS_OF_SPEAKERS = (CHARACTER, GUESS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +40,7 @@ def read_sheet(file: Location, decoder: TextDecoder) -> Sheet:
     """Unlike a manifest's reader it fills in nothing, so that the cells can be written back."""
     source = open_source(file, file.name, {}, decoder)
     positions = sorted(map_columns(source.schema.names, {}, file.name).items(), key=lambda pair: pair[1])
-    types = _TYPES | dict.fromkeys(_TEXTS, pa.string())
+    types = _TYPES | dict.fromkeys(_TEXTS + _TEXTS_OF_SPEAKERS * (GUESS in source.schema.names), pa.string())
     schema = pa.schema((name, types.get(name, source.schema.field(at).type)) for name, at in positions)
     rows = []
     for raw, numbers in source.batches(8192, refuse):

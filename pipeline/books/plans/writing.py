@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.books import lexicon
+from pipeline.books.characters.holding import with_old_speakers
 from pipeline.books.options import PlanOptions
 from pipeline.books.plan import BookPlan, plan_book
 from pipeline.books.plans.changes import find_changes
@@ -18,14 +19,16 @@ from pipeline.books.plans.merge import Merge
 from pipeline.books.plans.record import Record
 from pipeline.books.plans.report import describe_update
 from pipeline.books.plans.saving import keep_copy, refuse_another_sidecar, save
+from pipeline.books.plans.voices import draft_voices
 from pipeline.books.revision import revise
+from pipeline.casting.voices_draft import VoicesDraft
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.files.outputs import KEEP_IT
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.writer import check_suffix
 
-_SHAPING = ("language", "spoken_form", "notes", "dialogue_voice", "max_chars")
+_SHAPING = ("language", "spoken_form", "notes", "dialogue_voice", "characters", "max_chars")
 """To change one of these is to ask for other rows."""
 _SAME_BOOK = 0.2
 """The share of its rows that a plan has in common with any draft of its book."""
@@ -37,6 +40,7 @@ class Written:
     report: list[str] = dataclasses.field(default_factory=list)
     copy: Location | None = None
     """Of the plan that was there."""
+    voices: VoicesDraft | None = None
 
 
 def write_plan(
@@ -68,16 +72,18 @@ def write_plan(
             return _update(earlier, draft, record, PlanOptions(**given), replan)
         if earlier:
             return _replace(earlier, draft, record, PlanOptions(**given))
-        save(file, draft.table, draft.metadata, record)
-        return Written(plan=draft)
+        voices = draft_voices(file, draft, draft.table, PlanOptions(**given))
+        save(file, draft.table, draft.metadata, record, voices)
+        return Written(plan=draft, voices=voices)
     except OSError as error:
         raise Refusal(f"Cannot write {file}: {error}") from error
 
 
 def _record(file: Location, draft: BookPlan, given: dict[str, Any]) -> Record:
     options = {name: value for name, value in given.items() if value not in (None, "")}
-    if "lexicon" in options:
-        options["lexicon"] = path_from(file, options["lexicon"])
+    options.pop("model", None)  # The voices file has it, where the user may change it.
+    for name in options.keys() & {"lexicon", "cast"}:
+        options[name] = path_from(file, options[name])
     return Record(table=draft.table, metadata=draft.metadata, options=options, lexicon=draft.lexicon)
 
 
@@ -99,9 +105,10 @@ def _replace(earlier: EarlierPlan, draft: BookPlan, new: Record, options: PlanOp
     is_same = (
         table.to_pylist() == earlier.sheet.rows and without_inputs(draft.metadata) == earlier.sheet.metadata
     )
+    voices = draft_voices(earlier.file, draft, table, options)
     copy = None if old.file or is_same else keep_copy(earlier.file)
-    save(earlier.file, table, draft.metadata, dataclasses.replace(new, table=table))
-    return Written(plan=dataclasses.replace(draft, table=table), copy=copy)
+    save(earlier.file, table, draft.metadata, dataclasses.replace(new, table=table), voices)
+    return Written(plan=dataclasses.replace(draft, table=table), copy=copy, voices=voices)
 
 
 def _update(
@@ -121,6 +128,7 @@ def _update(
     shared = len(revision.table) - len(revision.added) + len(revision.recut)
     if shared < _SAME_BOOK * min(len(old.table), len(draft.table)):
         raise Refusal(f"{earlier.file} is the plan of another book: they share {shared:,} row(s). {KEEP_IT}")
+    revision = revision if replan else with_old_speakers(revision, old.table)
     merge = Merge(sheet, old.table, changes, revision)
     asked = {name for name, value in new.options.items() if value != old.options.get(name)}
     about = {name: value for name, value in changes.about.items() if name not in asked}
@@ -133,6 +141,8 @@ def _update(
             "If it was made with --lexicon, --notes or --max-chars, update it again with the same."
         )
     record = dataclasses.replace(new, table=revision.table, retired=[*old.retired, *revision.removed])
+    voices = draft_voices(earlier.file, draft, merge.table, options, old)
     copy = keep_copy(earlier.file)
-    save(earlier.file, merge.table, metadata, record)
-    return Written(plan=dataclasses.replace(draft, table=revision.table), report=report, copy=copy)
+    save(earlier.file, merge.table, metadata, record, voices)
+    plan = dataclasses.replace(draft, table=revision.table)
+    return Written(plan=plan, report=report, copy=copy, voices=voices)

@@ -7,9 +7,11 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.books.characters.holding import with_old_speakers
 from pipeline.books.plan import BookPlan
 from pipeline.books.revision import Cells, Revision, revise
 from pipeline.manifest import Metadata
+from pipeline.manifest.characters import CHARACTER, DIALOGUE
 from pipeline.run.planning.recipe import Recipe
 from pipeline.store import RunFolder
 from pipeline.store.schema import conform
@@ -38,6 +40,7 @@ def hold_book(draft: BookPlan, folder: RunFolder, now: Recipe, before: Recipe, *
         return draft
     if replan:
         return replace(draft, table=revision.table)
+    revision = with_old_speakers(revision, old)
     metadata = replace(draft.metadata, language=about.language)
     return _holding(draft, _with_old_voices(revision, rows), metadata, len(revision.held))
 
@@ -51,6 +54,9 @@ def _as_planned(folder: RunFolder, schema: pa.Schema, recipe: Recipe) -> pa.Tabl
     dialogue = recipe.options.get("dialogue_voice")
     is_speech = pc.equal(pc.utf8_lower(rows["voice"]), pc.utf8_lower(pa.scalar(dialogue, pa.string())))
     voices = pc.if_else(is_speech, rows["voice"], None)
+    if recipe.options.get("characters"):
+        is_speech = pc.or_(rows[CHARACTER].is_valid(), pc.equal(rows["voice"], DIALOGUE))
+        voices = pc.if_else(is_speech, DIALOGUE, pa.scalar(None, pa.string()))
     return conform(rows.drop_columns("voice").append_column("voice", voices), schema)
 
 

@@ -29,7 +29,7 @@ from pipeline.run.planning.resolve import RunInputs, validated
 from pipeline.run.planning.styles import StyleResolver, said
 from pipeline.store import Entry, RunWriter, StagedRows
 from pipeline.store.displaced import describe_take, left_behind
-from pipeline.store.inputs import UNKNOWN
+from pipeline.store.inputs import UNKNOWN, fingerprint
 from pipeline.store.ledger import FAILED, PENDING
 from pipeline.store.results import find_rows, row_batches, states_of
 from pipeline.store.sweep import sweep
@@ -176,6 +176,11 @@ def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) 
     except ClipError:
         validated(inputs.settings, inputs.manifest, inputs.voices, clips=True)  # Its refusal names the rows.
         raise
+    if draft := inputs.voices_draft:
+        draft.save()
+        log.info("The characters' voices are in %s.", draft.file)
+        if inputs.settings.voices == draft.file.url:
+            inputs.fingerprints["voices"] = fingerprint("voices", draft.file)
     # run.json first: a run that is killed between the two is then resumed with the same settings.
     record = resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
     # A kill between them must not leave the rows passing for those of either version of a changed file.

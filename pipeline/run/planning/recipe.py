@@ -17,7 +17,7 @@ from pipeline.store import RunFolder
 from pipeline.store.inputs import book_digest, is_newer
 from pipeline.store.rows import RECIPE_KEY
 
-FOR_BOOKS = ("dialogue_voice", "notes", "max_chars")
+FOR_BOOKS = ("dialogue_voice", "characters", "notes", "max_chars")
 _OPTIONS = ("language", "spoken_form", "encoding", *FOR_BOOKS)
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -62,6 +62,7 @@ class Recipe:
 
     def asks_for_other_rows(self, before: Recipe) -> bool:
         usual = {"notes": "skip", "max_chars": DEFAULT_MAX_CHARS, "spoken_form": self.is_book or None}
+        usual["characters"] = False
         return usual | self.options != usual | before.options
 
     def touched_since(self, before: Recipe) -> Touched | None:
@@ -92,6 +93,8 @@ class Recipe:
 
 
 def _options(given: dict[str, Any]) -> dict[str, Any]:
+    if given.get("characters"):  # Its rows do not name the dialogue's voice, but only its role.
+        given = {name: value for name, value in given.items() if name != "dialogue_voice"}
     # Where the narrator's voice is the dialogue's, the stored rows do not show which is which.
     is_one_voice = given.get("voice", "default").casefold() == given.get("dialogue_voice", "").casefold()
     return {name: given[name] for name in (*_OPTIONS, *["voice"] * is_one_voice) if name in given}

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.catalog import ModelSet, pin
+from pipeline.casting.voices_draft import VoicesDraft
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Findings, Manifest, Voices, validate
@@ -39,6 +40,8 @@ class RunInputs:
     decoder: TextDecoder
     fingerprints: dict[str, Any]
     """Of the files that were read, taken before the reading."""
+    voices_draft: VoicesDraft | None = None
+    """The voices file of a book's characters, which has yet to be written."""
 
     @property
     def notices(self) -> list[str]:
@@ -60,11 +63,13 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     sources = sources_in({"manifest": settings.manifest, "settings": settings.given()})
     fingerprints = {kind: fingerprint(kind, source, known.get(kind)) for kind, source in sources.items()}
     try:
-        manifest, voices, recipe = cleanup.enter_context(open_sources(settings, folder, decoder))
+        manifest, voices, recipe, file, draft = cleanup.enter_context(open_sources(settings, folder, decoder))
     except Refusal as error:
         if kept := ", ".join(sorted(settings.given().keys() - given.given().keys() - {"model", "address"})):
             raise Refusal(f"{error}\nKept from the last run: {kept}. --fresh-settings drops them.") from error
         raise
+    if file and not settings.voices:
+        settings, fingerprints["voices"] = replace(settings, voices=file.url), fingerprint("voices", file)
     # Decoding clips is slow, so a resumed run leaves it to the plan, which knows the rows that are left.
     findings = validated(settings, manifest, voices, clips=not folder.info)
     models = _pinned_models(findings, settings, folder)
@@ -80,6 +85,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
         models,
         decoder,
         fingerprints,
+        draft,
     )
     for line in filter(None, [findings.notice, *findings.warnings, *inputs.notices]):
         log.warning("%s", line)
@@ -100,7 +106,7 @@ def validated(settings: RunSettings, manifest: Manifest, voices: Voices, *, clip
 
 
 def _pinned_models(findings: Findings, settings: RunSettings, folder: RunFolder) -> ModelSet:
-    needed = {findings.lineup.for_kind(kind) for kind in findings.kinds}
+    needed = {findings.lineup.for_kind(kind) for kind in findings.kinds} | findings.other_models
     if "design" in findings.kinds:
         if (cloner := findings.lineup.for_kind("clone")).can_clone:
             needed.add(cloner)
@@ -114,7 +120,8 @@ def _pinned_models(findings: Findings, settings: RunSettings, folder: RunFolder)
         model: pin(model, model.revision or (None if model.is_local else began_with.get(model.name)))
         for model in needed
     }
-    return ModelSet(tuple(pinned.get(model, model) for model in findings.lineup.members))
+    others = sorted(findings.other_models, key=lambda model: model.name)
+    return ModelSet(tuple(pinned.get(model, model) for model in (*findings.lineup.members, *others)))
 
 
 def _new_folder(root: Location) -> RunFolder:

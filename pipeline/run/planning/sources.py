@@ -7,15 +7,18 @@ import dataclasses
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.books.edits import SPOKEN_KEY
 from pipeline.books.options import PlanOptions, is_book
 from pipeline.casting import apply_cast
+from pipeline.casting.characters import CharacterManifest
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Manifest, Voices, open_manifest, write_manifest
+from pipeline.manifest.characters import CHARACTER, GUESS
 from pipeline.manifest.encoding import TextDecoder
+from pipeline.run.planning import characters
 from pipeline.run.planning.held_forms import HeldForms
 from pipeline.run.planning.held_ids import hold_ids
 from pipeline.run.planning.recipe import FOR_BOOKS, Recipe
@@ -25,42 +28,64 @@ from pipeline.store import RunFolder
 
 if TYPE_CHECKING:
     from pipeline.books.plan import BookPlan
+    from pipeline.casting.voices_draft import VoicesDraft
+
+
+class Sources(NamedTuple):
+    manifest: Manifest
+    voices: Voices
+    recipe: Recipe
+    voices_file: Location | None
+    """That of the characters, which the user need not name."""
+    voices_draft: VoicesDraft | None
+    """What that file is to hold, for a book."""
 
 
 @contextlib.contextmanager
 def open_rows(
     settings: RunSettings, earlier: RunFolder | None = None, decoder: TextDecoder | None = None
 ) -> Iterator[tuple[Manifest, Voices]]:
-    with open_sources(settings, earlier, decoder) as (manifest, voices, _):
-        yield manifest, voices
+    with open_sources(settings, earlier, decoder) as sources:
+        yield sources.manifest, sources.voices
 
 
 @contextlib.contextmanager
 def open_sources(
     settings: RunSettings, earlier: RunFolder | None, decoder: TextDecoder | None
-) -> Iterator[tuple[Manifest, Voices, Recipe]]:
+) -> Iterator[Sources]:
     """Rows that `earlier` has keep their ids, cuts, spoken forms and cast voices."""
+    root = earlier.root if earlier else settings.out
     earlier = earlier if earlier and (earlier.root / "rows.parquet").exists() else None
     source, decoder = locate(settings.manifest), decoder or TextDecoder(settings.encoding)
-    voices = Voices.load(settings.voices, default=settings.voice, decoder=decoder)
     with tempfile.TemporaryDirectory(prefix="quire-") as name:
+        kept = characters.in_run_folder(locate(root or name))
+        voices, file, draft = characters.given_voices(settings, kept, decoder), None, None
         lexicon = _on_disk(locate(settings.lexicon), Path(name, "lexicon")) if settings.lexicon else None
         planned = _is_book(settings)
         recipe = Recipe.of(settings, planned, lexicon, decoder)
         if planned:
             plan = _planned(source, settings, lexicon, Path(name), decoder)
-            manifest = _as_manifest(_held(plan, earlier, recipe, settings), source, Path(name))
+            plan = _held(plan, earlier, recipe, settings)
+            if settings.characters and not voices.casts_characters:
+                draft = characters.draft_for_book(plan, kept, voices, settings, earlier, decoder)
+                file, voices = kept, voices.over(draft.voices)
+                plan.warnings.extend(draft.notes)
+            manifest = _as_manifest(plan, source, Path(name))
         else:
             manifest = _listed(source, settings, decoder)
             manifest = hold_ids(manifest, earlier) if earlier else manifest
-        if settings.cast:
+            if not voices.casts_characters and (beside := characters.beside_plan(manifest, decoder)):
+                file, voices = beside[0], voices.over(beside[1])
+        if CHARACTER in manifest.schema.names and (voices.casts_characters or GUESS in manifest.schema.names):
+            manifest = CharacterManifest(manifest, voices)
+        if settings.cast and not (planned and settings.characters):
             manifest, voices = apply_cast(
                 settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier, decoder=decoder
             )
         if not planned and (settings.spoken_form or lexicon or SPOKEN_KEY in manifest.schema.names):
             held = _held_forms(earlier, recipe, settings)
             manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder, held)
-        yield manifest, voices, recipe
+        yield Sources(manifest, voices, recipe, file, draft)
 
 
 def refuse_book_settings(settings: RunSettings) -> None:

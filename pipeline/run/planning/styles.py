@@ -81,7 +81,7 @@ class StyleResolver:
                 self._clip_digests.update(zip(unread, digests, strict=True))
 
     def _style(self, row: Row, voice: VoiceSpec) -> Style:
-        clip, model = voice.clip, self._inputs.models.for_kind(voice.kind)
+        clip, model = voice.clip, self._inputs.models.for_voice(voice.kind, voice.preset)
         options, longest = self._options | row.lengths(), model.max_text
         family = family_named(model.family)
         if self._prompts_clones_whole and clip is not None:

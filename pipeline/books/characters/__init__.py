@@ -1,0 +1,1 @@
+"""Who speaks: paragraphs ▶ names ▶ characters ▶ clues ▶ turns. See docs/characters.md."""

@@ -1,0 +1,62 @@
+"""A run gives rows their characters' voices, and makes again only what an edit touches."""
+
+import pytest
+
+from pipeline.books.characters import speakers
+from pipeline.store import RunFolder
+from tests.pipeline.books.test_characters import STORY, Project, change
+
+pytestmark = pytest.mark.usefixtures("no_ray")
+
+
+def made_by(job, *flags):
+    before = len(job.begun())
+    job.said = job.run(*flags)
+    return job.begun()[before:]
+
+
+def voice_of(job, words):
+    return next(row["voice"] for row in job.results() if words in row["text"])
+
+
+def test_a_book_is_cast_at_once_and_its_voices_file_can_be_edited(job, tmp_path, monkeypatch):
+    job.manifest = tmp_path / "book.md"
+    job.manifest.write_text(STORY)
+    job.run("--characters")
+    heard = [voice_of(job, words) for words in ("asked Ann", "ferry late", "row you", "Mind the step")]
+    assert heard == ["narrator", "serena", "young-man-moderate", "dialogue"]
+    assert not RunFolder.open(job.out).changed_inputs()
+
+    change(job.out / "voices.toml", 'voice = "young-man-moderate"', 'voice = "ryan"')
+    assert "voices.toml has changed" in RunFolder.open(job.out).changed_inputs()[0]
+    made = made_by(job)
+    assert voice_of(job, "row you") == "ryan"
+    assert sorted(made) == sorted(row["text"] for row in job.results() if row["character"] == "Tom")
+
+    # Rules that find other speakers remake nothing in a chapter that has not changed.
+    monkeypatch.setattr(speakers, "find_speakers", lambda paragraphs: {})
+    assert made_by(job) == []
+    change(job.manifest, "Mind the step", "Mind the gap")
+    assert "“Mind the gap as you get out,”" in made_by(job)
+    assert (voice_of(job, "We have come"), voice_of(job, "ferry late")) == ("dialogue", "serena")
+
+
+def test_a_plan_finds_its_voices_file_and_follows_its_character_column(job, tmp_path):
+    project = Project(tmp_path)
+    project.plan("--characters", "--model", job.models)
+    project.edit("ferry late", voice="ryan")
+    project.edit("whole of the fair", character="mr hale")
+    project.edit("row you", character="Tomm")
+    job.manifest = project.file
+    printed = job.run("--voice", "serena")
+    heard = [voice_of(job, words) for words in ("asked Ann", "ferry late", "whole of the fair", "row you")]
+    assert heard == ["serena", "ryan", "middle-aged-man-moderate", "dialogue"]
+    assert "no character 'Tomm'" in printed and "Did you mean 'tom'?" in printed
+    project.edit("row you", character="Ann")
+    assert made_by(job) == ["“I could row you both across,”"]
+
+
+def test_a_character_column_of_the_users_own_only_passes_through(job):
+    job.write(["Good morning to you all."], character=[7])
+    assert "voices file" not in job.run()
+    assert [(row["character"], row["voice"]) for row in job.results()] == [(7, "default")]
