@@ -1,9 +1,10 @@
 """What the driver and a worker cost without a model: `python -m scripts.bench_scale`. Prints JSON.
 
-Each run is a fresh process, with real Ray actors that write a real file for every row.
+Each run is a fresh process, with real Ray actors that write a real take for every row.
 """
 
 import json
+import logging
 import multiprocessing
 import os
 import shutil
@@ -39,6 +40,7 @@ def write_manifest_folder(folder: Path, rows: int) -> Path:
 
 
 def _timed_run(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     began, used = time.monotonic(), time.process_time()
     summary = run(settings, load_engine=engine)
     figures = {
@@ -71,9 +73,10 @@ def measure(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
 @click.option("--rows", "sizes", type=int, multiple=True, default=[100_000, 1_000_000], show_default=True)
 @click.option("--full-takes", default=3000, show_default=True, help="Rows of 11 s, checked, in one worker.")
 @click.option("--workers", default=max(1, (os.cpu_count() or 2) // 2), show_default=True)
-@click.option("--scratch", type=click.Path(exists=True), help="Needs 4 GB for a million rows.")
-def main(sizes: list[int], full_takes: int, workers: int, scratch: str | None) -> None:
-    report: dict[str, Any] = {"cores": os.cpu_count(), "workers": workers}
+@click.option("--pack", is_flag=True)
+@click.option("--scratch", type=click.Path(exists=True), help="Needs 4 GB for a million rows, or 2 packed.")
+def main(sizes: list[int], full_takes: int, workers: int, pack: bool, scratch: str | None) -> None:
+    report: dict[str, Any] = {"cores": os.cpu_count(), "workers": workers, "pack": pack}
     cases = [("full takes", full_takes, _LIKE_A_GPU), *((f"{rows} rows", rows, _INSTANT) for rows in sizes)]
     for name, rows, engine in (case for case in cases if case[1]):
         folder = Path(tempfile.mkdtemp(prefix="quire-scale-", dir=scratch))
@@ -85,9 +88,11 @@ def main(sizes: list[int], full_takes: int, workers: int, scratch: str | None) -
             device="cpu",
             workers=workers if instant else 1,
             check="none" if instant else "signal",
+            pack=pack or None,
         )
         try:
             report[name] = {"run": measure(settings, engine)}
+            report[name]["files"] = sum(len(files) for _, _, files in os.walk(folder / "run"))
             if instant:
                 report[name]["resume"] = measure(settings, engine)
         finally:

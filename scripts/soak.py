@@ -5,6 +5,7 @@
 The cluster is a head and two nodes, in a network of its own. The engine is the stand-in.
 """
 
+import itertools
 import json
 import random
 import shutil
@@ -26,8 +27,11 @@ _KILLS_A_FOLDER, _ROWS_A_KILL = 50, 80
 @click.option("--drivers", type=click.IntRange(0), help="Of them, drivers. [default: 10%]")
 @click.option("--nodes", type=click.IntRange(0), help="Of them, nodes. [default: 3%] The rest are workers.")
 @click.option("--seed", default=0, show_default=True)
+@click.option("--pack/--no-pack", default=None, help="[default: every other run folder is packed]")
 @click.argument("flags", nargs=-1)
-def main(kills: int, drivers: int | None, nodes: int | None, seed: int, flags: tuple[str, ...]) -> None:
+def main(
+    kills: int, drivers: int | None, nodes: int | None, seed: int, pack: bool | None, flags: tuple[str, ...]
+) -> None:
     victims = ["driver"] * (kills // 10 if drivers is None else drivers)
     victims += ["node"] * (kills * 3 // 100 if nodes is None else nodes)
     if len(victims) > kills:
@@ -37,21 +41,28 @@ def main(kills: int, drivers: int | None, nodes: int | None, seed: int, flags: t
             raise click.UsageError("It needs Linux, and the right to make a network namespace.")
         sys.exit(loopback.run("scripts.soak", *sys.argv[1:]).returncode)
     loopback.enter()
-    chance, tally = random.Random(seed), Tally()
+    chance = random.Random(seed)
+    tallies = {
+        kind: Tally() for kind in (["packed", "files"] if pack is None else ["packed" if pack else "files"])
+    }
     victims += ["worker"] * (kills - len(victims))
     chance.shuffle(victims)
     with Nodes() as cluster:
         for _ in range(WORKERS):
             cluster.add()
+        turns = itertools.cycle(tallies.items())
         while victims:
+            kind, tally = next(turns)
             now, later = victims[:_KILLS_A_FOLDER], victims[_KILLS_A_FOLDER:]
             # Removed only after a pass, so that a failure can be looked into.
             scratch = Path(tempfile.mkdtemp(prefix="quire-soak-"))
-            click.echo(f"{tally.kills.total()} kills survived; now in {scratch}", err=True)
-            ordeal = Ordeal(scratch, _ROWS_A_KILL * (len(now) + 2), chance, tally, cluster, flags)
+            click.echo(f"{kills - len(victims)} kills survived; now in {scratch}", err=True)
+            rows = _ROWS_A_KILL * (len(now) + 2)
+            ordeal = Ordeal(scratch, rows, chance, tally, cluster, flags, pack=kind == "packed")
             victims = ordeal.endure(now) + later
             shutil.rmtree(scratch)
-    click.echo(json.dumps(vars(tally), indent=2))
+            click.echo(f"So far, {kind}: {json.dumps(vars(tally))}", err=True)
+    click.echo(json.dumps({kind: vars(tally) for kind, tally in tallies.items()}, indent=2))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ from pipeline.audiobook.mastering import amplitude, master
 from pipeline.audiobook.measure import LimitCheck, Measurement, Span, judge, measure
 from pipeline.audiobook.presets import AAC_FRAME, Preset
 from pipeline.errors import Refusal
-from pipeline.files.outputs import digest_of
 from pipeline.files.waiting import waiting_at_most
 from pipeline.store import RunFolder
 
@@ -179,10 +178,9 @@ class TrackMaker:
         digest = hashlib.sha256(repr((_VERSION, self._preset)).encode())
         for segment in chapter.spoken:
             assert segment.audio_path
-            file = self._run.root / segment.audio_path
-            if not file.info().is_file:
+            if (data := self._run.takes.find(segment.audio_path)) is None:
                 raise _damaged(segment, "is missing")
-            digest.update(repr((segment.id, digest_of(file), segment.pause)).encode())
+            digest.update(repr((segment.id, hashlib.sha256(data).hexdigest(), segment.pause)).encode())
         return digest.hexdigest()[:32]
 
     def _recall(self, path: Path) -> tuple[list[Span], Measurement] | None:

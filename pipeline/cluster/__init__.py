@@ -21,12 +21,12 @@ class WorkerDied(Exception):
 
 
 class Actor:
-    """A process that has one GPU, or one core, to itself. It is never restarted behind the driver's back."""
+    """A process that has a core, or a GPU with `share` - 1 others. Only the driver ever restarts it."""
 
-    def __init__(self, kind: type, *, gpu: bool) -> None:
+    def __init__(self, kind: type, *, gpu: bool, share: int = 1) -> None:
         import ray
 
-        resources = {"num_gpus": 1, "num_cpus": 0} if gpu else {"num_cpus": 1}
+        resources = {"num_gpus": 1 / share, "num_cpus": 0} if gpu else {"num_cpus": 1}
         self._handle: Any = (
             ray.remote(kind).options(max_restarts=0, scheduling_strategy="SPREAD", **resources).remote()
         )

@@ -15,6 +15,7 @@ from pipeline.export.settings import ExportSettings
 from pipeline.export.splits import Splitter, text_key
 from pipeline.files import Location
 from pipeline.store import RunFolder
+from pipeline.store.take_files import TakeFile
 
 _SURVEYED = ("status", "duration_s", "sample_rate", "check_score", "error_rate", *SPEAKER_COLUMNS)
 
@@ -42,7 +43,7 @@ class Counts:
 
 class Chosen(NamedTuple):
     item: Item
-    take: Location
+    take: TakeFile | Location
 
 
 class Selection:
@@ -86,7 +87,7 @@ class Selection:
                 )
                 if not reason and (split := self._splitter.split(item)):
                     counts.exported += 1
-                    yield split, Chosen(item, run.root / row["audio_path"])
+                    yield split, Chosen(item, TakeFile(run.takes, row["audio_path"]))
                 else:
                     counts.filtered[reason or "its text is in another split"] += 1
 

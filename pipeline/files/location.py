@@ -93,6 +93,12 @@ class Location:
         with contextlib.suppress(FileNotFoundError):
             self._ask(lambda: self.fs.delete_file(self.path))
 
+    def move(self, target: Location) -> None:
+        """Within one disk or bucket. In a bucket it is a copy, of at most 5 GiB."""
+        if target.is_local:
+            os.makedirs(target.parent.path, exist_ok=True)
+        self._ask(lambda: self.fs.move(self.path, target.path))
+
     def write_bytes(self, *pieces: bytes | memoryview, durable: bool = False) -> None:
         """In the fewest steps, since a worker does it 200 times a second."""
         if not self.is_local:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, BinaryIO, TypeVar
+from typing import IO, Any, BinaryIO, TypeVar, cast
 
 import pyarrow as pa
 import pyarrow.fs as pafs
 
 from pipeline.errors import Refusal
 from pipeline.files import waiting
+from pipeline.files.whole_upload import WholeUploader
 
 T = TypeVar("T")
 
@@ -25,7 +27,7 @@ _BYTES_IN_FLIGHT = 40 << 20
 
 class Bucket:
     def __init__(self, scheme: str, name: str, endpoint: str | None) -> None:
-        self._scheme = scheme
+        self._scheme, self._endpoint = scheme, endpoint
         self._has_answered = False
         try:
             self.fs, self._fs_for_parts = _connect(scheme, name, endpoint)
@@ -64,6 +66,22 @@ class Bucket:
                         stream.write(chunk)
 
         self.ask(path, lambda: _uninterrupted(send))
+
+    def upload_whole(self, path: str, file: IO[bytes]) -> None:
+        """On S3 in one request, so at most 5 GiB. The file stays open."""
+
+        def rewound() -> BinaryIO:
+            file.seek(0)
+            return cast(BinaryIO, contextlib.nullcontext(file))
+
+        if self._scheme == "s3":
+            self.ask(path, lambda: self._uploader.send(path, file))
+        else:
+            self.upload(path, rewound)
+
+    @functools.cached_property
+    def _uploader(self) -> WholeUploader:
+        return WholeUploader(self._endpoint, self.fs.region)
 
     def _is_worth_waiting(self, error: OSError) -> bool:
         """An address that has never answered is more likely mistyped than down."""

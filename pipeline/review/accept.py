@@ -93,9 +93,9 @@ def _takes_of(ledger: Ledger, row_hashes: NDArray[np.int64], attempt: int) -> li
 
 
 def _accepted(folder: RunFolder, take: Entry, source: str) -> Entry:
-    """Copies the take under `audio/`, as it is now: the person may have mended it."""
+    """Copies the take under `audio/`, also from a pack, as it is now: the person may have mended it."""
     path = moved(source, ACCEPTED)
-    if take.event == "check" and (folder.root / path).exists():
+    if take.event == "check" and source != take.audio_path and folder.takes.exists(path):
         source = path  # They have put a file back since the check took it away.
     try:
         data = folder.takes.read(source)

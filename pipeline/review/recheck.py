@@ -26,7 +26,7 @@ from pipeline.store import RunFolder, RunWriter
 from pipeline.store.entry import Entry, from_table
 from pipeline.store.ledger import FAILED, OK
 from pipeline.store.results import row_batches, states_of
-from pipeline.store.takes import REJECTED, checksum, is_cut, moved
+from pipeline.store.takes import checksum, is_cut
 
 _ROW_COLUMNS = ["id", "row_hash", "skip", "text", "spoken", "language", *LENGTH_COLUMNS]
 CUT = "cut_file"
@@ -142,7 +142,7 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
 def _file(folder: RunFolder, entry: Entry) -> bytes:
     """The file under `audio/`, which a person may have put back; or else the copy in `rejected/`."""
     assert entry.audio_path
-    if entry.rejected_path and not (folder.root / entry.audio_path).exists():
+    if entry.rejected_path and not folder.takes.exists(entry.audio_path):
         return folder.read_bytes(entry.rejected_path)
     return folder.read_bytes(entry.audio_path)
 
@@ -179,9 +179,7 @@ def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTota
     _, kind, message = verdict.worst
     if kind == CUT:
         return entry.lost()
-    kept = None if kind == "missing_file" else moved(path, REJECTED)
-    if kept:
-        folder.takes.put(kept, _file(folder, entry))
+    kept = None if kind == "missing_file" else folder.takes.rejected(path, _file(folder, entry))
     return entry._replace(
         status="failed", error_kind=kind, error=message, rejected_path=kept, **verdict.columns()
     )
@@ -192,6 +190,6 @@ def _save(writer: RunWriter, entries: list[Entry]) -> None:
     writer.append(entries)
     writer.compact()
     for entry in entries:
-        if entry.rejected_path and entry.audio_path:
+        if entry.audio_path and entry.rejected_path not in (None, entry.audio_path):
             (writer.folder.root / entry.audio_path).delete()
     entries.clear()

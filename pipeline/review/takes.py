@@ -70,7 +70,7 @@ def list_takes(folder: RunFolder, id: str) -> list[RowTake]:
             entry=entry,
             in_use=path == in_use,
             is_earlier=row_hash is not None and hash_of(path) != row_hash & HASH_IN_NAME,
-            is_gone=not (folder.root / path).exists(),
+            is_gone=not folder.takes.exists(path),
         )
         for number, (path, entry) in enumerate(takes.values(), 1)
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -16,6 +16,7 @@ from pipeline.checks.asr.choice import Guesses
 from pipeline.files import Location
 from pipeline.manifest import VoiceSpec
 from pipeline.store.entry import Entry
+from pipeline.store.shard import Shard
 from pipeline.store.takes import AudioFormat
 
 PIECE_LENGTH = 500
@@ -74,6 +75,12 @@ class Report(NamedTuple):
     """For the ledger. The last is the row's state."""
     doubt: Doubt | None = None
 
+    def amended(self, take: Entry, **changes: Any) -> Report:
+        """With what is known of its new take only once that is stored."""
+        stored = take._replace(**changes)
+        entries = [stored if entry is take else entry for entry in self.entries]
+        return Report(entries, self.doubt and self.doubt._replace(entry=stored))
+
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
@@ -104,6 +111,12 @@ def retake_lost(doubt: Doubt, retake: Entry) -> Report:
     return Report([retake, doubt.entry._replace(event="keep", attempts=retake.attempts)])
 
 
+class Packing(NamedTuple):
+    shard: Shard
+    takes: int
+    """The most in a pack."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Assignment:
     """All that a worker needs to start: its model, its checks and the run folder."""
@@ -123,6 +136,9 @@ class Assignment:
     guesses: Guesses | None = None
     spare_memory: float = 0.0
     """GiB to leave unused, after running out."""
+    packing: Packing | None = None
+    gpu_share: int = 1
+    """So many workers have one GPU."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,3 +164,5 @@ class Reply:
     host_memory: int
     awaits_storage: bool = False
     fault: Fault | None = None
+    packed: Sequence[int] = ()
+    """The hashes of rows whose takes have gone into a pack. Their reports come once it is sealed."""

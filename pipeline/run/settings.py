@@ -93,7 +93,13 @@ class RunSettings(Settings):
         "The share of rows to transcribe. [default: 1]", kept="folder", least=0, most=1
     )
     max_attempts: int = setting("Takes to try before a row fails.", 3, least=1)
-    audio_format: Literal["wav", "flac"] | None = setting("Of new takes. [default: wav]", kept="folder")
+    audio_format: Literal["wav", "flac", "opus"] | None = setting(
+        "Of new takes. [default: wav]", kept="folder"
+    )
+    pack: bool | None = setting("Put new takes in large tar files, not a file each.", kept="folder")
+    pack_takes: int | None = setting(
+        "The most takes in a pack. [default: 10,000]", kept="folder", metavar="N", least=1, most=100_000
+    )
 
     chapters: str | None = setting("Speak only these chapters for now.", metavar="1-2")
     limit: int | None = setting("Speak a spread of N rows, and forecast the rest.", metavar="N", least=1)
@@ -108,6 +114,7 @@ class RunSettings(Settings):
     max_workers: int | None = setting(
         "The most workers to ask a cluster for. [default: as many as the rows can use]", least=1
     )
+    workers_per_gpu: int = setting("Workers that share a GPU. Each gets --gpu-memory.", 1, least=1, most=8)
     device: Literal["cuda", "cpu"] | None = setting("[default: cuda, if there is a card or a cluster]")
     accel: Literal["auto", "graph", "flashinfer", "torch-graph", "torch"] = setting(
         "A mode named outright fails instead of stepping down.", "auto"
@@ -118,6 +125,8 @@ class RunSettings(Settings):
     outage_timeout: float = setting("Wait this long for an object store.", 900.0, metavar="S", least=0)
 
     def check_together(self) -> None:
+        if self.workers_per_gpu > 1 and not self.gpu_memory:
+            raise Refusal("Workers that share a GPU each need a budget: add --gpu-memory.")
         try:
             Request(id="", text="text", sampling=self.sampling(), **self.lengths())
         except RequestError as error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import io
-import posixpath
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,7 +14,17 @@ from pipeline.errors import Refusal
 from pipeline.store.entry import Entry
 from pipeline.store.reader import RunReader
 from pipeline.store.schema import VERDICT_FIELDS
-from pipeline.store.takes import ACCEPTED, checksum, decode_take, encode_take, is_cut, rounded, take_stem
+from pipeline.store.takes import (
+    ACCEPTED,
+    AudioFormat,
+    checksum,
+    decode_take,
+    encode_take,
+    is_cut,
+    moved,
+    rounded,
+    take_stem,
+)
 
 
 class Unfit(Refusal):
@@ -38,25 +47,25 @@ def as_it_is(folder: RunReader, take: Entry, path: str, data: bytes) -> Entry:
     if not take.describes(data):
         unjudged: dict[str, Any] = dict.fromkeys(field.name for field in VERDICT_FIELDS)
         take = take._replace(edited=True, **unjudged)
-    if rate != (folder.sample_rate(take.model) or rate) or soundfile.info(io.BytesIO(data)).format in (
-        "MP3",
-        "OGG",
-    ):
-        return converted(folder, take, posixpath.basename(posixpath.dirname(path)), pcm / 32768, rate)
+    is_foreign = soundfile.info(io.BytesIO(data)).format in ("MP3", "OGG") and not path.endswith(".opus")
+    if is_foreign or rate != (folder.sample_rate(take.model) or rate):
+        return converted(folder, take, moved(path, ACCEPTED).split("/")[-2], pcm / 32768, rate)
     return _holding(take, path, data, len(pcm), rate)
 
 
 def converted(folder: RunReader, take: Entry, place: str, samples: NDArray[np.floating], rate: int) -> Entry:
-    """Writes the samples in the run's rate and format, under a name that no run gives."""
+    """Writes the samples in the run's rate and format, under a name that no run gives.
+
+    A person's audio is not put through a lossy codec: in an Opus run it is FLAC.
+    """
     import soxr
 
-    wanted, format = (
-        folder.sample_rate(take.model) or rate,
-        folder.info.get("settings", {}).get("audio_format"),
-    )
+    wanted = folder.sample_rate(take.model) or rate
+    is_wav = folder.info.get("settings", {}).get("audio_format") in (None, "wav")
+    format: AudioFormat = "wav" if is_wav else "flac"
     pcm = rounded(samples if rate == wanted else soxr.resample(samples, rate, wanted))
-    data = b"".join(encode_take(pcm, wanted, format or "wav"))
-    name = f"{take_stem(take.id, take.row_hash)}-r{hashlib.sha256(data).hexdigest()[:8]}.{format or 'wav'}"
+    data = b"".join(encode_take(pcm, wanted, format))
+    name = f"{take_stem(take.id, take.row_hash)}-r{hashlib.sha256(data).hexdigest()[:8]}.{format}"
     folder.takes.put(path := f"{ACCEPTED}/{place}/{name}", data)
     return _holding(take, path, data, len(pcm), wanted)
 

@@ -84,7 +84,8 @@ class Journal:
                 part.file.delete()
         # Number on from the highest of any shard: an earlier run may have shared the rows out otherwise.
         self._next = max((part.last for part in parts), default=0) + 1
-        self._small: list[Part] = []
+        self._small: list[tuple[Part, pa.Table]] = []
+        """With their contents, so that merging reads nothing back."""
 
     def append(self, table: pa.Table) -> None:
         """Safe to call again with the same table after an error."""
@@ -92,19 +93,22 @@ class Journal:
             return
         numbers = pa.array(np.arange(self._next, self._next + len(table)))
         table = conform(table, self._schema)
-        part = self._write(table.set_column(0, self._schema.field("sequence"), numbers))
+        part = self._write(table := table.set_column(0, self._schema.field("sequence"), numbers))
         self._next = part.last + 1
-        self._small.append(part)
+        self._small.append((part, table))
 
     def compact(self, *, fully: bool = False) -> None:
         """Merges this writer's latest parts. The merged part hides them, so a crash doubles nothing."""
-        if len(self._small) < (2 if fully else SMALL_PARTS):
+        is_full = sum(len(table) for _, table in self._small) >= FULL_PART
+        if not is_full and len(self._small) < (2 if fully else SMALL_PARTS):
             return
         small, self._small = self._small, []
-        merged = self._write(pa.concat_tables(table for part in small for table in part.read(self._schema)))
-        if merged.last - merged.first < FULL_PART:
-            self._small.append(merged)
-        for part in small:
+        if len(small) == 1:
+            return
+        merged = self._write(table := pa.concat_tables(table for _, table in small).combine_chunks())
+        if not is_full:
+            self._small.append((merged, table))
+        for part, _ in small:
             part.file.delete()
 
     def _write(self, table: pa.Table) -> Part:

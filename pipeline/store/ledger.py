@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -20,21 +20,8 @@ log = logging.getLogger(__name__)
 OK, FAILED, SKIPPED, PENDING = range(len(STATUSES))
 
 _RELISTINGS = 8
-_ENTRY = np.dtype(
-    [
-        ("row_hash", "i8"),
-        ("sequence", "i8"),
-        ("status", "i1"),
-        ("doubtful", "?"),
-        ("unverified", "?"),
-        ("chosen", "?"),
-        ("attempts", "i4"),
-        ("duration_s", "f4"),
-        ("rejected_score", "f4"),
-        ("group", "i4"),
-        ("offset", "i4"),
-    ]
-)
+_STATUS, _DOUBTFUL, _UNVERIFIED, _CHOSEN = 3, 4, 8, 16
+_FACTS = np.dtype([("flags", "i1"), ("attempts", "i4"), ("duration_s", "f4")])
 
 
 def ledger_columns(names: Sequence[str]) -> pa.Schema:
@@ -60,7 +47,10 @@ class States:
 
 
 class Ledger:
-    """All shards' entries as they were when it was made, at 48 bytes a row."""
+    """All shards' entries as they were when it was made, at 21 bytes each.
+
+    An entry's place is its number among them all. One row's later entries have higher places.
+    """
 
     def __init__(self, folder: Location) -> None:
         self._folder = folder
@@ -79,37 +69,56 @@ class Ledger:
         self.parts: list[Part] = []
         self.damaged: list[Part] = []
         self._groups: list[tuple[Part, int]] = []
-        pieces = [np.empty(0, _ENTRY)]
+        room = sum(part.last - part.first + 1 for part in parts)
+        hashes, self._facts = np.empty(room, np.int64), np.empty(room, _FACTS)
+        starts, sequences = [0], []
+        rejected, scores = [np.empty(0, np.intp)], [np.empty(0, np.float32)]
         for part in parts:
             try:
-                found = [_entries(t, len(self._groups) + n) for n, t in enumerate(part.read(_INDEXED))]
+                tables = list(part.read(_INDEXED))
             except DamagedPart:
                 log.warning("The ledger part %s is damaged; its rows count as not made.", part.file.url)
                 self.damaged.append(part)
                 continue
             self.parts.append(part)
-            self._groups += [(part, number) for number in range(len(found))]
-            pieces += found
-        entries = np.concatenate(pieces)
-        del pieces
-        self._latest = _last_of_each(entries, entries["sequence"])
-        rejected = entries[~np.isnan(entries["rejected_score"])]
-        self._best_rejected = _last_of_each(rejected, -rejected["rejected_score"])
-        self._hashes = np.ascontiguousarray(self._latest["row_hash"])
+            for number, table in enumerate(tables):
+                start, end = starts[-1], starts[-1] + len(table)
+                hashes[start:end], self._facts[start:end] = table["row_hash"].to_numpy(), _facts(table)
+                kept = np.flatnonzero(table["rejected_path"].is_valid().to_numpy())
+                rejected.append(start + kept)
+                scores.append(table["check_score"].fill_null(np.inf).to_numpy()[kept])
+                self._groups.append((part, number))
+                starts.append(end)
+                sequences.append(table["sequence"][0].as_py())
+        self._starts, self._sequences = np.array(starts), np.array(sequences, np.int64)
+        worst_first = np.concatenate(rejected)[np.argsort(-np.concatenate(scores), kind="stable")]
+        keys, places = _last_of_each(hashes[worst_first])
+        self._best_rejected = keys, worst_first[places]
+        self._hashes, self._places = _last_of_each(hashes[: starts[-1]])
 
     def __len__(self) -> int:
-        return len(self._latest)
+        return len(self._hashes)
 
     def states(self, row_hashes: NDArray[np.int64]) -> States:
-        known, places = find(self._hashes, row_hashes)
-        found = np.zeros(len(row_hashes), _ENTRY)
-        found["status"] = PENDING
-        found[known] = self._latest[places]
-        return States(*(found[field.name] for field in fields(States)))
+        known, at = find(self._hashes, row_hashes)
+        facts, sequence = np.zeros(len(row_hashes), _FACTS), np.zeros(len(row_hashes), np.int64)
+        facts["flags"] = PENDING
+        facts[known] = self._facts[places := self._places[at]]
+        groups, offsets = self._in_groups(places)
+        sequence[known] = self._sequences[groups] + offsets
+        flags = facts["flags"]
+        return States(
+            status=flags & _STATUS,
+            attempts=facts["attempts"],
+            duration_s=facts["duration_s"],
+            sequence=sequence,
+            doubtful=flags & _DOUBTFUL > 0,
+            unverified=flags & _UNVERIFIED > 0,
+        )
 
     def chosen(self) -> NDArray[np.int64]:
         """The hashes of the rows whose audio a person accepted, edited or recorded."""
-        return self._hashes[self._latest["chosen"] & (self._latest["status"] == OK)]
+        return self._hashes[(self._facts["flags"] & (_CHOSEN | _STATUS) == _CHOSEN | OK)[self._places]]
 
     def latest(self, row_hashes: NDArray[np.int64], columns: Sequence[str] = LEDGER.names) -> pa.Table:
         """Each row's deciding entry, in the order asked; nulls where there is none."""
@@ -138,10 +147,10 @@ class Ledger:
 
     def _fetch(self, row_hashes: NDArray[np.int64], columns: Sequence[str], *, rejected: bool) -> pa.Table:
         while True:
-            index = self._best_rejected if rejected else self._latest
-            known, places = find(index["row_hash"] if rejected else self._hashes, row_hashes)
+            hashes, places = self._best_rejected if rejected else (self._hashes, self._places)
+            known, at = find(hashes, row_hashes)
             try:
-                table, order = self._read(index[places], ledger_columns(columns))
+                table, order = self._read(places[at], ledger_columns(columns))
                 break
             except FileNotFoundError:
                 self._load()
@@ -149,46 +158,56 @@ class Ledger:
         rows[np.flatnonzero(known)[order]] = np.arange(len(order))
         return table.take(pa.array(rows, mask=~known))
 
-    def _read(self, wanted: NDArray[np.void], schema: pa.Schema) -> tuple[pa.Table, NDArray[np.intp]]:
-        order = np.argsort(wanted["group"], kind="stable")
-        groups, starts = np.unique(wanted["group"][order], return_index=True)
+    def _in_groups(self, places: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        groups = np.searchsorted(self._starts, places, "right") - 1
+        return groups, places - self._starts[groups]
+
+    def _read(self, places: NDArray[np.integer], schema: pa.Schema) -> tuple[pa.Table, NDArray[np.intp]]:
+        order = np.argsort(places)
+        groups, offsets = self._in_groups(places[order])
+        groups, starts = np.unique(groups, return_index=True)
         tables = [schema.empty_table()]
-        for group, offsets in zip(groups, np.split(wanted["offset"][order], starts[1:]), strict=False):
+        for group, some in zip(groups, np.split(offsets, starts[1:]), strict=False):
             part, number = self._groups[group]
-            tables += [table.take(offsets) for table in part.read(schema, [number])]
+            tables += [table.take(some) for table in part.read(schema, [number])]
         return pa.concat_tables(tables), order
 
 
-def _entries(table: pa.Table, group: int) -> NDArray[np.void]:
-    entries = np.empty(len(table), _ENTRY)
-    for name in ("row_hash", "sequence", "attempts", "duration_s"):
-        entries[name] = table[name].fill_null(0).to_numpy()
-    entries["status"] = pc.index_in(table["status"], pa.array(STATUSES)).fill_null(PENDING).to_numpy()
-    kept = table["rejected_path"].is_valid().to_numpy()
+def _facts(table: pa.Table) -> NDArray[np.void]:
+    facts = np.empty(len(table), _FACTS)
+    for name in ("attempts", "duration_s"):
+        facts[name] = table[name].fill_null(0).to_numpy()
     scores = table["check_score"].fill_null(np.inf).to_numpy()
-    entries["rejected_score"] = np.where(kept, scores, np.nan)
     is_vouched_for = pc.is_in(table["event"], pa.array(VOUCHING)).to_numpy()
-    entries["doubtful"] = (np.float32(DOUBT) <= scores) & (scores < 1) & ~is_vouched_for
-    entries["unverified"] = pc.equal(table["check"], UNVERIFIED).fill_null(False).to_numpy()
-    entries["chosen"] = is_vouched_for | table["edited"].fill_null(False).to_numpy()
-    entries["group"] = group
-    entries["offset"] = np.arange(len(table))
-    return entries
+    facts["flags"] = (
+        pc.index_in(table["status"], pa.array(STATUSES)).fill_null(PENDING).to_numpy()
+        + _DOUBTFUL * ((np.float32(DOUBT) <= scores) & (scores < 1) & ~is_vouched_for)
+        + _UNVERIFIED * pc.equal(table["check"], UNVERIFIED).fill_null(False).to_numpy()
+        + _CHOSEN * (is_vouched_for | table["edited"].fill_null(False).to_numpy())
+    )
+    return facts
 
 
-def _last_of_each(entries: NDArray[np.void], rank: NDArray[np.number]) -> NDArray[np.void]:
-    order = np.lexsort((rank, entries["row_hash"]))
-    hashes = entries["row_hash"][order]
-    last = np.ones(len(order), bool)
-    last[:-1] = hashes[1:] != hashes[:-1]
-    return entries[order[last]]
+def _last_of_each(hashes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+    """The distinct hashes, sorted, and the last place of each. To save memory it sorts the given array."""
+    order = np.argsort(hashes).astype(np.uint32)
+    hashes.sort()
+    if (is_new := hashes[1:] != hashes[:-1]).all():
+        return hashes, order
+    is_last = np.append(is_new, True)
+    # The sort is not stable, so each run of equal hashes gets its highest place put at its end.
+    others = np.flatnonzero(~is_last)
+    np.maximum.at(order, np.searchsorted(hashes, hashes[others], "right") - 1, order[others])
+    return hashes[is_last], order[is_last]
 
 
 def find(
     sorted_hashes: NDArray[np.int64], wanted: NDArray[np.int64]
 ) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     """Which of the wanted are there, and the places of those."""
-    places = np.searchsorted(sorted_hashes, wanted)
+    # In order, the searches share their first steps, and miss the cache far less.
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.intp)
+    places[order] = np.searchsorted(sorted_hashes, wanted[order])
     known = places < len(sorted_hashes)
     known[known] = sorted_hashes[places[known]] == wanted[known]
     return known, places[known]

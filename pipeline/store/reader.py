@@ -21,7 +21,7 @@ from pipeline.store.rows import StoredTable
 from pipeline.store.schema import STATUSES, THROUGHPUT
 from pipeline.store.shard import WHOLE, Shard
 from pipeline.store.take_files import TakeFiles
-from pipeline.store.takes import decode_take
+from pipeline.store.takes import decode_take, stored_rate
 
 
 class RowCounts(NamedTuple):
@@ -61,7 +61,8 @@ class RunReader:
     def sample_rate(self, model: str | None = None) -> int | None:
         """That of the model's takes, or else of the run's."""
         rates = {each["name"]: each.get("sample_rate") for each in self.info.get("models", ())}
-        return rates.get(model) or next(iter(rates.values()), None)
+        rate = rates.get(model) or next(iter(rates.values()), None)
+        return rate and stored_rate(rate, self.info.get("settings", {}).get("audio_format"))
 
     def rows(self) -> pq.ParquetFile:
         """The run's copy of its manifest, with `row_hash`. Close it after use."""
@@ -109,7 +110,7 @@ class RunReader:
                 return pa.concat_tables(tables).drop_columns("sequence").sort_by("started_at")
 
     def read_bytes(self, path: str) -> bytes:
-        """The file at an `audio_path` or a `rejected_path`."""
+        """The take at an `audio_path` or a `rejected_path`."""
         return self.takes.read(path)
 
     def read_take(self, path: str) -> tuple[NDArray[np.int16], int]:

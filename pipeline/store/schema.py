@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The highest that can be read. A folder stays at 1 until it has packs or Opus, which are what 2 adds."""
 
 STATUSES = ("ok", "failed", "skipped", "pending")
 

@@ -17,6 +17,7 @@ from pipeline.store.entry import Entry, from_table, to_table
 from pipeline.store.ledger import Ledger, find
 from pipeline.store.listing import Listing, path_keys
 from pipeline.store.lock import live_shards
+from pipeline.store.pack_sweep import is_packed, packs_in, sweep_packs
 from pipeline.store.reader import RunReader
 from pipeline.store.shard import Shard
 from pipeline.store.strays import clear_strays
@@ -37,16 +38,18 @@ def sweep(writer: RunWriter, ledger: Ledger) -> bool:
     """
     folder, shard = writer.folder, writer.shard
     alone = all(other == shard for other in live_shards(folder.root))
-    needed, were_lost = _survey(ledger)
+    needed, packs, were_lost = _survey(ledger)
     listing = Listing(folder.root, shard, needed)
     clear_strays(folder, ledger, listing)
     if alone:
         _delete_partial_files(folder.root)
+    in_odd_packs = sweep_packs(folder, ledger, shard, packs)
+    news = [new for take, is_gone in in_odd_packs if (new := take.lost() if is_gone else _news(folder, take))]
     for part in ledger.damaged:
         if shard.overlaps(part.shard):
             part.file.delete()
-    gone, touched = _compare(ledger, shard, listing)
-    news = list(_examine(folder, ledger, touched))
+    gone, touched = _compare(ledger, shard, listing) if len(needed) else ([], needed)
+    news += _examine(folder, ledger, touched)
     edited = [entry for entry in news if entry.status == "ok"]
     lost = pa.concat_tables([*gone, to_table([entry for entry in news if entry.status != "ok"])])
     for entry in edited[:_LISTED]:
@@ -62,25 +65,27 @@ def sweep(writer: RunWriter, ledger: Ledger) -> bool:
     return changed
 
 
-def _survey(ledger: Ledger) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _survey(ledger: Ledger) -> tuple[NDArray[np.int64], set[str], NDArray[np.int64]]:
     """The sorted keys of the files that entries name, less the originals of takes that were set aside;
-    and the rows that have lost a take."""
+    the packs that they name; and the rows that have lost a take."""
     named, lost = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    set_aside, accepted = set[str](), set[str]()
+    set_aside, accepted, packs = set[str](), set[str](), set[str]()
     for table in ledger.history(["row_hash", "event", "audio_path", "rejected_path"]):
-        named += [path_keys(table[name].drop_null().to_pylist()) for name in ("audio_path", "rejected_path")]
+        for column in (table["audio_path"].drop_null(), table["rejected_path"].drop_null()):
+            named.append(path_keys(column.filter(pc.invert(is_packed(column))).to_pylist()))
+            packs |= packs_in([column])
         for paths, event in ((set_aside, "set_aside"), (accepted, "accept")):
             paths.update(table["audio_path"].filter(pc.equal(table["event"], event)).to_pylist())
         lost.append(table["row_hash"].filter(pc.equal(table["event"], "lost")).to_numpy())
     keys = np.sort(np.concatenate(named))
-    return keys[~find(np.sort(path_keys(list(set_aside - accepted))), keys)[0]], np.concatenate(lost)
+    return keys[~find(np.sort(path_keys(list(set_aside - accepted))), keys)[0]], packs, np.concatenate(lost)
 
 
 def _compare(ledger: Ledger, shard: Shard, listing: Listing) -> tuple[list[pa.Table], NDArray[np.int64]]:
     """Entries for the rows whose file is gone; and rows whose file was touched, the likeliest edit first."""
     gone, touched, times = [], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for table in ledger.history([*_COLUMNS, "audio_hash", "finished_at"]):
-        table = table.filter(pc.field("status") == "ok")
+        table = table.filter(pc.and_not(pc.equal(table["status"], "ok"), is_packed(table["audio_path"])))
         sizes, touched_at = listing.facts(table["audio_path"].to_pylist())
         expected = table["audio_bytes"].fill_null(-1).to_numpy()
         touched_at[~table["audio_hash"].is_valid().to_numpy()] = -1

@@ -12,9 +12,10 @@ import xxhash
 from numpy.typing import NDArray
 
 from engine.speech import wav_header
+from pipeline.store.packs import Packed
 from pipeline.store.shard import Shard
 
-AudioFormat = Literal["wav", "flac"]
+AudioFormat = Literal["wav", "flac", "opus"]
 
 ACCEPTED = "audio"
 REJECTED = "rejected"
@@ -24,9 +25,11 @@ HASH_IN_NAME = 0xFFFF_FFFF_FFFF
 
 _RECORDING = "file:"
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
-_TAKE_NAME = re.compile(r"-[0-9a-f]{12}-(\d+)\.(wav|flac)(\.\d+\.tmp)?$")
+_TAKE_NAME = re.compile(r"-[0-9a-f]{12}-(\d+)\.(wav|flac|opus)(\.\d+\.tmp)?$")
 _HASH = re.compile(r"-([0-9a-f]{12})-\w+\.\w+$")
 _WAV_HEADER = 44
+_OPUS_RATES = (8_000, 12_000, 16_000, 24_000, 48_000)
+_OGG_HEADER, _OGG_LAST_PAGE = 27, 4
 # A program that writes a WAV to a pipe declares about 2 or 4 GiB.
 _UNKNOWN_SIZE = 0x7FFF_0000
 
@@ -67,7 +70,9 @@ def attempt_of(path: str | None) -> int | None:
 
 
 def moved(path: str, top: str) -> str:
-    """A take's path under another top folder."""
+    """A take's path under another top folder. For a take in a pack, that is a file of its own."""
+    if take := Packed.parse(path):
+        return f"{top}/{take.pack.partition('/')[2].rpartition('-')[0]}/{take.name}"
     return f"{top}/{path.partition('/')[2]}"
 
 
@@ -89,13 +94,29 @@ def checksum(*pieces: bytes | memoryview) -> int:
     return int.from_bytes(digest.digest(), signed=True)
 
 
+def stored_rate(sample_rate: int, format: str | None) -> int:
+    """Opus has five rates, so others are raised to the next of them."""
+    if format != "opus":
+        return sample_rate
+    return next((rate for rate in _OPUS_RATES if rate >= sample_rate), _OPUS_RATES[-1])
+
+
+def resampled(pcm: NDArray[np.int16], rate: int, wanted: int) -> NDArray[np.int16]:
+    if rate == wanted:
+        return pcm
+    import soxr
+
+    return rounded(soxr.resample(pcm / np.float32(32768), rate, wanted))
+
+
 def encode_take(pcm: NDArray[np.int16], sample_rate: int, format: AudioFormat) -> list[bytes | memoryview]:
     """The file in pieces. A WAV's samples are not copied, which would hold the GIL."""
-    if format == "flac":
+    if format != "wav":
         import soundfile
 
         file = io.BytesIO()
-        soundfile.write(file, pcm, sample_rate, format="FLAC", subtype="PCM_16")
+        container, codec = ("FLAC", "PCM_16") if format == "flac" else ("OGG", "OPUS")
+        soundfile.write(file, pcm, sample_rate, format=container, subtype=codec)
         return [file.getbuffer()]
     data = np.ascontiguousarray(pcm, dtype="<i2").view(np.uint8).data
     return [wav_header(sample_rate, len(data)), data]
@@ -107,7 +128,8 @@ def decode_take(data: bytes) -> tuple[NDArray[np.int16], int]:
 
     with soundfile.SoundFile(io.BytesIO(data)) as file:
         # libsndfile does not scale floats, as an editor may save them, when it is asked for integers.
-        if file.subtype in ("FLOAT", "DOUBLE"):
+        # Nor does it clip a lossy codec's overshoots.
+        if file.subtype in ("FLOAT", "DOUBLE", "OPUS"):
             return rounded(file.read(dtype="float32", always_2d=True).mean(axis=1)), file.samplerate
         pcm = file.read(dtype="int16", always_2d=True)
     return (pcm[:, 0] if pcm.shape[1] == 1 else pcm.mean(axis=1).astype(np.int16)), file.samplerate
@@ -124,7 +146,7 @@ def is_remnant(data: bytes, size: int | None) -> bool:
 
 
 def is_cut(data: bytes) -> bool:
-    """Whether a WAV or FLAC file ends before its header says. One that an editor shortened does not."""
+    """Whether a WAV, FLAC or Ogg file ends before its header says. One that an editor shortened does not."""
     import soundfile
 
     if b"RIFF".startswith(data[:4]):
@@ -135,6 +157,12 @@ def is_cut(data: bytes) -> bool:
                 return len(data) < start + 8 + size and size < _UNKNOWN_SIZE
             start += 8 + size + size % 2
         return True
+    if b"OggS".startswith(data[:4]):
+        start, flags = 0, 0
+        while data.startswith(b"OggS", start) and (sizes := start + _OGG_HEADER) <= len(data):
+            flags, count = data[start + 5], data[sizes - 1]
+            start = sizes + count + sum(data[sizes : sizes + count])
+        return start > len(data) or not flags & _OGG_LAST_PAGE
     if not b"fLaC".startswith(data[:4]):
         return False
     try:

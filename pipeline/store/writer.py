@@ -48,7 +48,10 @@ class RunWriter:
 
     def write_info(self, **info: Any) -> None:
         """Updates `run.json`."""
-        self.folder.info = {**self.folder.info, "format_version": FORMAT_VERSION, **info}
+        self.folder.info = {"format_version": 1, **self.folder.info, **info}
+        settings = self.folder.info.get("settings", {})
+        if settings.get("pack") or settings.get("audio_format") == "opus":
+            self.folder.info["format_version"] = FORMAT_VERSION
         (self.folder.root / "run.json").write_bytes(json.dumps(self.folder.info, indent=2).encode() + b"\n")
 
     def write_rows(self, draft: StagedRows) -> None:

@@ -18,6 +18,7 @@ _WHISPER = "check=asr,recogniser=whisper-large-v3-turbo"
 CASES = {
     "preset": Case(qwen3.preset, "Qwen3-TTS in a preset voice: the headline"),
     "clone": Case(qwen3.clone, "16 voices, each cloned in context from a 10 s clip"),
+    "packed": Case(qwen3.preset, "`preset` with --pack", "pack=yes"),
     "small": Case(qwen3.preset, "the 0.6B model", "size=0.6B"),
     "one-at-a-time": Case(qwen3.preset, "a batch of one", "max_batch=1,rows=8"),
     "fp8": Case(qwen3.preset, "the transformers in FP8", "precision=fp8"),

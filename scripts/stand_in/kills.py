@@ -23,6 +23,7 @@ VICTIMS = ("driver", "worker", "node")
 WORKERS, BATCH, STEP_SECONDS = 2, 8, 0.2
 HELD = 4 * BATCH
 """The most rows that a worker ever holds."""
+PACK_TAKES = 24
 UNRECORDED = round(WORKERS * BATCH / STEP_SECONDS * FLUSH_SECONDS)
 """Rows that end between two writes of the ledger."""
 
@@ -50,6 +51,7 @@ class Ordeal:
         tally: Tally,
         nodes: Nodes | None = None,
         flags: Sequence[str] = (),
+        pack: bool = False,
     ) -> None:
         self._chance, self._tally, self._nodes = chance, tally, nodes
         self._journal, self._out = scratch / "journal", scratch / "run"
@@ -58,6 +60,8 @@ class Ordeal:
         self._arguments = ["run", scratch / "rows.parquet", "--out", self._out, "--device", "cpu"]
         self._arguments += ["--model", write_models(scratch / "models"), "--workers", WORKERS, *flags]
         self._arguments += ["--address", nodes.address] if nodes else []
+        self._arguments += ["--pack", "--pack-takes", PACK_TAKES] if pack else []
+        self._held = HELD + PACK_TAKES * pack
         self._recorded_at: dict[str, float] = {}
         self._allowed = 0
 
@@ -75,7 +79,7 @@ class Ordeal:
                         victim = waiting.pop(0)
                         fatal = victim == "driver" or (victim == "node" and not self._nodes)
                         self._tally.kills[victim] += 1
-                        self._allowed += WORKERS * HELD + UNRECORDED if fatal else HELD
+                        self._allowed += WORKERS * self._held + UNRECORDED if fatal else self._held
                 code = command.wait()
                 assert fatal or code == 0, command.output
             if not fatal:

@@ -38,9 +38,9 @@ def choose_devices(settings: RunSettings, model: ModelInfo) -> Devices:
     if settings.device == "cuda" and not may_have_gpus:
         raise Refusal("No NVIDIA card was found on this machine. `pipeline doctor` says more.")
     if settings.device != "cpu" and "cuda" in family.devices and may_have_gpus:
-        if workers and 0 < cards < workers:
-            log.warning("This machine has %d GPU(s), so it runs no more workers than that.", cards)
-            workers = cards
+        if workers and 0 < (room := cards * settings.workers_per_gpu) < workers:
+            log.warning("This machine has %d GPU(s), so it runs no more workers than %d.", cards, room)
+            workers = room
         return Devices("cuda", workers, None, cpus=1, gpus=cards, elastic=elastic)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = workers or (None if family.small or (most and not is_local) else 1)

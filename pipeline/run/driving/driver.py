@@ -45,12 +45,16 @@ class Driver:
             self._close_intervals(self._fleet.members)
             self._fleet.close()
 
+    @property
+    def _unspoken(self) -> int:
+        return self._backlog.unsettled - self._fleet.packed
+
     def _turn(self) -> None:
-        share = math.ceil(self._backlog.unsettled / max(1, self._fleet.placed))
+        share = math.ceil(self._unspoken / max(1, self._fleet.placed))
         for member in self._fleet.members:
             if member.phase == "ready" and not member.inquest:
                 self._supply(member, share)
-        self._close_intervals(self._fleet.resize(self._backlog.unsettled))
+        self._close_intervals(self._fleet.resize(self._unspoken))
         oldest = {member.calls[0]: member for member in self._fleet.members if member.calls}
         if not oldest:
             time.sleep(_POLL_SECONDS)
@@ -62,7 +66,7 @@ class Driver:
             self._lose(member, fault)
         self._record([])
         if self._backlog.has_fresh_rows:
-            self._tally.stop_if_hopeless(sum(len(member.held) for member in self._fleet.members))
+            self._tally.stop_if_hopeless(sum(len(m.held) + len(m.packed) for m in self._fleet.members))
         self._tally.progress.refresh()
 
     def _close_intervals(self, members: list[Member]) -> None:
@@ -73,16 +77,20 @@ class Driver:
     def _supply(self, member: Member, share: int) -> None:
         while len(member.calls) < CALLS_QUEUED:
             tasks = self._tasks_for(member, share)
-            if not tasks and not member.held:
+            is_idle = not tasks and not member.held
+            if is_idle and not member.packed:
                 return
-            if not member.held:
+            if tasks and not member.held:
                 member.heard_at = time.monotonic()
             self._summary.first_row_at = self._summary.first_row_at or time.time()
             member.held.update((task.row_hash, task) for task in tasks)
-            member.calls.append(member.actor.call("exchange", tasks))
+            member.calls.append(member.actor.call("exchange", tasks, is_idle))
 
     def _tasks_for(self, member: Member, share: int) -> list[Task]:
         if not member.held:
+            # Its pack is sealed before and after suspects, whose crash would take it along.
+            if member.packed and (member.holds_suspects or self._backlog.has_suspects):
+                return []
             member.holds_suspects = self._backlog.has_suspects
             if member.holds_suspects:
                 return self._backlog.take_suspects()
@@ -111,14 +119,17 @@ class Driver:
 
     def _take_reply(self, member: Member, reply: Reply) -> None:
         worker = member.meter.worker
-        if reply.reports or reply.awaits_storage or reply.stats.steps != worker.stats.steps:
+        if reply.reports or reply.packed or reply.awaits_storage or reply.stats.steps != worker.stats.steps:
             member.heard_at = time.monotonic()
         worker.stats, worker.capacity, worker.host_memory = reply.stats, reply.capacity, reply.host_memory
-        member.pace = max(len(reply.reports), 0.8 * member.pace)
+        held = len(member.held)
+        member.packed.update((row_hash, member.held.pop(row_hash)) for row_hash in reply.packed)
         if any(report.entries[-1].status == "ok" for report in reply.reports):
             self._crashes_in_a_row = 0
         self._take_reports(member, reply.reports)
-        if member.meter.is_due:
+        member.pace = max(held - len(member.held), 0.8 * member.pace)
+        # Rows count when their pack is sealed, so an interval ends with a pack.
+        if member.meter.is_due and len(reply.reports) >= len(member.packed):
             self._record_interval(member.meter.interval())
         if reply.fault:
             self._lose(member, reply.fault)
@@ -126,7 +137,7 @@ class Driver:
     def _take_reports(self, member: Member, reports: list[Report]) -> None:
         for entries, doubt in reports:
             entry = entries[-1]
-            task = member.held.pop(entry.row_hash)
+            task = member.held.pop(entry.row_hash, None) or member.packed.pop(entry.row_hash)
             if task.attempt == 1:
                 self._tally.count_first_take(task, entry)
             if doubt or entry.status == "pending":
@@ -146,8 +157,13 @@ class Driver:
             return
         tasks = list(member.held.values())
         log.warning(
-            "Lost the worker %s with %d row(s) (%s): %s", member.name, len(tasks), fault.kind, fault.message
+            "Lost the worker %s with %d row(s) (%s): %s",
+            member.name,
+            len(tasks) + len(member.packed),
+            fault.kind,
+            fault.message,
         )
+        self._backlog.put_back(list(member.packed.values()))
         if fault.kind == "node_lost":
             self._backlog.put_back(tasks)
         else:

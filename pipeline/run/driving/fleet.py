@@ -45,6 +45,8 @@ class Member:
     heard_at: float = field(default_factory=time.monotonic)
     """When it last showed progress."""
     held: dict[int, Task] = field(default_factory=dict)
+    packed: dict[int, Task] = field(default_factory=dict)
+    """Spoken, but in a pack that is not yet whole."""
     holds_suspects: bool = False
     pace: float = 0.0
     """Rows that it has lately finished in one exchange."""
@@ -74,6 +76,10 @@ class Fleet:
     def placed(self) -> int:
         return sum(member.phase != "queued" for member in self.members)
 
+    @property
+    def packed(self) -> int:
+        return sum(len(member.packed) for member in self.members)
+
     def resize(self, rows: int) -> list[Member]:
         """Returns those that it let go. It waits for none: on an autoscaling cluster some never come."""
         now = time.monotonic()
@@ -83,7 +89,7 @@ class Fleet:
         # A driver can outlive its own Ray node, and would then wait for workers for ever.
         if not cluster.node_is_alive(cluster.this_node()):
             raise RunStopped("Ray has died on this machine. Run the command again to resume.")
-        slots = cluster.slots(gpu=self._gpu)
+        slots = cluster.slots(gpu=self._gpu) * self._assignment.gpu_share
         busy = [len(member.held) for member in self.members if member.held and not member.inquest]
         wanted = self._demand.workers(rows, slots, busy)
         if now >= self._hire_at and wanted > len(self.members):
@@ -166,12 +172,16 @@ class Fleet:
         dead = frozenset(node for node, alive in cluster.nodes().items() if not alive)
         assignment = dataclasses.replace(self._assignment, rows=rows)
         for _ in range(count):
-            actor = cluster.Actor(Worker, gpu=self._gpu)
+            actor = cluster.Actor(Worker, gpu=self._gpu, share=assignment.gpu_share)
             self.members.append(Member(actor, assignment, deque([actor.call("hello")]), dead_before=dead))
 
     def _release(self, wanted: int, *, rows_wait: bool) -> list[Member]:
         """The newest requests go first. A worker that has a device stays while any row waits for one."""
-        idle = [member for member in reversed(self.members) if not member.held and not member.inquest]
+        idle = [
+            member
+            for member in reversed(self.members)
+            if not (member.held or member.packed or member.inquest)
+        ]
         spare = [member for member in idle if member.phase == "queued"]
         spare += [member for member in idle if member.phase != "queued" and not rows_wait]
         released = spare[: max(0, len(self.members) - wanted)]

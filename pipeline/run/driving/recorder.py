@@ -14,12 +14,17 @@ from pipeline.store import Entry, RunWriter
 
 FLUSH_SECONDS = 1.0
 OBJECT_STORE_FLUSH_SECONDS = 5.0
+_SPARING_SECONDS = 60.0
 _HURRIED_SECONDS = 3.0
 
 
 class Recorder:
-    def __init__(self, writer: RunWriter, outage_timeout: float) -> None:
+    def __init__(self, writer: RunWriter, outage_timeout: float, *, packed: bool = False) -> None:
         self._writer = writer
+        is_local = writer.folder.root.is_local
+        # A pack's entries come all at once and seldom, so waiting would save no request.
+        self._period = FLUSH_SECONDS if is_local or packed else OBJECT_STORE_FLUSH_SECONDS
+        self._interval_period = 0 if is_local or not packed else _SPARING_SECONDS
         self._storage = Storage(outage_timeout)
         self._entries: deque[Entry] = deque()
         self._intervals: deque[dict[str, Any]] = deque()
@@ -48,21 +53,24 @@ class Recorder:
             raise self._error
 
     def _keep_flushing(self) -> None:
-        period = FLUSH_SECONDS if self._writer.folder.root.is_local else OBJECT_STORE_FLUSH_SECONDS
+        intervals_at = time.monotonic()
         try:
-            while not self._closing.wait(period):
+            while not self._closing.wait(self._period):
                 self._flush()
+                if time.monotonic() >= intervals_at + self._interval_period:
+                    intervals_at = time.monotonic()
+                    self._write(self._intervals, self._writer.append_intervals)
                 # Merging is only tidiness, and a failed merge leaves the parts as they were.
                 with contextlib.suppress(OSError):
                     self._writer.compact()
             self._flush()
+            self._write(self._intervals, self._writer.append_intervals)
         except Exception as error:
             self._error = error
 
     def _flush(self) -> None:
         if self._write(self._entries, self._writer.append):
             self.last_written_at = time.time()
-        self._write(self._intervals, self._writer.append_intervals)
 
     def _write(self, queue: deque[Any], append: Callable[[list[Any]], None]) -> bool:
         if rows := [queue.popleft() for _ in range(len(queue))]:

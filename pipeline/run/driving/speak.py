@@ -23,7 +23,7 @@ from pipeline.run.driving.fleet import Fleet
 from pipeline.run.driving.progress import Progress
 from pipeline.run.driving.recorder import Recorder
 from pipeline.run.driving.tally import Tally
-from pipeline.run.messages import Assignment, EngineLoader
+from pipeline.run.messages import Assignment, EngineLoader, Packing
 from pipeline.run.planning.plan import RunPlan, Stage
 from pipeline.run.summary import Summary, explaining_storage
 from pipeline.store.sweep import sweep
@@ -32,6 +32,7 @@ from pipeline.store.takes import AudioFormat, take_folder
 log = logging.getLogger(__name__)
 
 _ROWS_PUBLISHED_IN_A_HURRY = 200_000
+_PACK_TAKES = 10_000
 
 
 def speak(planned: RunPlan, load_engine: EngineLoader, *, bar: bool) -> Summary:
@@ -73,7 +74,7 @@ def _design_voices(planned: RunPlan, fleet_for: Callable[..., Fleet]) -> None:
             uncounted = Summary(out=planned.writer.folder.root.url, started_at=0)
             tally = Tally(uncounted, Progress(stage.rows, stage.characters))
             backlog = Backlog(iter(tasks), len(tasks))
-            Driver(backlog, fleet_for(stage, "wav"), tally, designs.keep, lambda _: None).run()
+            Driver(backlog, fleet_for(stage, "wav", None), tally, designs.keep, lambda _: None).run()
     planned.hash_again()
 
 
@@ -81,11 +82,12 @@ def _speak_rows(planned: RunPlan, fleet_for: Callable[..., Fleet], summary: Summ
     """Each checkpoint gets new processes: that frees the last one's memory for certain."""
     stages, settings = planned.stages, planned.inputs.settings
     progress = Progress(sum(s.rows for s in stages), sum(s.characters for s in stages), bar=bar)
-    recorder = Recorder(planned.writer, settings.outage_timeout)
+    packing = Packing(planned.writer.shard, settings.pack_takes or _PACK_TAKES) if settings.pack else None
+    recorder = Recorder(planned.writer, settings.outage_timeout, packed=bool(packing))
     try:
         for stage in stages:
             log.info("Loading %s for %s row(s).", stage.model.label, f"{stage.rows:,}")
-            fleet = fleet_for(stage, settings.audio_format or "wav")
+            fleet = fleet_for(stage, settings.audio_format or "wav", packing)
             fleet.resize(stage.rows)  # Workers start while the backlog fills.
             backlog = Backlog(planned.tasks(stage.model), stage.rows)
             Driver(backlog, fleet, Tally(summary, progress), recorder.record, recorder.record_interval).run()
@@ -97,7 +99,12 @@ def _speak_rows(planned: RunPlan, fleet_for: Callable[..., Fleet], summary: Summ
 
 
 def _fleet(
-    planned: RunPlan, devices: Devices, load_engine: EngineLoader, stage: Stage, format: AudioFormat
+    planned: RunPlan,
+    devices: Devices,
+    load_engine: EngineLoader,
+    stage: Stage,
+    format: AudioFormat,
+    packing: Packing | None,
 ) -> Fleet:
     settings = planned.inputs.settings
     options = {name: getattr(settings, name) for name in ("accel", "gpu_memory", "max_batch")}
@@ -118,6 +125,8 @@ def _fleet(
         root=planned.writer.folder.root,
         must_see=(planned.writer.lock.claim, *filter(None, [stage.clip])),
         audio_format=format,
+        packing=packing,
+        gpu_share=settings.workers_per_gpu if devices.kind == "cuda" else 1,
         run_seed=settings.seed or 0,
         outage_timeout=settings.outage_timeout,
     )

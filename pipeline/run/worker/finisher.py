@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 from engine import ClipError, Failure, RequestError, Speech
 from pipeline.checks import Checker, Take, Verdict
 from pipeline.run.messages import Assignment, Report
 from pipeline.run.worker.outcomes import Outcome
+from pipeline.run.worker.packer import Packer
 from pipeline.run.worker.pieces import Piece
 from pipeline.run.worker.saver import Saver
+
+T = TypeVar("T")
 
 _DRAIN_SECONDS = 2.0
 
@@ -23,6 +28,8 @@ class Finisher:
         self._checker, self.saver = checker, Saver(assignment, worker, accel)
         # More threads than the work needs would only queue for the GIL beside the stepping thread.
         threads = 32 if not assignment.root.is_local else 2 if assignment.audio_format == "wav" else 4
+        if assignment.audio_format == "opus":
+            threads = max(threads, os.cpu_count() or 1)
         self._pool = ThreadPoolExecutor(threads, "takes")
         self._reports: deque[Report] = deque()
         self._lock = threading.Lock()
@@ -34,7 +41,11 @@ class Finisher:
 
     @property
     def finished(self) -> int:
-        return len(self._reports)
+        return len(self._reports) + (len(self.saver.packer.added) if self.saver.packer else 0)
+
+    @property
+    def awaits_storage(self) -> bool:
+        return self.saver.storage.is_down or bool(self.saver.packer and self.saver.packer.sealing)
 
     def submit(self, piece: Piece, event: Speech | Failure) -> None:
         self._count(+1)
@@ -52,7 +63,18 @@ class Finisher:
         self._later(self._settle, piece, Outcome(error_kind=kind, error=str(error), hopeless=True))
 
     def collect(self) -> list[Report]:
-        return [self._reports.popleft() for _ in range(len(self._reports))]
+        return _emptied(self._reports)
+
+    def collect_packed(self) -> tuple[list[Report], list[int]]:
+        """The reports of packs that were sealed, and the rows that went into packs, by then or since."""
+        packer = self.saver.packer
+        return (_emptied(packer.sealed), _emptied(packer.added)) if packer else ([], [])
+
+    def seal(self, *, at_once: bool) -> None:
+        """Ends the open pack now, or else if it is old."""
+        if (packer := self.saver.packer) and packer.is_due(at_once=at_once):
+            self._count(+1)
+            self._later(self._seal, packer, at_once)
 
     def raise_fault(self) -> None:
         if self._error is not None:
@@ -61,8 +83,16 @@ class Finisher:
     def drain(self) -> None:
         """After a fault, saves the takes that were whole before it."""
         deadline = time.monotonic() + _DRAIN_SECONDS
-        while self.busy and self._error is None and time.monotonic() < deadline:
+        while self._error is None and time.monotonic() < deadline:
+            if not self.busy:
+                self.seal(at_once=True)
+            if not self.busy:
+                return
             time.sleep(0.01)
+
+    def _seal(self, packer: Packer, at_once: bool) -> None:
+        packer.seal(at_once)
+        self._count(-1)
 
     def _count(self, change: int) -> None:
         with self._lock:
@@ -100,5 +130,10 @@ class Finisher:
         if outcome.error_kind and not outcome.hopeless and piece.try_again():
             self.again.append(piece)
         elif pieces := piece.assembly.add(piece.number, outcome) if piece.assembly else {0: outcome}:
-            self._reports.append(self.saver.save(piece.task, pieces))
+            self._reports += filter(None, [self.saver.save(piece.task, pieces)])
         self._count(-1)
+
+
+def _emptied(queue: deque[T]) -> list[T]:
+    """Other threads may add to it meanwhile."""
+    return [queue.popleft() for _ in range(len(queue))]

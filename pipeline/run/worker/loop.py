@@ -69,32 +69,35 @@ class Worker:
             acceleration=self._engine.acceleration, capacity=self._engine.capacity, stats=self._stats
         )
 
-    def exchange(self, tasks: list[Task]) -> Reply:
-        """Takes new rows, works for a moment, and returns those that have ended."""
+    def exchange(self, tasks: list[Task], seal: bool = False) -> Reply:
+        """Takes new rows, works for a moment, and returns those that have ended. `seal` ends its pack."""
         if self._fault is None:
             try:
                 self._held += len(tasks)
                 for task in tasks:
                     self._waiting += pieces_of(task, self._assignment.run_seed)
-                self._work(time.monotonic() + EXCHANGE_SECONDS)
+                self._finisher.seal(at_once=seal)
+                self._work(time.monotonic() + EXCHANGE_SECONDS, seal)
                 self._stats = self._engine.stats()
             except Exception as error:
                 self._fault = _fault(error)
                 self._finisher.drain()
         reports = self._finisher.collect()
-        self._held -= len(reports)
+        sealed, packed = self._finisher.collect_packed()
+        self._held -= len(reports) + len(packed)
         return Reply(
-            reports=reports,
+            reports=reports + sealed,
+            packed=packed,
             stats=self._stats,
             capacity=self._engine.capacity,
             host_memory=peak_host_memory(),
-            awaits_storage=self._finisher.saver.storage.is_down or self._voices.storage.is_down,
+            awaits_storage=self._finisher.awaits_storage or self._voices.storage.is_down,
             fault=self._fault,
         )
 
-    def _work(self, deadline: float) -> None:
+    def _work(self, deadline: float, seal: bool) -> None:
         engine, finisher = self._engine, self._finisher
-        while time.monotonic() < deadline and self._held > finisher.finished:
+        while time.monotonic() < deadline and (self._held > finisher.finished or (seal and finisher.busy)):
             finisher.raise_fault()
             self._feed()
             if engine.pending:

@@ -90,6 +90,8 @@ class Producer(RuleBasedStateMachine):
 
     @initialize(manifest=st.sampled_from(["plan.csv", "plan.parquet", "book.md"]))
     def start(self, manifest):
+        self.narrator.flags = (*self.narrator.flags[:6], *["--pack"] * (self.steps["history"] % 2))
+        self.steps["history"] += 1
         self.p = Project(self.folder / "first", self.narrator, manifest)
         self.write_sources()
         if manifest != "book.md":
@@ -246,10 +248,12 @@ class Producer(RuleBasedStateMachine):
             self.chosen[identity(row)] = pcm.tobytes()
 
     def mend(self, number, score, accept, kill):
-        """Saves a take from an audio editor."""
+        """Saves a take from an audio editor. `accept` brings it out of a pack."""
         if not (rows := [row for row in self.rows if row["pcm"]]):
             return
         row, self.drafts = pick(rows, number), self.drafts + 1
+        if row["audio_path"].startswith("packs/"):
+            row["audio_path"] = self.type("accept", self.p.out, row["id"]).split(": ")[1].strip()
         soundfile.write(self.p.out / row["audio_path"], pcm := sound(self.drafts, score), RATE)
         self.work = self.work - {row["pcm"]} | {pcm.tobytes()}
         self.chosen.pop(identity(row), None)
@@ -354,4 +358,4 @@ def test_any_history(tmp_path, narrator):
     )
     search(lambda: Producer(tmp_path, narrator, steps), settings=limits)
     print(dict(steps))
-    assert len(steps) == 13, steps
+    assert len(steps) == 14, steps

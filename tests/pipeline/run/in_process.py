@@ -39,7 +39,7 @@ class Cluster:
         }.items():
             patch.setattr(cluster, name, value)
 
-    def _start(self, kind, gpu):
+    def _start(self, kind, gpu, share):
         self.on_start()
         self.actors.append(Actor(kind()))
         return self.actors[-1]

@@ -18,6 +18,7 @@ from pipeline.manifest import open_manifest
 from scripts import checkpoints
 from scripts.stand_in.audit import audit, write_rows
 from tests.pipeline.run.helpers import BOOK, MANIFESTS, history, quire, snapshot, status
+from tests.scripted import eventually
 
 PRESETS, CLONES, DESIGNS = (f"Qwen3-TTS-12Hz-1.7B-{name}" for name in ("CustomVoice", "Base", "VoiceDesign"))
 
@@ -27,8 +28,8 @@ class Host:
         self.device, self.checkpoint, self.out = device, checkpoint, out
         self.mode = "graph" if device == "cuda" else "torch"
 
-    def run(self, manifest, model, *flags, engine=None):
-        flags += ("--device", self.device, "--accel", self.mode, "--workers", 1, "--forced-length")
+    def run(self, manifest, model, *flags, engine=None, workers=1):
+        flags += ("--device", self.device, "--accel", self.mode, "--workers", workers, "--forced-length")
         # A small budget lets the tests share a card.
         flags += ("--max-seconds", 0.5) if self.device == "cpu" else ("--gpu-memory", 8)
         output = quire("run", manifest, "--out", self.out, "--model", model, *flags, engine=engine)
@@ -132,3 +133,50 @@ def test_a_killed_actor_and_a_device_fault_lose_no_row(host, tmp_path):
     assert "worker_crashed" in killed
     assert ("cuda" if host.device == "cuda" else "out of bounds") in faulted.lower()
     assert len(os.listdir(marks)) == 3
+
+
+def with_one_killed(marks, rows):
+    """The first worker dies after so many rows. The two wait for each other, so it dies in mid-run."""
+
+    def load_engine(model, **options):
+        engine = load(model, **options)
+        with open(marks / "workers", "a") as file:
+            file.write(f"{os.getpid()} card={os.environ.get('CUDA_VISIBLE_DEVICES')}\n")
+        is_first = (marks / "workers").read_text().startswith(f"{os.getpid()} ")
+        step, ended = engine.step, []
+
+        def faulty_step():
+            if len(ended) >= rows and engine.pending and not (marks / "killed").exists():
+                (marks / ("first" if is_first else "second")).touch()
+                eventually((marks / ("second" if is_first else "killed")).exists)
+                if is_first:
+                    (marks / "killed").touch()
+                    os.kill(os.getpid(), signal.SIGKILL)
+            events = step()
+            ended.extend(event.id for event in events if isinstance(event, Speech))
+            return events
+
+        engine.step = faulty_step
+        return engine
+
+    return load_engine
+
+
+def test_two_workers_share_a_card_and_finish_a_run_that_one_is_killed_in(host, tiny_checkpoint, tmp_path):
+    ids = write_rows(manifest := tmp_path / "rows.parquet", 40)
+    host.mode = "torch"  # The kernels are built for the published sizes.
+    flags = ("--workers-per-gpu", 2, "--gpu-memory", 8, "--max-batch", 4, "--max-seconds", 0.5)
+    flags += ("--pack", "--pack-takes", 3)
+    engine = with_one_killed(tmp_path, 4)
+    output = host.run(manifest, tiny_checkpoint(PRESETS), *flags, engine=engine, workers=2)
+
+    rows = host.audit(manifest)
+    assert sorted(entry["id"] for entry in history(host.out)) == sorted(ids)
+    assert all(row["audio_path"].startswith("packs/") for row in rows)
+    (killed, card), (survivor, other), *_ = map(str.split, (tmp_path / "workers").read_text().splitlines())
+    [lost] = (line for line in output.splitlines() if line.startswith("Lost the worker"))
+    assert f":{killed} " in lost and "worker_crashed" in lost
+    assert any(row["worker"].endswith(f":{survivor}") for row in rows)
+    if host.device == "cuda":
+        assert card == other and card not in ("card=", "card=None")
+        assert "CPU" not in {interval["gpu"] for interval in host.intervals()}

@@ -189,8 +189,8 @@ def test_any_id_gives_a_safe_file_with_the_same_samples(tmp_path, id, format):
 def test_other_folders_and_newer_formats_are_refused(tmp_path):
     with pytest.raises(Refusal, match="not a run folder"):
         RunFolder.open(tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(Refusal, match="format version 2"):
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(Refusal, match="format version 3"):
         RunFolder.open(tmp_path)
 
 
