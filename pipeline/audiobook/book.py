@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pipeline.books.options import choose_chapters
 from pipeline.errors import Refusal
-from pipeline.manifest.row import MAX_PAUSE_SECONDS
+from pipeline.manifest.row import CREDITS, MAX_PAUSE_SECONDS
 from pipeline.store import RunFolder
 from pipeline.store.takes import recording_of
 
@@ -60,6 +61,12 @@ class Chapter:
     title: str
     rows: Sequence[BookRow]
     """With those that were skipped or have no audio."""
+    number: int | None = None
+
+    @property
+    def credits(self) -> str | None:
+        """Which of the two it is, if it is no chapter of the book."""
+        return self.rows[0].kind if self.rows[0].kind in CREDITS else None
 
     @property
     def spoken(self) -> list[BookRow]:
@@ -81,7 +88,10 @@ def one_line(text: str) -> str:
 
 
 def read_chapters(run: RunFolder, *, book_title: str) -> list[Chapter]:
-    """In manifest order. A chapter ends where `chapter` changes, or without numbers, `chapter_title`."""
+    """In manifest order. A chapter ends where `chapter` changes, or without numbers, `chapter_title`.
+
+    The opening and the closing credits are each a chapter.
+    """
     groups: list[tuple[int | None, str, list[BookRow]]] = []
     rows = (
         row
@@ -89,23 +99,37 @@ def read_chapters(run: RunFolder, *, book_title: str) -> list[Chapter]:
         for batch in table.to_batches(1024)
         for row in batch.to_pylist()
     )
+    were_credits = None
     for position, row in enumerate(rows):
         if row.get("take", 1) > 1:
             continue  # A cast may ask for several takes of each text.
         number, title = row.get("chapter"), printable(row.get("chapter_title") or "").strip()
-        if not groups or (
-            number != groups[-1][0] if number is not None else title not in ("", groups[-1][1])
+        credits = row.get("kind") if row.get("kind") in CREDITS else None
+        title = credits.capitalize() if credits else title
+        if (
+            not groups
+            or credits != were_credits
+            or (number != groups[-1][0] if number is not None else title not in ("", groups[-1][1]))
         ):
             groups.append((number, title, []))
         elif title and not groups[-1][1]:
             groups[-1] = (groups[-1][0], title, groups[-1][2])
         groups[-1][2].append(_segment(position, row))
+        were_credits = credits
     chapters = []
     for number, title, segments in groups:
         _carry_pauses(segments)
         title = title or (f"Chapter {number}" if number else book_title)
-        chapters.append(Chapter(title=title, rows=segments))
+        chapters.append(Chapter(title=title, rows=segments, number=number))
     return chapters
+
+
+def leave_out_others(chapters: Sequence[Chapter], choice: str) -> None:
+    """Their rows count as skipped, so that the timeline and a read-along still hold all of the text."""
+    chosen = choose_chapters(choice, {chapter.number for chapter in chapters if chapter.number is not None})
+    for chapter in chapters:
+        for row in chapter.rows if chapter.number not in chosen else ():
+            row.status = "skipped"
 
 
 def _segment(position: int, row: dict[str, Any]) -> BookRow:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 import logging
 import os
@@ -13,16 +14,26 @@ from pathlib import Path
 import filelock
 
 from pipeline.audiobook import ffmpeg, presets
-from pipeline.audiobook.book import BookRow, Chapter, describe_gaps, printable, read_chapters, split_long
+from pipeline.audiobook.book import (
+    BookRow,
+    Chapter,
+    describe_gaps,
+    leave_out_others,
+    printable,
+    read_chapters,
+    split_long,
+)
 from pipeline.audiobook.epub import write_epub
 from pipeline.audiobook.epub.source import find_source, planned_from
 from pipeline.audiobook.epub.wording import describe_rewording
 from pipeline.audiobook.m4b import write_m4b
-from pipeline.audiobook.mp3 import write_mp3s
+from pipeline.audiobook.masters import write_master, write_masters
+from pipeline.audiobook.mp3 import write_mp3, write_mp3s
 from pipeline.audiobook.outputs import BookFiles, replacing_book
+from pipeline.audiobook.sample import missing_for_shops, sample_of
 from pipeline.audiobook.settings import AudiobookSettings
 from pipeline.audiobook.tags import Tags, choose_cover, language_tag, synthetic_narrator
-from pipeline.audiobook.timeline import Placed, is_of_another_book, write_timeline
+from pipeline.audiobook.timeline import LATEST, Placed, write_timeline
 from pipeline.audiobook.tracks import Track, TrackMaker, default_parallel
 from pipeline.books.plans.inputs import book_of, stale_inputs
 from pipeline.errors import Refusal
@@ -44,10 +55,17 @@ class Audiobook:
     gaps: Sequence[BookRow]
     mismatches: Sequence[str] = ()
     """Where the book is not what its sources say now, in words for the user."""
+    sample: Placed | None = None
+    missing: Sequence[str] = ()
+    """What shops ask for and a retail build lacks, likewise."""
+
+    @property
+    def files(self) -> list[Placed]:
+        return [*self.placed, *filter(None, [self.sample])]
 
     @property
     def passed(self) -> bool:
-        return all(place.track.passed for place in self.placed)
+        return all(place.track.passed for place in self.files)
 
 
 def preflight(settings: AudiobookSettings) -> None:
@@ -58,7 +76,7 @@ def preflight(settings: AudiobookSettings) -> None:
     out = locate(settings.out)
     try:
         found = out.info()
-        if out.exists() and found.is_file == (settings.kind == "mp3"):
+        if out.exists() and found.is_file == settings.is_folder:
             wanted = "a folder" if found.is_file else "a file"
             raise Refusal(
                 f"Cannot write to {out}: {settings.kind} needs {wanted}, and something else is there."
@@ -85,6 +103,8 @@ def build(
     chapters, mismatches = read_chapters(run, book_title=title), stale_inputs(run)
     for sentence in mismatches:
         log.warning("%s", sentence)
+    if settings.chapters:
+        leave_out_others(chapters, settings.chapters)
     gaps = _gaps(chapters, allowed=settings.allow_gaps)
     spoken = [segment for chapter in chapters for segment in chapter.spoken]
     if not spoken:
@@ -92,7 +112,7 @@ def build(
     source = find_source(metadata, settings, book_of(run)) if settings.kind == "epub" else None
     if (
         settings.kind == "epub"
-        and spoken[0].place
+        and any(row.place for row in spoken)
         and not (source or settings.plain_markup or "source" in metadata.extra)
     ):
         log.warning(
@@ -108,35 +128,57 @@ def build(
     )
     rate = max(segment.sample_rate for segment in spoken)
     preset = presets.choose(settings.kind, retail=settings.retail, kbps=settings.bitrate, take_rate=rate)
-    chapters = [part for chapter in chapters for part in split_long(chapter, preset.max_seconds)]
+    preset = dataclasses.replace(preset, tempo=settings.tempo)
+    samples = [sample_of(chapters, settings.sample_from, settings.tempo)] if settings.has_sample else []
+    chapters = [part for whole in chapters for part in split_long(whole, preset.max_seconds * settings.tempo)]
 
     timeline, encoding = BookFiles(settings).timeline, planned_from(metadata).get("encoding")
-    if settings.kind == "mp3" and is_of_another_book(timeline, spoken):
-        raise Refusal(
-            f"{out} holds another book's chapters, which this one would replace. Choose another folder."
-        )
+    if settings.is_folder:
+        BookFiles(settings).refuse_other_files(chapters)
     if source and (reworded := describe_rewording(source, encoding, chapters)):
         mismatches.append(reworded)
     try:
         with _cache(run, settings, preset.name) as cache:
-            tracks = _make_tracks(
-                TrackMaker(run, preset, cache),
-                chapters,
-                settings.parallel or settings.jobs or default_parallel(),
-                progress,
-            )
+            maker, parallel = TrackMaker(run, preset, cache), settings.parallel or settings.jobs
+            tracks = _make_tracks(maker, [*chapters, *samples], parallel or default_parallel(), progress)
+            if not settings.chapters:
+                maker.discard_all_but(tracks)
+            excerpt = tracks.pop() if samples else None
             with replacing_book(settings, tracks) as files:
                 if settings.kind == "m4b":
                     placed = write_m4b(out, tracks, tags)
                 elif settings.kind == "mp3":
                     placed = write_mp3s(out, tracks, tags)
+                elif settings.is_folder:
+                    placed = write_masters(out, tracks, tags)
                 else:
                     placed = write_epub(out, chapters, tracks, tags, source, encoding)
                 files.write_subtitles(placed)
                 write_timeline(timeline, chapters, placed)
+                sample = _write_sample(files.sample, excerpt, tags) if settings.is_folder else None
+            if cache.is_relative_to(Path(run.root.path, LATEST).parent):
+                (run.root / LATEST).write_bytes(timeline.read_bytes())
     except OSError as error:
         raise ffmpeg.EncodingError(f"Cannot write the audiobook: {error}") from error
-    return Audiobook(out=out, timeline=timeline, placed=placed, gaps=gaps, mismatches=mismatches)
+    missing = missing_for_shops(chapters, has_sample=bool(sample)) if settings.retail else []
+    return Audiobook(
+        out=out,
+        timeline=timeline,
+        placed=placed,
+        gaps=gaps,
+        mismatches=mismatches,
+        sample=sample,
+        missing=missing,
+    )
+
+
+def _write_sample(file: Location, track: Track | None, tags: Tags) -> Placed | None:
+    if track is None:
+        if file.exists():
+            log.warning("%s is older than the chapters. --sample writes it anew.", file)
+        return None
+    (write_mp3 if track.preset.codec == "mp3" else write_master)(file, track, tags)
+    return Placed(track=track, number=0, file=file.name)
 
 
 def _gaps(chapters: Sequence[Chapter], *, allowed: bool) -> list[BookRow]:

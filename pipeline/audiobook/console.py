@@ -49,7 +49,7 @@ def _progress() -> Iterator[Progress]:
 
 
 def report(book: Audiobook) -> Iterator[str]:
-    for place in book.placed:
+    for place in book.files:
         title = one_line(place.track.chapter.title)[:40]
         for check in place.track.checks:
             verdict, limit = "pass" if check.passed else "FAIL", check.limit
@@ -57,11 +57,15 @@ def report(book: Audiobook) -> Iterator[str]:
             yield f"{verdict} {place.number:3d}  {limit.name:<17}{measured} {f'({limit})':<14} {title}"
     tracks = [place.track for place in book.placed]
     seconds = sum(place.end - place.start for place in book.placed)
-    reused, failed = sum(track.reused for track in tracks), sum(not track.passed for track in tracks)
+    reused, failed = (
+        sum(track.reused for track in tracks),
+        sum(not place.track.passed for place in book.files),
+    )
     count = "1 chapter" if len(tracks) == 1 else f"{len(tracks)} chapters"
     yield f"{book.out}: {clock(seconds)[:-4]}, {count} ({len(tracks) - reused} mastered, {reused} reused)."
     if failed or not book.mismatches:
         yield f"Chapters that miss a limit: {failed}." if failed else "Every limit is met."
     yield from (f"Out of date: {mismatch}" for mismatch in book.mismatches)
+    yield from (f"Missing: {sentence}" for sentence in book.missing)
     if book.gaps:
         yield f"Rows left out for want of audio: {len(book.gaps):,}. {book.timeline} has their status."

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -27,6 +28,7 @@ INSTALL = (
 )
 # Chapters run side by side, so threads inside one process would only cost memory.
 _FFMPEG = ("ffmpeg", "-nostdin", "-v", "error", "-y", "-filter_threads", "1")
+_ENDLESS_WAV = ("-f", "wav", "-ignore_length", "1", "-max_size", "131072", "-i", "pipe:0")
 _PIPE_BYTES = 1 << 20
 
 
@@ -44,8 +46,29 @@ def require() -> None:
 
 def encode(blocks: Iterable[Samples], rate: int, output: Sequence[str | Path]) -> None:
     """Sends the samples as an endless WAV, which unlike raw samples ffmpeg can read in large packets."""
-    source = ["-f", "wav", "-ignore_length", "1", "-max_size", "131072", "-i", "pipe:0"]
-    feed([*source, *output], itertools.chain([wav_header(rate, floats=True)], blocks))
+    feed([*_ENDLESS_WAV, *output], itertools.chain([wav_header(rate, floats=True)], blocks))
+
+
+def stretch(blocks: Iterable[Samples], rate: int, tempo: float) -> Iterator[Samples]:
+    """The same sound at another pace and the same pitch. `blocks` is read on another thread."""
+    command = [*_FFMPEG, *_ENDLESS_WAV, "-af", f"atempo={tempo!r}", "-f", "f32le", "pipe:1"]
+    with (
+        ThreadPoolExecutor(1) as feeder,
+        _process(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process,
+    ):
+        assert process.stdout
+        fed = feeder.submit(_pour, itertools.chain([wav_header(rate, floats=True)], blocks), process)
+        while data := process.stdout.read(_PIPE_BYTES):
+            yield np.frombuffer(data, "<f4")
+        fed.result()
+
+
+def _pour(blocks: Iterable[bytes | Samples], process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin
+    # If ffmpeg ends early, its own message says more than the broken pipe does.
+    with suppress(BrokenPipeError), process.stdin:
+        for block in blocks:
+            process.stdin.write(block if isinstance(block, bytes) else block.data)
 
 
 def _widen(pipe: IO[bytes] | None) -> None:
@@ -82,11 +105,7 @@ def _process(command: Sequence[str | Path], **pipes: Any) -> Iterator[subprocess
 def feed(arguments: Sequence[str | Path], blocks: Iterable[bytes | Samples]) -> None:
     """Runs ffmpeg with `blocks` as its standard input."""
     with _process([*_FFMPEG, *arguments], stdin=subprocess.PIPE) as process:
-        assert process.stdin
-        # If ffmpeg ends early, its own message says more than the broken pipe does.
-        with suppress(BrokenPipeError):
-            for block in blocks:
-                process.stdin.write(block if isinstance(block, bytes) else block.data)
+        _pour(blocks, process)
 
 
 def decode(path: Path, container: str, block_samples: int) -> Iterator[Samples]:

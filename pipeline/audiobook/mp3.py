@@ -21,21 +21,30 @@ _TAGS_A_PROCESS = 32
 _TAG_CHARACTERS = 2000
 
 
-def file_name(number: int, count: int, title: str) -> str:
+def file_name(number: int, count: int, title: str, ending: str = "mp3") -> str:
     """Sorts in the book's order, and is allowed on Linux, macOS, Windows and a player's memory card."""
     title = _UNSAFE.sub(" ", one_line(title)).encode()[:_TITLE_BYTES].decode(errors="ignore").strip(" .")
-    return f"{number:0{max(len(str(count)), 2)}d} {title}".strip() + ".mp3"
+    return f"{number:0{max(len(str(count)), 2)}d} {title}".strip() + f".{ending}"
 
 
 def write_mp3s(folder: Location, tracks: Sequence[Track], tags: Tags) -> list[Placed]:
     placed = []
     for number, (track, tag) in enumerate(zip(tracks, _id3_tags(tracks, tags), strict=True), 1):
         name = file_name(number, len(tracks), track.chapter.title)
-        with (folder / name).writing() as file, track.path.open("rb") as audio:
-            file.write(tag)
-            shutil.copyfileobj(audio, file, 1 << 20)
+        _write(folder / name, tag, track)
         placed.append(Placed(track=track, number=number, file=name))
     return placed
+
+
+def write_mp3(target: Location, track: Track, tags: Tags) -> None:
+    [tag] = _id3_tags([track], tags)
+    _write(target, tag, track)
+
+
+def _write(target: Location, tag: bytes, track: Track) -> None:
+    with target.writing() as file, track.path.open("rb") as audio:
+        file.write(tag)
+        shutil.copyfileobj(audio, file, 1 << 20)
 
 
 def _id3_tags(tracks: Sequence[Track], tags: Tags) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pipeline.errors import Refusal
@@ -11,6 +11,7 @@ from pipeline.errors import Refusal
 AAC_FRAME = 1024
 # The rates that AAC and MP3 share and that players of books accept.
 _RATES = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+_LOSSLESS = {"wav": "pcm_s16le", "flac": "flac"}
 _MP3_BITRATES = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 
 
@@ -51,7 +52,7 @@ RETAIL_LIMITS = (
 @dataclass(frozen=True, kw_only=True)
 class Preset:
     name: str
-    codec: Literal["aac", "mp3"]
+    codec: Literal["aac", "mp3", "wav", "flac"]
     rate: int
     kbps: int
     limits: tuple[Limit, ...] = PLAYER_LIMITS
@@ -62,6 +63,12 @@ class Preset:
     tail_s: float = 2.0
     room_tone_db: float | None = None
     max_seconds: float = math.inf
+    tempo: float = field(default=1.0, repr=False)
+
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """All that shapes a chapter but its takes. The usual tempo leaves no trace."""
+        return (self,) if self.tempo == 1 else (self, self.tempo)
 
     @property
     def delay(self) -> int:
@@ -70,6 +77,8 @@ class Preset:
 
     @property
     def output_arguments(self) -> list[str]:
+        if self.codec in _LOSSLESS:
+            return ["-c:a", _LOSSLESS[self.codec], "-sample_fmt", "s16", "-f", self.codec]
         rate = ["-b:a", f"{self.kbps}k"]
         if self.codec == "mp3":
             return ["-c:a", "libmp3lame", *rate, "-id3v2_version", "0", "-f", "mp3"]
@@ -93,6 +102,15 @@ def choose(format: str, *, retail: bool, kbps: int | None, take_rate: int) -> Pr
             room_tone_db=-75,
             max_seconds=119 * 60,
         )
+    if format in _LOSSLESS:
+        # Six hours stay well within the 4 GB of a WAV file.
+        return Preset(
+            name=format,
+            codec="wav" if format == "wav" else "flac",
+            rate=take_rate,
+            kbps=0,
+            max_seconds=6 * 3600,
+        )
     kbps = kbps or 64
     rate = next((rate for rate in _RATES if rate >= take_rate), _RATES[-1])
     codec: Literal["aac", "mp3"] = "aac" if format == "m4b" else "mp3"
@@ -103,6 +121,8 @@ def choose(format: str, *, retail: bool, kbps: int | None, take_rate: int) -> Pr
 
 
 def check_bitrate(format: str, *, retail: bool, kbps: int) -> None:
+    if format in _LOSSLESS:
+        raise Refusal(f"{format.upper()} files are lossless, and have no bit rate to set.")
     if format == "m4b":
         if not 24 <= kbps <= 256:
             raise Refusal(f"The bit rate of an M4B must be 24 to 256 kbit/s, not {kbps}.")

@@ -7,23 +7,38 @@ from dataclasses import dataclass
 from typing import Literal, cast
 
 from pipeline.audiobook.presets import check_bitrate
+from pipeline.books.options import parse_chapters
 from pipeline.errors import Refusal
 from pipeline.settings import REQUIRED, Settings, setting
 
-Format = Literal["m4b", "mp3", "epub"]
+Format = Literal["m4b", "mp3", "epub", "wav", "flac"]
 SubtitleFormat = Literal["srt", "vtt"]
 
-_FORMAT_OF_SUFFIX = {".m4b": "m4b", ".m4a": "m4b", ".epub": "epub", ".mp3": "mp3"}
+_FORMAT_OF_SUFFIX = {
+    ".m4b": "m4b",
+    ".m4a": "m4b",
+    ".epub": "epub",
+    ".mp3": "mp3",
+    ".wav": "wav",
+    ".flac": "flac",
+}
+_FOLDERS = ("mp3", "wav", "flac")
 
 
 @dataclass(frozen=True, kw_only=True)
 class AudiobookSettings(Settings):
     blank_is_unset = True
 
-    out: str = setting("A file; for MP3, a folder.", REQUIRED, short="-o", metavar="PATH", path=True)
+    out: str = setting(
+        "A file; for MP3, WAV and FLAC, a folder.", REQUIRED, short="-o", metavar="PATH", path=True
+    )
     format: Format | None = setting("By default, the ending of PATH.")
     retail: bool = setting("MP3 files within the ACX technical limits.", False)
     bitrate: int | None = setting("By default 64; 192 with --retail.", metavar="KBPS")
+    sample: bool = setting("Add a retail sample of up to five minutes to the folder.", False)
+    sample_from: str | None = setting("The sample's first row. By default, chapter 1's.", metavar="ID")
+    chapters: str | None = setting("Only these chapters.", metavar="1-2")
+    tempo: float = setting("Above 1 is faster. The pitch stays.", 1.0, least=0.5, most=2)
     subtitles: tuple[SubtitleFormat, ...] = setting("May be given twice.", ())
     title: str | None = setting("Replaces the manifest's.")
     author: str | None = setting("Replaces the manifest's.")
@@ -42,14 +57,29 @@ class AudiobookSettings(Settings):
     )
 
     def check_together(self) -> None:
-        if self._suffix == ".mp3":
-            raise Refusal(f"MP3 chapters go into a folder, so name a folder in place of {self.out}.")
+        if (ending := self._suffix[1:]) in _FOLDERS:
+            raise Refusal(
+                f"{ending.upper()} chapters go into a folder, so name a folder in place of {self.out}."
+            )
         if _FORMAT_OF_SUFFIX.get(self._suffix, self.kind) != self.kind:
             raise Refusal(f"{self.out} ends in {self._suffix}, but the format is {self.kind}.")
         if self.retail and self.kind != "mp3":
             raise Refusal(f"The retail preset makes MP3 files, not {self.kind}.")
         if self.bitrate is not None:
             check_bitrate(self.kind, retail=self.retail, kbps=self.bitrate)
+        if self.has_sample and not self.is_folder:
+            raise Refusal(f"A sample goes into a folder of MP3, WAV or FLAC files, not into {self.out}.")
+        if self.chapters is not None:
+            parse_chapters(self.chapters)
+
+    @property
+    def is_folder(self) -> bool:
+        """Whether each chapter is a file."""
+        return self.kind in _FOLDERS
+
+    @property
+    def has_sample(self) -> bool:
+        return self.sample or self.sample_from is not None
 
     @property
     def _suffix(self) -> str:
@@ -60,5 +90,7 @@ class AudiobookSettings(Settings):
         """The format, given or implied."""
         found = self.format or _FORMAT_OF_SUFFIX.get(self._suffix) or ("mp3" if self.retail else None)
         if found is None:
-            raise Refusal(f"{self.out} ends in neither .m4b nor .epub, so name the format: m4b, mp3 or epub.")
+            raise Refusal(
+                f"{self.out} ends in neither .m4b nor .epub, so name the format: m4b, mp3, epub, wav or flac."
+            )
         return cast(Format, found)

@@ -28,6 +28,8 @@ SCHEMA = pa.schema(
     },
     metadata={"quire.timeline.version": "1"},
 )
+LATEST = "mastered/timeline.parquet"
+"""In the run folder: a copy of the last build's, by which the studio finds a time."""
 _GROUP_ROWS = 4096
 
 
@@ -97,18 +99,25 @@ def files_in(timeline: Location) -> set[str]:
     return _values(timeline, "file")
 
 
+def heard_in(timeline: Location) -> set[str]:
+    """The ids of the rows that an earlier build holds."""
+    return _values(timeline, "id", heard=True)
+
+
 def is_of_another_book(timeline: Location, spoken: Sequence[BookRow]) -> bool:
     """By its texts, since a run can be moved, corrected or continued."""
     earlier, now = _values(timeline, "text"), {segment.text for segment in spoken}
     return 2 * len(earlier & now) < min(len(earlier), len(now))
 
 
-def _values(timeline: Location, column: str) -> set[str]:
+def _values(timeline: Location, column: str, *, heard: bool = False) -> set[str]:
     try:
         with timeline.open() as file:
             table = pq.ParquetFile(file)
             if b"quire.timeline.version" not in (table.schema_arrow.metadata or {}):
                 return set()
-            return set(table.read([column])[column].drop_null().unique().to_pylist())
+            values = table.read([column])[column]
+            values = values.filter(table.read(["file"])["file"].is_valid()) if heard else values
+            return set(values.drop_null().unique().to_pylist())
     except (OSError, pa.ArrowException):
         return set()

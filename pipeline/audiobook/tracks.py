@@ -79,15 +79,10 @@ class Joiner:
     def __iter__(self) -> Iterator[Samples]:
         preset, spoken = self._preset, self._chapter.spoken
         yield from self._pause(round(preset.head_s * preset.rate) - preset.delay)
-        for segment in spoken:
-            take = master(
-                self._read(segment), preset.rate, loudness=preset.loudness, ceiling_db=preset.ceiling_db
-            )
-            self.spans.append((self.position, self.position + len(take)))
-            self.position += len(take)
-            yield take
-            if segment is not spoken[-1]:
-                yield from self._pause(round(segment.pause * preset.rate))
+        speech = self._speech(self.position)
+        for block in speech if preset.tempo == 1 else ffmpeg.stretch(speech, preset.rate, preset.tempo):
+            self.position += len(block)
+            yield block
         short = sum(segment.seconds for segment in spoken) < _SHORT_CHAPTER_S
         tail = round((_SHORT_TAIL_S if short else preset.tail_s) * preset.rate)
         if preset.codec == "aac":
@@ -95,9 +90,27 @@ class Joiner:
             tail += -(self.position + tail) % AAC_FRAME
         yield from self._pause(tail)
 
+    def _speech(self, start: int) -> Iterator[Samples]:
+        """The takes and the pauses between them. Their spans are those that they have at the book's tempo."""
+        preset, spoken, done = self._preset, self._chapter.spoken, 0
+        for segment in spoken:
+            take = master(
+                self._read(segment), preset.rate, loudness=preset.loudness, ceiling_db=preset.ceiling_db
+            )
+            pause = 0 if segment is spoken[-1] else round(segment.pause * preset.rate)
+            self.spans.append(
+                (start + round(done / preset.tempo), start + round((done + len(take)) / preset.tempo))
+            )
+            done += len(take) + pause
+            yield take
+            yield from self._room(pause)
+
     def _pause(self, samples: int) -> Iterator[Samples]:
-        room = _room(self._preset.rate, self._preset.room_tone_db)
         self.position += samples
+        return self._room(samples)
+
+    def _room(self, samples: int) -> Iterator[Samples]:
+        room = _room(self._preset.rate, self._preset.room_tone_db)
         for start in range(0, samples, len(room)):
             yield room[: samples - start]
 
@@ -157,9 +170,7 @@ class TrackMaker:
                 with waiting_at_most(0):
                     pool.shutdown(cancel_futures=True)
                 raise
-        tracks = [futures[index].result() for index in range(len(chapters))]
-        self._discard_all_but(tracks)
-        return tracks
+        return [futures[index].result() for index in range(len(chapters))]
 
     def _make(self, chapter: Chapter) -> Track:
         path = self._folder / f"{self._fingerprint(chapter)}.{self._preset.codec}"
@@ -175,7 +186,7 @@ class TrackMaker:
         )
 
     def _fingerprint(self, chapter: Chapter) -> str:
-        digest = hashlib.sha256(repr((_VERSION, self._preset)).encode())
+        digest = hashlib.sha256(repr((_VERSION, *self._preset.recipe)).encode())
         for segment in chapter.spoken:
             assert segment.audio_path
             if (data := self._run.takes.find(segment.audio_path)) is None:
@@ -214,7 +225,7 @@ class TrackMaker:
                 raise CancelledError
             yield block
 
-    def _discard_all_but(self, tracks: Sequence[Track]) -> None:
+    def discard_all_but(self, tracks: Sequence[Track]) -> None:
         used = {track.path.stem for track in tracks}
         for suffix in ("json", self._preset.codec):
             for file in self._folder.glob(f"{'[0-9a-f]' * 32}.{suffix}"):

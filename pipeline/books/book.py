@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -33,6 +34,12 @@ class Document:
     text: str
     markup: list[tuple[int, int]] = field(default_factory=list)
     """Spans that are not the book's words: scripts, styles, ruby readings."""
+    pauses: list[tuple[int, float]] = field(default_factory=list)
+    """The silences that the author asks for, in order: each one's place and seconds."""
+
+    def pauses_in(self, after: int, last: int) -> list[int]:
+        first, end = (bisect_left(self.pauses, (place + 1,)) for place in (after, last))
+        return [place for place, _ in self.pauses[first:end]]
 
 
 class Mark(NamedTuple):

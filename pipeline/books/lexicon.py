@@ -26,18 +26,28 @@ _SPOKEN_HEADER = re.compile(
     r"|replace|replacement|respelling|phonetic|aussprache|prononciation|pronunciación|pronuncia|pronúncia"
     r"|uitspraak|読み|произношение)s?( (it|as|like|with|form|spelling|guide))*"
 )
+_TAKES_A_PLURAL = re.compile(r"[A-Za-zÀ-ɏ'.-]{3}[A-Za-zÀ-ÿ]$")
+_HISSES = re.compile(r"(?i)(?:[sxz]|[cs]h)$")
 _LETTER = rf"[^\W_{UNSPACED}]"
 
 
 class Lexicon:
     """Matches whole words, the longest first. An entry in small letters matches any case; one with
-    a capital matches itself and its form in capitals, so `Polish` leaves `polish` alone."""
+    a capital matches itself and its form in capitals, so `Polish` leaves `polish` alone.
+    Possessives and plurals in -s follow their entry, unless they have their own."""
 
     def __init__(self, entries: Mapping[str, str]) -> None:
         self._entries = {_key(written): spoken for written, spoken in entries.items() if written.strip()}
         for written, spoken in list(self._entries.items()):
             if not written.islower():
                 self._entries.setdefault(written.upper(), spoken)
+        self._plurals = {
+            plural: spoken
+            for written, spoken in self._entries.items()
+            for plural in _plurals(written)
+            if plural not in self._entries and plural.lower() not in self._entries
+        }
+        self._entries |= self._plurals
         self._lengths: dict[str, list[int]] = {}
         for first, length in sorted({(key[0].lower(), len(key)) for key in self._entries}, reverse=True):
             self._lengths.setdefault(first, []).append(length)
@@ -46,16 +56,43 @@ class Lexicon:
         self._inside_a_word = re.compile(f"{_LETTER}{{2}}")
 
     def readings(self, text: str) -> Iterator[Reading]:
+        for start, end, key in self._matches(text):
+            yield Reading(
+                start, end, _plural(self._entries[key]) if key in self._plurals else self._entries[key]
+            )
+
+    def entries_in(self, text: str) -> Iterator[str]:
+        """The value of each entry that matches, as it was given."""
+        return (self._entries[key] for _, _, key in self._matches(text))
+
+    def _matches(self, text: str) -> Iterator[tuple[int, int, str]]:
         text, position = _plain(text), 0
         while self._start and (match := self._start.search(text, position)):
             start, position = match.start(), match.end()
             for length in self._lengths.get(match[0].lower(), ()):
                 written, end = text[start : start + length], start + length
-                spoken = self._entries.get(written, self._entries.get(written.lower()))
-                if spoken is not None and end <= len(text) and not self._inside_a_word.match(text, end - 1):
-                    yield Reading(start, end, spoken)
+                key = written if written in self._entries else written.lower()
+                if key in self._entries and end <= len(text) and not self._inside_a_word.match(text, end - 1):
+                    yield start, end, key
                     position = end
                     break
+
+
+def _plurals(written: str) -> list[str]:
+    """A short word with an s is too often another: `Mr` and `Mrs`, `new` and `news`."""
+    if not (_TAKES_A_PLURAL.search(written) or (len(written) == 3 and written.isupper())):
+        return []
+    endings = ["es"] if written[-1] in "sS" else ["s", "es"] if _HISSES.search(written) else ["s"]
+    return [written + e for e in endings] + [
+        written + e.upper() for e in endings if written.isupper() and len(written) > 3
+    ]
+
+
+def _plural(spoken: str) -> str:
+    """Letters that are spelt out take an apostrophe, or the last would be read as a word."""
+    if not spoken or re.search(r"(?:\b\w|[A-Z]|\W)$", spoken):
+        return spoken and f"{spoken}'s"
+    return spoken + ("es" if _HISSES.search(spoken) else "s")
 
 
 def changes(old: Mapping[str, str], new: Mapping[str, str]) -> Callable[[str], bool]:

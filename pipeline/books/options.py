@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pipeline.books.readers import READERS, UNREAD
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest.characters import DIALOGUE
+from pipeline.manifest.row import MAX_PAUSE_SECONDS
 from pipeline.settings import Settings, setting
 
 DEFAULT_MAX_CHARS = 240
@@ -19,6 +21,30 @@ DEFAULT_MAX_CHARS = 240
 
 _HEADER = re.compile(rb'(?i)(?:[\w"-]*[,;|\t] ?)*"?text"?(?:[,;|\t] ?[\w"-]*)*')
 _RECORD = re.compile(rb"[|\t]|^\{")
+
+
+class Pause(float, Enum):
+    """Seconds of silence after a segment, by what ends there."""
+
+    CLAUSE = 0.15
+    SENTENCE = 0.35
+    PARAGRAPH = 0.7
+    HEADING = 1.2
+    SCENE = 1.8
+    CHAPTER = 2.5
+
+    @property
+    def option(self) -> str:
+        return f"pause_{self.name.lower()}"
+
+
+LAYOUT = (*(pause.option for pause in Pause), "credits", "opening_credits", "closing_credits")
+"""The options that change no row's audio."""
+
+
+def pause_setting(pause: Pause, **marks: Any) -> Any:
+    help = f"A book's silence after a {pause.name.lower()}. [default: {pause.value}]"
+    return setting(help, metavar="S", least=0, most=MAX_PAUSE_SECONDS, **marks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +70,15 @@ class PlanOptions(Settings):
         "With --characters: clips or voices to propose first.", metavar="FILE|DIR", path=True
     )
     max_chars: int = setting("The longest segment.", DEFAULT_MAX_CHARS, least=40, most=5000)
+    pause_clause: float | None = pause_setting(Pause.CLAUSE)
+    pause_sentence: float | None = pause_setting(Pause.SENTENCE)
+    pause_paragraph: float | None = pause_setting(Pause.PARAGRAPH)
+    pause_heading: float | None = pause_setting(Pause.HEADING)
+    pause_scene: float | None = pause_setting(Pause.SCENE)
+    pause_chapter: float | None = pause_setting(Pause.CHAPTER)
+    credits: bool | None = setting("Add opening and closing credits. [default: if either is given]")
+    opening_credits: str | None = setting("Your own, with {title} and {author}.", metavar="TEXT")
+    closing_credits: str | None = setting("Likewise.", metavar="TEXT")
 
     def check_together(self) -> None:
         if self.chapters is not None:

@@ -15,17 +15,21 @@ from pipeline.books.book import SOURCE_VERSION, Book
 from pipeline.books.chapters import divide, doubts, listed_blocks, same_words
 from pipeline.books.characters.records import Character
 from pipeline.books.characters.speakers import attribute
+from pipeline.books.credits import credits_of
 from pipeline.books.dialogue import uses_dashes
 from pipeline.books.edits import SPOKEN_KEY, spoken_key
 from pipeline.books.lexicon import read_lexicon
 from pipeline.books.options import PlanOptions, choose_chapters
+from pipeline.books.pauses import take_typed_pauses
 from pipeline.books.readers import read_book
-from pipeline.books.segments import Segment, Segmenter
+from pipeline.books.segments import Segment, Segmenter, give_marked_pauses
 from pipeline.books.spoken import SpokenForm
+from pipeline.books.unusual import unmatched
 from pipeline.errors import Refusal
 from pipeline.languages import detection
 from pipeline.manifest import Metadata, with_ids
 from pipeline.manifest.encoding import TextDecoder
+from pipeline.manifest.row import OPENING_CREDITS
 
 _SCHEMA = pa.schema(
     {
@@ -68,6 +72,7 @@ def plan_book(
     decoder = decoder or TextDecoder(options.encoding, warnings.append)
     lexicon = read_lexicon(options.lexicon, decoder) if options.lexicon else None
     book = read_book(path, decoder)
+    take_typed_pauses(book)
     _find_structure(book, read_notes=options.notes == "read")
     spoken = [block.text for block in book.blocks if block.text and not block.skip]
     if not spoken:
@@ -96,6 +101,7 @@ def plan_book(
         for segment in segmenter.segments(chapter.blocks)
     ]
     covered = coverage.verify(book.documents, [segment for *_, segment in rows])
+    give_marked_pauses(book.documents, [segment for *_, segment in rows])
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     source = {
@@ -124,13 +130,17 @@ def plan_book(
             speakers.characters,
         )
         warnings += speakers.warnings
+    for kind, text in credits_of(options, title=title, author=metadata.author, language=code).items():
+        table = _with_credits(table, kind, text, segmenter.spoken_form.say(text, code))
+    warnings += _idle_entries(lexicon or {}, table)
+    whole = len(table)
     if chosen:
         table = table.filter(pc.is_in(table["chapter"], pa.array(chosen, pa.int32())))
     return BookPlan(
         table=table,
         metadata=metadata,
         covered=covered,
-        is_whole=len(table) == len(rows),
+        is_whole=len(table) == whole,
         warnings=warnings + book.warnings + doubts(chapters),
         lexicon=lexicon or {},
         characters=characters,
@@ -171,7 +181,7 @@ def _table(rows: list[tuple[int, str, Segment]], options: PlanOptions) -> pa.Tab
         spoken,
         [row.skip and row.skip.value for row in segments],
         [options.speech_voice if row.is_speech else None for row in segments],
-        [row.pause and row.pause.value for row in segments],
+        [_pause_after(row, options) for row in segments],
         [row.kind for row in segments],
         [row.document.name for row in segments],
         [row.start for row in segments],
@@ -179,3 +189,25 @@ def _table(rows: list[tuple[int, str, Segment]], options: PlanOptions) -> pa.Tab
         [spoken_key(row.text, said) for row, said in zip(segments, spoken, strict=True)],
     ]
     return with_ids(pa.table(columns, schema=_SCHEMA))
+
+
+def _idle_entries(lexicon: dict[str, str], table: pa.Table) -> list[str]:
+    idle = unmatched(lexicon, table["text"].filter(table["skip"].is_null()).to_pylist()) if lexicon else []
+    listed = ", ".join(map(repr, idle[:20])) + f" and {len(idle) - 20:,} more" * (len(idle) > 20)
+    return [f"The lexicon has entries that match nothing in the book: {listed}."] * bool(idle)
+
+
+def _pause_after(row: Segment, options: PlanOptions) -> float | None:
+    if row.marked_pause is not None or row.pause is None:
+        return row.marked_pause
+    given: float | None = getattr(options, row.pause.option)
+    return row.pause.value if given is None else given
+
+
+def _with_credits(table: pa.Table, kind: str, text: str, spoken: str) -> pa.Table:
+    """They count as of the chapter beside them, so no chapter's number changes."""
+    opens, said = kind == OPENING_CREDITS, spoken if spoken != text else None
+    [row] = table.select(["chapter", "chapter_title"]).slice(0 if opens else len(table) - 1, 1).to_pylist()
+    row |= {"id": kind.replace(" ", "-"), "text": text, "spoken": said, "kind": kind, "pause_after": 1.0}
+    added = pa.Table.from_pylist([row | {SPOKEN_KEY: spoken_key(text, said)}], table.schema)
+    return pa.concat_tables([added, table] if opens else [table, added]).combine_chunks()

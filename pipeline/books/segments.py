@@ -6,26 +6,16 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum
 from itertools import islice, pairwise
 
 from pipeline.books.book import Block, Document, Reading, Skip, has_words
 from pipeline.books.cutting import UNSPACED, cut_spans, speech_length, trim
 from pipeline.books.dialogue import Span, speech_spans
+from pipeline.books.options import Pause as Pause
+from pipeline.books.pauses import pause_borders
 from pipeline.books.sentences import sentence_spans
 from pipeline.books.spoken import SpokenForm
-
-
-class Pause(float, Enum):
-    """Seconds of silence after a segment, by what ends there."""
-
-    CLAUSE = 0.15
-    SENTENCE = 0.35
-    PARAGRAPH = 0.7
-    HEADING = 1.2
-    SCENE = 1.8
-    CHAPTER = 2.5
-
+from pipeline.manifest.row import MAX_PAUSE_SECONDS
 
 _SHORT_SENTENCE = 3
 """Up to so many words, a sentence joins a neighbour in its paragraph; a paragraph does at one word."""
@@ -46,6 +36,8 @@ class Segment:
     spoken: str = ""
     is_speech: bool = False
     pause: Pause | None = None
+    marked_pause: float | None = None
+    """What the author asks for in its place."""
     opens_block: bool = False
     follows_space: bool = False
     quotation: tuple[Block, int] | None = None
@@ -102,7 +94,7 @@ class Segmenter:
         )
         sentence_ends, edges = {end for _, end in sentences}, [edge for span in speeches for edge in span]
         segments = []
-        for span in _spans(block.text, readings, sorted({*sentence_ends, *edges})):
+        for span in _spans(block.text, readings, sorted({*sentence_ends, *edges, *pause_borders(block)})):
             for start, end, spoken in self._fit(block, readings, *span):
                 segment = _segment(block, start, end)
                 number, is_inside = divmod(bisect_right(edges, (start + end) // 2), 2)
@@ -147,12 +139,28 @@ class Segmenter:
             return False
         if one.document is not two.document or two.start < one.end:
             return False
+        if one.document.pauses and one.document.pauses_in(one.start, two.start):
+            return False
         if speech_length(one.spoken) + speech_length(two.spoken) + 2 > self.limit:
             return False
         if not two.opens_block:
             return min(_words(one), _words(two)) <= _SHORT_SENTENCE
         is_lone_word = _words(one) == 1 or (_words(two) == 1 and two.pause is Pause.PARAGRAPH)
         return is_lone_word and one.pause is Pause.PARAGRAPH and one.kind == "text"
+
+
+def give_marked_pauses(documents: list[Document], rows: list[Segment]) -> None:
+    """Each goes to the last spoken row that starts before it. Several in a row add up."""
+    if not any(document.pauses for document in documents):
+        return
+    rank = {document: index for index, document in enumerate(documents)}
+    spoken = sorted((row for row in rows if not row.skip), key=lambda row: (rank[row.document], row.start))
+    starts = [(rank[row.document], row.start) for row in spoken]
+    for document in documents:
+        for place, seconds in document.pauses:
+            if before := bisect_left(starts, (rank[document], place)):
+                row = spoken[before - 1]
+                row.marked_pause = min((row.marked_pause or 0) + seconds, MAX_PAUSE_SECONDS)
 
 
 class _Readings:

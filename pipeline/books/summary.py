@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -10,12 +11,15 @@ from rich.cells import set_cell_size
 
 from pipeline.books.characters.parts import find_parts
 from pipeline.books.cutting import CHARACTERS_PER_SECOND, UNSPACED, speech_length
+from pipeline.books.lexicon import Lexicon
 from pipeline.books.plan import BookPlan
+from pipeline.books.unusual import unusual_words
 from pipeline.casting.voices_draft import VoicesDraft
 from pipeline.manifest.characters import CHARACTER, owners
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _TITLE_WIDTH = 48
+_WORDS_LISTED = 60
 _CHARACTERS_SHOWN = 20
 
 
@@ -57,7 +61,25 @@ def summarise(plan: BookPlan) -> str:
     ]
     if not plan.is_whole:
         lines.append("The manifest holds only the chapters above.")
-    return "\n".join(lines)
+    return "\n".join(lines + _unusual(plan))
+
+
+def _unusual(plan: BookPlan) -> list[str]:
+    texts = plan.table["text"].filter(plan.table["skip"].is_null()).to_pylist()
+    lexicon = Lexicon(plan.lexicon)
+    words = [
+        pair for pair in unusual_words(texts, plan.metadata.language) if not any(lexicon.readings(pair[0]))
+    ]
+    if not words:
+        return []
+    listed = ", ".join(f"{word}\u00a0{count:,}" for word, count in words[:_WORDS_LISTED])
+    listed += f" and {len(words) - _WORDS_LISTED:,} more" * (len(words) > _WORDS_LISTED)
+    lines = textwrap.wrap(listed, 100, initial_indent="  ", subsequent_indent="  ")
+    return [
+        "",
+        "Unusual words, by frequency. --lexicon says how to speak them:",
+        *(line.replace("\u00a0", " ") for line in lines),
+    ]
 
 
 def list_characters(plan: BookPlan, voices: VoicesDraft | None) -> str:

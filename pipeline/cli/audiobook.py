@@ -16,7 +16,7 @@ from pipeline.settings.flags import flags
 @flags(AudiobookSettings)
 @click.pass_context
 def audiobook(context: click.Context, folder: str, **options: Any) -> None:
-    """Make an M4B, MP3 files or a read-along EPUB from a run.
+    """Make an M4B, MP3, WAV or FLAC files, or a read-along EPUB from a run.
 
     Prints a pass or fail line for each limit and chapter, and exits with 1 if one fails.
     """

@@ -14,6 +14,8 @@ from pipeline.settings.kinds import kind_of
 SAMPLING_COLUMNS = tuple(field.name for field in dataclasses.fields(Sampling))
 LENGTH_COLUMNS = ("min_seconds", "max_seconds", "duration", "speed")
 MAX_PAUSE_SECONDS = 600
+OPENING_CREDITS, CLOSING_CREDITS = CREDITS = ("opening credits", "closing credits")
+"""The `kind` of the rows that an audiobook sets apart from its chapters."""
 
 
 @dataclass(kw_only=True, slots=True)

@@ -20,6 +20,7 @@ class Skip(StrEnum):
     NOTE = "note"
     NOTE_MARK = "note mark"
     PAGE_NUMBER = "page number"
+    PAUSE = "pause"
     RUNNING_HEAD = "running head"
 
 

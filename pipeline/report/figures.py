@@ -13,10 +13,20 @@ from numpy.typing import NDArray
 from pipeline.manifest import column
 from pipeline.store import RunFolder
 
-MAX_VOICES = 40
+MAX_VOICES = MAX_REASONS = 40
 _COLUMNS = [
     *("id", "text", "spoken", "voice", "ref_audio", "language", "row_hash", "status", "duration_s"),
-    *("attempts", "audio_path", "error_kind", "error", "check", "check_score", "check_finding", "transcript"),
+    *(
+        "attempts",
+        "audio_path",
+        "error_kind",
+        "error",
+        "check",
+        "check_score",
+        "check_finding",
+        "transcript",
+        "skip",
+    ),
 ]
 
 
@@ -38,6 +48,9 @@ class Figures:
     failed_rows: Counter[str] = field(default_factory=Counter)
     failed_takes: Counter[str] = field(default_factory=Counter)
     """By kind, those of rows that passed later included."""
+    skips: Counter[str] = field(default_factory=Counter)
+    skipped: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+    """The first rows of each of the commonest reasons."""
     voices: list[VoiceFigures] = field(default_factory=list)
     """Those with the most rows."""
     voice_count: int = 0
@@ -53,12 +66,15 @@ def gather(folder: RunFolder, *, worst: int) -> Figures:
         figures.accepted_seconds += pc.sum(ok["duration_s"]).as_py() or 0
         figures.transcribed += len(ok) - ok["transcript"].null_count
         figures.failed_rows += _tally(failed["error_kind"].fill_null("unknown"))
+        _count_skipped(
+            figures, table.select(["id", "text", "skip"]).filter(pc.field("skip").is_valid()), worst
+        )
         measures.append(_measures(ok))
         states = ledger.states(ok["row_hash"].to_numpy())
         is_doubtful = states.doubtful & (not folder.is_noise)
         figures.doubtful += int(is_doubtful.sum())
         figures.unverified += int(states.unverified.sum())
-        passed = ok.filter(~is_doubtful).filter(pc.field("check_score") > 0)
+        passed = ok.filter(~is_doubtful)
         for status, rows in (("doubtful", ok.filter(is_doubtful)), ("failed", failed), ("ok", passed)):
             earlier = [figures.worst[status]] if status in figures.worst else []
             figures.worst[status] = _highest(pa.concat_tables([*earlier, _highest(rows, worst)]), worst)
@@ -67,6 +83,14 @@ def gather(folder: RunFolder, *, worst: int) -> Figures:
     if measures:
         figures.voices, figures.voice_count = _by_voice(pa.concat_tables(measures))
     return figures
+
+
+def _count_skipped(figures: Figures, rows: pa.Table, listed: int) -> None:
+    counts = _tally(rows["skip"])
+    figures.skips += counts
+    for reason, _ in counts.most_common(MAX_REASONS):
+        first = figures.skipped.setdefault(reason, [])
+        first += rows.filter(pc.field("skip") == reason)[: listed - len(first)].to_pylist()
 
 
 def _tally(values: pa.ChunkedArray) -> Counter[str]:

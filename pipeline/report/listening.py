@@ -38,7 +38,8 @@ class Listening:
     transcript: Marked | None
     path: str | None
     sound: str | None
-    """A data URL."""
+    """A data URL; empty for a file that holds no samples."""
+    is_silent: bool = False
 
 
 def listenings(folder: RunFolder, results: pa.Table, guesses: Guesses) -> list[Listening]:
@@ -60,6 +61,7 @@ def _listening(folder: RunFolder, row: dict[str, Any], guesses: Guesses) -> List
         found = compare(text, transcript, language=guesses.language_of(text, row.get("language")))
         marked, heard = _mark(text, found.written_errors), _mark(transcript, found.heard_errors)
     path = row["audio_path"] or row.get("rejected_path")
+    sound, is_silent = _sound(folder, path) if path else (None, False)
     return Listening(
         id=row["id"],
         voice=row.get("voice"),
@@ -70,7 +72,8 @@ def _listening(folder: RunFolder, row: dict[str, Any], guesses: Guesses) -> List
         text=marked,
         transcript=heard,
         path=path,
-        sound=path and _sound(folder, path),
+        sound=sound,
+        is_silent=is_silent or row["error_kind"] == "silence",
     )
 
 
@@ -82,12 +85,15 @@ def _mark(text: str, errors: Collection[int]) -> Marked:
     return marked
 
 
-def _sound(folder: RunFolder, path: str) -> str | None:
+def _sound(folder: RunFolder, path: str) -> tuple[str | None, bool]:
+    """The data URL, and whether there is nothing to hear."""
     try:
         pcm, rate = folder.read_take(path)
     except (OSError, soundfile.SoundFileError):
-        return None
+        return None, False
+    if not len(pcm):
+        return "", True
     file = io.BytesIO()
     format, type = ("MP3", "mpeg") if rate in _MP3_RATES else ("WAV", "wav")
     soundfile.write(file, pcm[: _MAX_SECONDS * rate] / np.float32(32768), rate, format=format)
-    return f"data:audio/{type};base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f"data:audio/{type};base64,{base64.b64encode(file.getvalue()).decode()}", not pcm.any()

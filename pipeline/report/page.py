@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import logging
 import math
 import shlex
@@ -17,7 +19,7 @@ from pipeline.checks.run_language import guesses_of
 from pipeline.errors import Refusal
 from pipeline.files import Location
 from pipeline.files.outputs import Output
-from pipeline.report.figures import gather
+from pipeline.report.figures import MAX_REASONS, gather
 from pipeline.report.listening import listenings
 from pipeline.report.workers import work
 from pipeline.store import RunFolder
@@ -25,6 +27,8 @@ from pipeline.store import RunFolder
 log = logging.getLogger(__name__)
 
 _BINS = 40
+_PAUSE_OTHERS = "for (const other of document.querySelectorAll(`audio`)) if (other !== this) other.pause()"
+"""The page's only script. Its policy allows it by its hash, and no other."""
 _ROWS_FOR_LANGUAGE = 2000
 
 
@@ -68,6 +72,9 @@ def render(folder: RunFolder, *, worst: int = 25) -> str:
     kinds = figures.failed_rows + figures.failed_takes
     return templates.get_template("page.html").render(
         folder=folder,
+        on_play=_PAUSE_OTHERS,
+        on_play_hash=base64.b64encode(hashlib.sha256(_PAUSE_OTHERS.encode()).digest()).decode(),
+        skips=figures.skips.most_common(MAX_REASONS),
         stale=stale_inputs(folder),
         made_at=datetime.now(UTC),
         figures=figures,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine import Request, RequestError, Sampling
+from pipeline.books.options import Pause, pause_setting
 from pipeline.errors import Refusal
 from pipeline.settings import REQUIRED, Settings, setting
 
@@ -56,6 +57,17 @@ class RunSettings(Settings):
     characters: bool | None = setting("For a book: a voice for each character.", kept="audio")
     notes: Literal["skip", "read"] | None = setting("For a book: its notes. [default: skip]", kept="audio")
     max_chars: int | None = setting("For a book: the longest segment.", kept="audio", least=40, most=5000)
+    pause_clause: float | None = pause_setting(Pause.CLAUSE, kept="folder")
+    pause_sentence: float | None = pause_setting(Pause.SENTENCE, kept="folder")
+    pause_paragraph: float | None = pause_setting(Pause.PARAGRAPH, kept="folder")
+    pause_heading: float | None = pause_setting(Pause.HEADING, kept="folder")
+    pause_scene: float | None = pause_setting(Pause.SCENE, kept="folder")
+    pause_chapter: float | None = pause_setting(Pause.CHAPTER, kept="folder")
+    credits: bool | None = setting("For a book: add opening and closing credits.", kept="folder")
+    opening_credits: str | None = setting(
+        "Your own, with {title} and {author}.", kept="folder", metavar="TEXT"
+    )
+    closing_credits: str | None = setting("Likewise.", kept="folder", metavar="TEXT")
     language: str | None = setting("The language of rows that name none.", kept="audio", metavar="NAME")
     seed: int | None = setting(
         "With a row's id, it fixes the row's seeds. [default: 0]", kept="audio", least=0

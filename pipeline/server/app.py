@@ -18,6 +18,7 @@ from engine.languages import language_name
 from engine.stepper import Stepper
 from pipeline.server.access import guard
 from pipeline.server.metrics import Metrics
+from pipeline.server.orders import check_model
 from pipeline.server.refusals import ApiError, Limits, errors_as_json
 from pipeline.server.speech import SpeechRoute
 from pipeline.server.voices import VoiceStore
@@ -42,10 +43,13 @@ class Server:
     ) -> None:
         self._stepper, self._store, self._limits = stepper, store, limits
         self._metrics = Metrics(stepper)
+        self._needs_key = bool(api_key)
         self._started = int(time.time())
         # Decoding is bounded in time and memory for one clip, not for many at once.
         self._uploading = asyncio.Semaphore(2)
-        names = {name.lower() for name in (stepper.info.name, stepper.info.label, alias) if name}
+        self._names = names = {
+            name.lower() for name in (stepper.info.name, stepper.info.label, alias) if name
+        }
         speech = SpeechRoute(stepper, names, store, limits, self._metrics)
         self._app = web.Application(middlewares=[errors_as_json, guard(api_key)])
         self._app.add_routes(
@@ -54,6 +58,7 @@ class Server:
                 web.get("/health", self._health),
                 web.get("/metrics", self._report_metrics),
                 web.get("/v1/models", self._models),
+                web.get("/v1/models/{name:.+}", self._one_model),
                 web.post("/v1/audio/speech", speech.handle),
                 web.get("/v1/audio/voices", self._voices),
                 web.post("/v1/audio/voices", self._upload),
@@ -93,6 +98,7 @@ class Server:
             "running": stepper.running,
             "waiting": stepper.waiting,
             "capacity": stepper.capacity,
+            "needs_key": self._needs_key,
         }
         return web.json_response(health, status=503 if stepper.stopped else 200)
 
@@ -101,9 +107,16 @@ class Server:
         return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _models(self, _: web.Request) -> web.Response:
+        return web.json_response({"object": "list", "data": [self._model()]})
+
+    async def _one_model(self, request: web.Request) -> web.Response:
+        check_model(request.match_info["name"], self._stepper.info, self._names)
+        return web.json_response(self._model())
+
+    def _model(self) -> dict[str, object]:
         info = self._stepper.info
         facts = "family revision sample_rate licence notice max_text can_clone can_design can_instruct"
-        model = {
+        return {
             "id": info.label,
             "object": "model",
             "created": self._started,
@@ -112,7 +125,6 @@ class Server:
             "mode_reasons": self._stepper.acceleration.reasons,
             **{fact: getattr(info, fact) for fact in facts.split()},
         }
-        return web.json_response({"object": "list", "data": [model]})
 
     async def _voices(self, _: web.Request) -> web.Response:
         return web.json_response(

@@ -41,12 +41,15 @@ class Order:
     format: str
     events: bool
     """Whether the audio goes in server-sent events."""
+    stretch: float = 1
+    """The `speed`, where the model has none of its own."""
+    warning: str | None = None
 
 
 def read_order(body: bytes, info: ModelInfo, names: set[str], store: VoiceStore) -> Order:
     """`names` are those that the model goes by, in lower case."""
     fields = _fields(body)
-    _check_model(fields, info, names)
+    check_model(fields.get("model", info.label), info, names)
     format = _choice(fields, "response_format", list(FORMATS))
     events = _choice(fields, "stream_format", ["audio", "sse"]) == "sse"
     for name in _LENGTHS:
@@ -59,12 +62,14 @@ def read_order(body: bytes, info: ModelInfo, names: set[str], store: VoiceStore)
     else:
         served = store.get(fields.get("voice", "default"))
         spec, voice = served.spec, served.voice
+    ignored = "instructions" in fields and not info.can_instruct
+    stretch = 1 if "speed" in info.columns else fields.pop("speed", 1)
     request = request_for(
         spec,
         voice,
         fields["input"],
         id=uuid.uuid4().hex,
-        instruct=fields.get("instructions"),
+        instruct=None if ignored else fields.get("instructions"),
         speed=fields.get("speed"),
         seed=fields.get("seed", secrets.randbelow(2**31)),
         chunk_size=fields.get("chunk_size", _CHUNK_SIZE) if fields.get("stream", True) or events else None,
@@ -72,7 +77,8 @@ def read_order(body: bytes, info: ModelInfo, names: set[str], store: VoiceStore)
         **{name: fields.get(name) for name in _SETTINGS},
     )
     info.check_settings(request)
-    return Order(request=request, format=format, events=events)
+    warning = "This model takes no instructions, so they were ignored." if ignored else None
+    return Order(request=request, format=format, events=events, stretch=stretch, warning=warning)
 
 
 def _fields(body: bytes) -> dict[str, Any]:
@@ -105,8 +111,8 @@ def _check_value(name: str, value: Any, kind: type) -> None:
         raise ApiError(400, f"`{name}` holds half of a surrogate pair.", name)
 
 
-def _check_model(fields: dict[str, Any], info: ModelInfo, names: set[str]) -> None:
-    model = fields.get("model", info.label).lower()
+def check_model(name: str, info: ModelInfo, names: set[str]) -> None:
+    model = name.lower()
     if model not in names and not model.startswith(_OPENAI_MODELS):
         raise ApiError(404, f"This server has the model {info.label}, not {model[:80]!r}.", "model")
 

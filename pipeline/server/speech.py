@@ -6,6 +6,7 @@ import asyncio
 import base64
 import json
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import AsyncGenerator
@@ -27,6 +28,7 @@ from pipeline.server.voices import VoiceStore
 log = logging.getLogger(__name__)
 
 _MOST_CHUNKS_A_WRITE = 16
+_FRAME_S = 0.08
 
 
 class _Relay:
@@ -103,7 +105,8 @@ class SpeechRoute:
     async def _stream(
         self, http: web.Request, order: Order, started: float
     ) -> tuple[web.StreamResponse, bool]:
-        encoder = Encoder(order.format, self._stepper.info.sample_rate)
+        encoder = Encoder(order.format, self._stepper.info.sample_rate, speed=order.stretch)
+        samples = 0
         response = web.StreamResponse(headers=_headers(order, encoder, order.request.seed))
         try:
             async with aclosing(self._pieces(order.request)) as pieces:
@@ -112,6 +115,7 @@ class SpeechRoute:
                     if not response.prepared:
                         self._metrics.first_audio.observe(time.perf_counter() - started)
                         await response.prepare(http)
+                    samples += len(pcm)
                     data = await self._encode(encoder, pcm, last=speech is not None)
                     await self._write(response, _audio_event(data) if order.events and data else data)
         except EngineError as error:
@@ -123,13 +127,14 @@ class SpeechRoute:
             await self._write(response, _event(type="error", error={"message": str(error)}))
             return response, False
         if order.events:
-            await self._write(response, _event(type="speech.audio.done"))
+            usage = _usage(order.request.text, samples / self._stepper.info.sample_rate)
+            await self._write(response, _event(type="speech.audio.done", usage=usage))
         return response, True
 
     async def _send_whole(self, http: web.Request, order: Order, started: float) -> web.StreamResponse:
         (speech,) = [speech async for _, speech in self._pieces(order.request, ATTEMPTS) if speech]
         self._metrics.first_audio.observe(time.perf_counter() - started)
-        encoder = Encoder(order.format, speech.sample_rate, whole=True)
+        encoder = Encoder(order.format, speech.sample_rate, whole=True, speed=order.stretch)
         data = await self._encode(encoder, speech.pcm, last=True)
         response = web.StreamResponse(headers=_headers(order, encoder, speech.seed))
         response.content_length = len(data)
@@ -159,7 +164,7 @@ class SpeechRoute:
 
     async def _encode(self, encoder: Encoder, pcm: NDArray[np.int16], *, last: bool) -> bytes:
         self._metrics.audio.inc(len(pcm) / self._stepper.info.sample_rate)
-        if encoder.format.codec:
+        if encoder.is_slow:
             return await asyncio.to_thread(encoder.encode, pcm, last=last)
         return encoder.encode(pcm, last=last)
 
@@ -183,7 +188,14 @@ def _headers(order: Order, encoder: Encoder, seed: int) -> dict[str, str]:
         "X-Accel-Buffering": "no",
         "X-Sample-Rate": str(encoder.sample_rate),
         "X-Seed": str(seed),
+        **({"Warning": f'299 - "{order.warning}"'} if order.warning else {}),
     }
+
+
+def _usage(text: str, seconds: float) -> dict[str, int]:
+    """The models' tokens are not comparable, so characters and frames of 80 ms stand for them."""
+    frames = math.ceil(seconds / _FRAME_S)
+    return {"input_tokens": len(text), "output_tokens": frames, "total_tokens": len(text) + frames}
 
 
 def _audio_event(data: bytes) -> bytes:

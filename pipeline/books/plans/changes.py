@@ -71,7 +71,7 @@ def find_changes(sheet: Sheet, record: Record) -> Changes:
 
 def _origins(sheet: Sheet, planned: dict[str, Cells]) -> list[str | None]:
     """By id, or else by place in the source. Of a row and its copy, the one with the planned text."""
-    by_place = {place_of(row): id for id, row in planned.items()}
+    by_place = {place_of(row): id for id, row in planned.items() if row["source_start"] is not None}
     named = [id if id in planned else None for id in sheet.ids]
     placed = [by_place.get(place_of(row)) for row in sheet.rows]
     origins: list[str | None] = [None] * len(sheet.rows)

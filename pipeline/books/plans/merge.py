@@ -172,7 +172,8 @@ class Merge:
                 after[anchor].append(rows.pop(origin))
             elif heirs := [id for id in self._heirs.get(origin, [origin]) if id in rows]:
                 anchor = heirs[-1]
-                shift = self._drafted[heirs[0]]["source_start"] - self._planned[origin]["source_start"]
+                now, then = self._drafted[heirs[0]]["source_start"], self._planned[origin]["source_start"]
+                shift = shift if None in (now, then) else now - then  # The credits have no place.
         yield from after[None]
         for id, row in rows.items():
             yield from (row, *after[id])

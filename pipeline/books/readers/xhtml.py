@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pipeline.books.book import DROP_CAPITAL, Block, Document, Mark, Reading, Skip
+from pipeline.books.pauses import seconds_of
 from pipeline.books.readers import semantics
 from pipeline.books.readers.builder import BlockBuilder
 from pipeline.books.readers.markup import Element, attributes, body_of, plain_text, tag, text_nodes
@@ -150,6 +151,8 @@ class DocumentReader:
             self._finish(outer)  # Two line breaks in a row end a paragraph.
         elif name == "br" or (name == "span" and _OWN_LINE.search(named.get("class", ""))):
             builder.gap("\n")
+        elif name == "break" and (seconds := seconds_of(named)) is not None:
+            self.document.pauses.append((self._position, seconds))
         elif name in ("td", "th"):
             builder.gap("\t")
         elif name == "img" and not builder.length and re.fullmatch(DROP_CAPITAL, named.get("alt", "")):

@@ -29,7 +29,8 @@ def hold_book(draft: BookPlan, folder: RunFolder, now: Recipe, before: Recipe, *
         # An entry of several words may lie across one of the old cuts.
         respelt |= {text for text in draft.table["text"].to_pylist() if touched(text, None, None)}
     source = draft.metadata.extra["source"]
-    if not (replan or respelt) and about.extra["source"]["sha256"] == source["sha256"]:
+    is_same = about.extra["source"]["sha256"] == source["sha256"] and now.layout == before.layout
+    if is_same and not (replan or respelt):
         moved = {"source": about.extra["source"] | {"path": source["path"]}}
         extra = {name: value for name, value in (about.extra | moved).items() if name != "cast"}
         said = set(map(_sound, draft.table.to_pylist()))

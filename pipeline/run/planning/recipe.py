@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pipeline.books.options import DEFAULT_MAX_CHARS
+from pipeline.books.options import DEFAULT_MAX_CHARS, LAYOUT
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
@@ -34,10 +34,11 @@ class Recipe:
     lexicon: dict[str, str] | None = field(default_factory=dict)
     """None where the first release used one: it did not record the entries."""
     lexicon_digest: str | None = None
+    layout: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, settings: RunSettings, is_book: bool, lexicon: Path | None, decoder: TextDecoder) -> Recipe:
-        recipe = cls(is_book=is_book, options=_options(settings.given()))
+        recipe = cls(is_book=is_book, options=_options(settings.given()), layout=settings.those_given(LAYOUT))
         if lexicon is None:
             return recipe
         from pipeline.books.lexicon import read_lexicon

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.books.edits import SPOKEN_KEY
-from pipeline.books.options import PlanOptions, is_book
+from pipeline.books.options import LAYOUT, PlanOptions, is_book
 from pipeline.casting import apply_cast
 from pipeline.casting.characters import CharacterManifest
 from pipeline.errors import Refusal
@@ -89,7 +89,7 @@ def open_sources(
 
 
 def refuse_book_settings(settings: RunSettings) -> None:
-    for name in FOR_BOOKS:
+    for name in (*FOR_BOOKS, *LAYOUT):
         if getattr(settings, name) is not None and not _is_book(settings):
             flag, manifest = name.replace("_", "-"), settings.manifest
             raise Refusal(f"{flag} is for a book, and {manifest} is a manifest. Plan the book with it.")
@@ -111,7 +111,9 @@ def _planned(
 ) -> BookPlan:
     from pipeline.books.plan import plan_book
 
-    options = PlanOptions(lexicon=lexicon, **settings.those_given(["language", "spoken_form", *FOR_BOOKS]))
+    options = PlanOptions(
+        lexicon=lexicon, **settings.those_given(["language", "spoken_form", *FOR_BOOKS, *LAYOUT])
+    )
     plan = plan_book(_on_disk(book, scratch / "book"), options, decoder=decoder)
     if not book.is_local:
         plan.metadata.extra["source"]["path"] = book.url

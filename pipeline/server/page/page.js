@@ -8,18 +8,31 @@ let model;
 let stopTake = () => {};
 
 async function call(path, options = {}) {
-  const headers = $("key").value ? { Authorization: `Bearer ${$("key").value}` } : {};
+  // A header holds bytes, so a key beyond ASCII goes as its UTF-8.
+  const key = String.fromCharCode(...new TextEncoder().encode($("key").value.trim()));
+  const headers = key ? { Authorization: `Bearer ${key}` } : {};
   const response = await fetch(path, { ...options, headers: { ...headers, ...options.headers } });
-  if (response.status === 401) $("unlock").hidden = false;
+  if (response.status === 401) {
+    askForKey();
+    const dash = /[–—]/.test($("key").value) ? " It has a long dash, which an editor may have made of a hyphen." : "";
+    throw new Error(`That is not this server's key.${dash}`);
+  }
   if (!response.ok) throw new Error((await response.json()).error.message);
   return response;
 }
 
 const read = async (path, options) => (await call(path, options)).json();
 
+function askForKey() {
+  $("unlock").hidden = false;
+  $("key").select();
+  $("key").focus();
+}
+
 function handled(action) {
   return async (event) => {
     event?.preventDefault();
+    const card = event?.currentTarget.closest(".card");
     $("error").hidden = true;
     try {
       await action();
@@ -28,6 +41,9 @@ function handled(action) {
       const lost = "The server broke off or cannot be reached. Its log says why.";
       $("error").textContent = error instanceof TypeError ? lost : error.message;
       $("error").hidden = false;
+      // Beside the button that was pressed: on a phone, nothing else is in view.
+      ($("unlock").hidden ? card : $("unlock"))?.querySelector(".row").after($("error"));
+      $("error").scrollIntoView({ block: "nearest" });
     }
   };
 }
@@ -35,6 +51,7 @@ function handled(action) {
 async function start() {
   const health = await read("health");
   $("model").textContent = `${health.model} on ${health.device}, mode ${health.mode}`;
+  if (health.needs_key && !$("key").value) return askForKey();
   [model] = (await read("v1/models")).data;
   $("notice").textContent = model.notice;
   $("notice").hidden = !model.notice;
@@ -42,7 +59,9 @@ async function start() {
   await listVoices("default");
   $("instructing").hidden = !model.can_instruct;
   $("upload").hidden = !model.can_clone;
+  $("no-cloning").hidden = model.can_clone;
   $("line").hidden = $("keep").hidden = false;
+  if (!$("unlock").hidden) $("text").focus();
   $("unlock").hidden = true;
 }
 
@@ -140,6 +159,7 @@ async function speak() {
     clearTimeout(timer);
     request.abort();
     context.close();
+    if (document.activeElement === $("stop")) $("speak").focus();
     $("stop").disabled = true;
   });
   $("stop").disabled = false;
@@ -176,10 +196,16 @@ async function speak() {
 
 async function upload() {
   const form = new FormData($("upload"));
+  const name = form.get("name").trim().toLowerCase();
+  $("uploaded").textContent = "";
+  const { data } = await read("v1/audio/voices");
+  const twin = data.find((voice) => voice.source === "upload" && voice.id.toLowerCase() === name);
+  if (twin && !confirm(`Replace the voice “${twin.id}” that was uploaded before?`)) return;
   const voice = await read("v1/audio/voices", { method: "POST", body: form });
   clipNames.set(voice.id, form.get("audio_sample").name);
   $("upload").reset();
   await listVoices(voice.id);
+  $("uploaded").textContent = `${twin ? "Replaced" : "Uploaded"} “${voice.id}”. It is now the chosen voice.`;
 }
 
 async function copy() {

@@ -1,5 +1,6 @@
 """Joining, levels, marks and refusals, on runs stitched from one recording."""
 
+import itertools
 import os
 import re
 import shutil
@@ -12,6 +13,8 @@ import pytest
 import soundfile
 from lxml import etree
 
+from pipeline.audiobook.book import read_chapters
+from pipeline.audiobook.sample import sample_of
 from pipeline.books.plan import plan_book
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from scripts.stitched_run import stitch_run
@@ -227,3 +230,65 @@ def test_a_read_along_says_where_its_page_differs_from_an_edited_text(build, tak
     rows[0]["text"] = rows[0]["text"].replace("April", "August")
     output = build(rows, "book.epub", metadata=plan.metadata)
     assert re.search("Out of date.*\n.*April.* is heard as .*August", output) and "Every limit" not in output
+
+
+def pitch(samples, rate=16_000):
+    """The median of the voiced frames' strongest periods."""
+    frames = samples[: len(samples) // 800 * 800].reshape(-1, 800)
+    frames = frames[frames.std(axis=1) > frames.std()]
+    return np.median([rate / (50 + np.correlate(f, f, "full")[849:1000].argmax()) for f in frames])
+
+
+def test_the_tempo_keeps_the_pitch_and_the_timeline_follows(build, take, tmp_path):
+    rows = [{"take": take(), "pause_after": 1.0}] * 6
+    build(rows, "usual.m4b")
+    build(rows, "fast.m4b", "--tempo", "1.5", "--subtitles", "srt")
+    usual, fast = (timeline(tmp_path / f"{name}.m4b.timeline.parquet") for name in ("usual", "fast"))
+    assert fast[-1]["end_s"] - 0.4 == pytest.approx((usual[-1]["end_s"] - 0.4) / 1.5, abs=0.01)
+    sound = listen(tmp_path / "fast.m4b")
+    assert pitch(sound) == pytest.approx(pitch(listen(tmp_path / "usual.m4b")), rel=0.04)
+    for before, cue in itertools.pairwise(fast):
+        gap = sound[round((before["end_s"] + 0.05) * 16_000) : round((cue["start_s"] - 0.05) * 16_000)]
+        assert decibels(gap) < -70 and decibels(sound[round(cue["start_s"] * 16_000) :][:4000]) > -40
+    assert f"00:00:{fast[-1]['end_s']:06.3f}".replace(".", ",") in (tmp_path / "fast.srt").read_text()
+
+
+@pytest.mark.parametrize("format", ["wav", "flac"])
+def test_masters_of_chosen_chapters(build, take, tmp_path, format):
+    rows = [{"take": take(), "chapter": 1}, {"take": take(), "chapter": 2}, {"chapter": 3}]
+    flags = ("--format", format, "--title", "Tale")
+    assert "Every limit is met" in build(rows, "out", *flags, "--chapters", "1-2")
+    files = sorted((tmp_path / "out").glob(f"*.{format}"))
+    assert [file.stem for file in files] == ["01 Chapter 1", "02 Chapter 2"]
+    assert {key.lower(): tag for key, tag in probe(files[1])["format"]["tags"].items()}["album"] == "Tale"
+    info, cue = soundfile.info(files[1]), timeline(tmp_path / "out/timeline.parquet")[1]
+    assert (info.subtype, info.samplerate) == ("PCM_16", RATE)
+    assert info.duration == pytest.approx(cue["end_s"] + 1.2, abs=0.001)
+    assert "holds other chapters" in build(rows, "out", *flags, "--chapters", "2", code=2)
+    assert "another format" in build(rows, "out", "--format", "mp3", "--allow-gaps", code=2)
+    assert all(file.exists() for file in files)
+
+
+def test_a_shop_gets_credits_and_a_sample_or_hears_what_is_missing(build, take, tmp_path):
+    story = [{"take": take(), "chapter": 0}, {"take": take(3), "chapter": 1}]
+    printed = build(story, "bare", "--retail")
+    assert "Missing: Shops require opening credits and closing credits" in printed and "--sample" in printed
+    ends = [
+        {"take": take(), "chapter": n, "kind": f"{end} credits"}
+        for n, end in enumerate(["opening", "closing"])
+    ]
+    assert "Missing" not in build([ends[0], *story, ends[1]], "shop", "--retail", "--sample", "--title", "T")
+    names = ["01 Opening credits", "02 T", "03 Chapter 1", "04 Closing credits", "Retail sample"]
+    files = sorted((tmp_path / "shop").glob("*.mp3"))
+    assert [file.stem for file in files] == names and np.array_equal(listen(files[2]), listen(files[4]))
+    assert "has the id 'x'" in build(story, "none", "--retail", "--sample-from", "x", code=2)
+
+
+def test_a_sample_ends_at_the_longest_pause_before_five_minutes(take, tmp_path):
+    rows = [
+        {"text": "Words.", "take": take(), "pause_after": 2 if n in (20, 80, 130) else 0.5}
+        for n in range(200)
+    ]
+    chapters = read_chapters(stitch_run(tmp_path / "run", rows), book_title="T")
+    assert sample_of(chapters, None, 1).rows[-1].id == "r80"
+    assert [row.id for row in sample_of(chapters, "r198", 1).rows] == ["r198", "r199"]

@@ -4,12 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+import soundfile
 from click.testing import CliRunner
 
 from pipeline.cli import main
 from pipeline.files import locate
 from pipeline.report.workers import work
 from pipeline.store import THROUGHPUT, RunFolder, StagedRows
+from pipeline.store.entry import from_table
 from scripts.benchmark import made_up_run
 from scripts.stitched_run import stitch_run
 from tests.pipeline.run.helpers import quire
@@ -117,3 +119,36 @@ def test_only_an_unchanged_report_is_replaced(tmp_path):
     shutil.rmtree(tmp_path / ".quire")  # As the first release left it.
     quire(*command)
     assert (tmp_path / ".quire/page.old-1.html").read_text() == noted != page.read_text()
+
+
+def test_what_a_listener_is_offered_on_a_phone(open_report, tmp_path):
+    sounds = {"good": np.sin(np.arange(80_000) / 9) / 4, "silent": np.zeros(16_000), "empty": np.zeros(0)}
+    for name, samples in sounds.items():
+        soundfile.write(tmp_path / f"{name}.wav", samples, 16_000)
+    takes = ["good", "good", "silent", "empty"]
+    rows = [{"text": "Words.", "voice": "narrator", "take": tmp_path / f"{name}.wav"} for name in takes]
+    folder = stitch_run(tmp_path / "run", [*rows, {"text": "Page 12", "skip": "page number"}])
+    flawless, near, *bad = from_table(folder.ledger().latest(np.arange(1, 5)))
+    with folder.writing() as writer:
+        writer.append(
+            [flawless._replace(check_score=0), near._replace(check_score=0.4, check_finding="too_short")]
+        )
+        failed = {"status": "failed", "error_kind": "silence", "check_score": 100}
+        writer.append([entry._replace(rejected_path=entry.audio_path, **failed) for entry in bad])
+    page = open_report(folder)
+    page.set_viewport_size({"width": 390, "height": 800})
+
+    text = page.inner_text("#failed")
+    assert text.count("To make it again: pipeline redo") == 2 and "accept" not in text
+    assert "holds no sound" in text and page.locator("#failed audio").count() == 1
+    assert "too_short" not in page.inner_text("#accepted")
+    assert "page number" in (skipped := page.inner_text("#skipped")) and "Page 12" in skipped
+    first, second = page.locator("#accepted audio").all()
+    for player in (first, second):
+        player.evaluate("(sound) => sound.play()")
+    assert [player.evaluate("(sound) => sound.paused") for player in (first, second)] == [True, False]
+    lines = (
+        "(cell) => { const r = new Range(); r.selectNodeContents(cell); return r.getClientRects().length }"
+    )
+    assert page.locator("#voices td").first.evaluate(lines) == 1
+    assert page.locator("#voices").evaluate("(box) => box.scrollWidth <= box.clientWidth")

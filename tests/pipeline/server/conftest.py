@@ -37,8 +37,8 @@ def scripted():
 
     with contextlib.ExitStack() as stack:
 
-        def start(api_key=None, **limits):
-            engine, ready = ScriptedEngine(), threading.Event()
+        def start(api_key=None, model="qwen3-1.7b-base", **limits):
+            engine, ready = ScriptedEngine(model), threading.Event()
             stepper, listener = Stepper(lambda: engine), socket.create_server(("127.0.0.1", 0))
 
             async def run():

@@ -5,9 +5,15 @@ import re
 import tomllib
 
 import soundfile
+from playwright.sync_api import expect
 
 from tests.pipeline.run.helpers import MANIFESTS
 from tests.pipeline.server.conftest import served
+
+
+def order(route):
+    """Random weights do not stop by themselves."""
+    return route.request.post_data_json | {"min_seconds": 0.8, "max_seconds": 0.8}
 
 
 def test_unlock_upload_hear_and_copy(browser, tiny_checkpoint, tmp_path):
@@ -15,13 +21,7 @@ def test_unlock_upload_hear_and_copy(browser, tiny_checkpoint, tmp_path):
     page = browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page()
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
-    # Random weights do not stop by themselves.
-    page.route(
-        "**/speech",
-        lambda route: route.continue_(
-            post_data=route.request.post_data_json | {"min_seconds": 0.8, "max_seconds": 0.8}
-        ),
-    )
+    page.route("**/speech", lambda route: route.continue_(post_data=order(route)))
     with served(
         "--model", tiny_checkpoint("Qwen3-TTS-12Hz-1.7B-Base"), "--device", "cpu", "--api-key", "k"
     ) as url:
@@ -52,4 +52,42 @@ def test_unlock_upload_hear_and_copy(browser, tiny_checkpoint, tmp_path):
         page.fill("#language", "klingon")
         page.click("#speak")
         assert "klingon" in page.locator("#error:visible").inner_text()
+
+        page.fill("#language", "")
+        page.unroute("**/speech")
+        page.route("**/speech", lambda route: route.continue_(post_data=order(route) | {"speed": 2}))
+        page.click("#speak")
+        page.wait_for_selector("#take")
+        assert page.inner_text("#length") == "0.4 s"
     assert not errors
+
+
+def test_on_a_phone_by_keyboard(browser, scripted):
+    url, _ = scripted(api_key="a–b")
+    page = browser.new_page(viewport={"width": 390, "height": 500})
+    page.goto(url)
+    expect(page.locator("#key")).to_be_focused()
+    expect(page.locator("#error")).to_be_hidden()
+    page.keyboard.type("a–c\n")
+    expect(page.locator("#error")).to_contain_text("not this server's key")
+    page.keyboard.type("a–b\n")
+    expect(page.locator("#text")).to_be_focused()
+
+    page.fill("#text", "hold")
+    page.press("#speak", "Enter")
+    page.press("#stop", "Enter")
+    expect(page.locator("#speak")).to_be_focused()
+
+    asked = []
+    page.on("dialog", lambda dialog: asked.append(dialog.message) or dialog.accept())
+    for name, answer in (("Ann", "#uploaded"), ("ann", "#uploaded"), ("?", "#error")):
+        page.set_input_files("[name=audio_sample]", MANIFESTS / "martha.ogg")
+        page.fill("#upload [name=name]", name)
+        page.click("#upload button")
+        expect(page.locator(answer)).to_contain_text(name if name != "?" else "1 to 64")
+        expect(page.locator(answer)).to_be_in_viewport()
+    assert len(asked) == 1 and "Replace the voice “Ann”" in asked[0]
+
+    page.goto(scripted(model="piper")[0])
+    expect(page.locator("#no-cloning")).to_contain_text("cannot clone")
+    expect(page.locator("#no-cloning")).to_be_visible()
