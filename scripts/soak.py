@@ -16,6 +16,7 @@ from pathlib import Path
 import click
 
 from scripts.stand_in import loopback
+from scripts.stand_in.forks import forking
 from scripts.stand_in.kills import WORKERS, Ordeal, Tally
 from scripts.stand_in.nodes import Nodes
 
@@ -47,7 +48,7 @@ def main(
     }
     victims += ["worker"] * (kills - len(victims))
     chance.shuffle(victims)
-    with Nodes() as cluster:
+    with forking(), Nodes() as cluster:
         for _ in range(WORKERS):
             cluster.add()
         turns = itertools.cycle(tallies.items())

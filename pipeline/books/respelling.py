@@ -13,6 +13,7 @@ from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.schema import column
 
 _ENOUGH_TO_DETECT = 60
+_State = tuple[dict[str, str] | None, str | None, str | None, bool]
 
 
 class Respeller:
@@ -28,7 +29,13 @@ class Respeller:
         decoder: TextDecoder | None = None,
     ) -> None:
         entries = read_lexicon(lexicon, decoder) if lexicon else None
-        self._language, self._usual, self._rules = primary(language), usual, rules
+        self.__setstate__((entries, primary(language), usual, rules))
+
+    def __getstate__(self) -> _State:
+        return self._state
+
+    def __setstate__(self, state: _State) -> None:
+        entries, self._language, self._usual, self._rules = self._state = state
         self._lexicon_only = SpokenForm(lexicon=entries, rules=False)
         self._rules_only = SpokenForm()
         self._both = SpokenForm(lexicon=entries)

@@ -17,6 +17,7 @@ from engine.languages import language_code
 from pipeline.manifest.findings import Findings, Places
 from pipeline.manifest.ids import Occurrences, hash_values
 from pipeline.manifest.problems import quote
+from pipeline.manifest.progress import with_progress
 from pipeline.manifest.reader import Manifest
 from pipeline.manifest.row import COLUMNS, LENGTH_COLUMNS, MAX_PAUSE_SECONDS, SAMPLING_COLUMNS
 from pipeline.manifest.schema import column, header_key, said
@@ -47,7 +48,7 @@ def validate(
         )
     checker = VoiceChecker(findings, voices, manifest.metadata.language, clips=clips)
     occurrences, repeated, garbled = Occurrences(), [], Places()
-    for batch in manifest.batches(report=findings.report):
+    for batch in with_progress(manifest.batches(report=findings.report), "Validated"):
         hashes = hash_values(batch.column("id"))
         repeated.append(hashes[occurrences.add(hashes) > 0])
         spoken = batch.filter(batch.column("skip").is_null())

@@ -92,9 +92,9 @@ class Ledger:
                 sequences.append(table["sequence"][0].as_py())
         self._starts, self._sequences = np.array(starts), np.array(sequences, np.int64)
         worst_first = np.concatenate(rejected)[np.argsort(-np.concatenate(scores), kind="stable")]
-        keys, places = _last_of_each(hashes[worst_first])
+        keys, places = last_of_each(hashes[worst_first])
         self._best_rejected = keys, worst_first[places]
-        self._hashes, self._places = _last_of_each(hashes[: starts[-1]])
+        self._hashes, self._places = last_of_each(hashes[: starts[-1]])
 
     def __len__(self) -> int:
         return len(self._hashes)
@@ -188,7 +188,7 @@ def _facts(table: pa.Table) -> NDArray[np.void]:
     return facts
 
 
-def _last_of_each(hashes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+def last_of_each(hashes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
     """The distinct hashes, sorted, and the last place of each. To save memory it sorts the given array."""
     order = np.argsort(hashes).astype(np.uint32)
     hashes.sort()

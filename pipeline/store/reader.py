@@ -17,9 +17,9 @@ from pipeline.store.journal import DamagedPart, list_parts
 from pipeline.store.ledger import OK, Ledger
 from pipeline.store.lock import live_shards
 from pipeline.store.results import join, results_schema, row_batches, states_of
-from pipeline.store.rows import StoredTable
 from pipeline.store.schema import STATUSES, THROUGHPUT
 from pipeline.store.shard import WHOLE, Shard
+from pipeline.store.shard_forms import JoinedRows
 from pipeline.store.take_files import TakeFiles
 from pipeline.store.takes import decode_take, stored_rate
 
@@ -66,7 +66,7 @@ class RunReader:
 
     def rows(self) -> pq.ParquetFile:
         """The run's copy of its manifest, with `row_hash`. Close it after use."""
-        return StoredTable(self.root / "rows.parquet")
+        return JoinedRows(self.root)
 
     def ledger(self) -> Ledger:
         return Ledger(self.root / "ledger")

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import logging
 
+from pipeline.files import Location
 from pipeline.store.folder import RunFolder
 from pipeline.store.results import row_batches
 from pipeline.store.rows import DamagedFile, StagedRows, StoredTable
 from pipeline.store.schema import RESULT_FIELDS
 from pipeline.store.shard import Shard
+from pipeline.store.shard_forms import FORMS, list_forms
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +21,11 @@ def repair_rows(folder: RunFolder, shard: Shard) -> None:
     file = folder.root / "rows.parquet"
     if not file.exists():
         return
-    with contextlib.suppress(DamagedFile), folder.rows() as rows:
-        for _ in row_batches(rows):
-            pass
+    for forms in (folder.root / FORMS / info.base_name for info in list_forms(folder.root)):
+        if not _is_whole(forms):
+            log.warning("%s is damaged, so its shard will make its spoken forms again.", forms)
+            forms.delete()
+    if _is_whole(file):
         return
     added = {field.name for field in RESULT_FIELDS} - {"row_hash"}
     with folder.writing(shard, publish=False) as writer:
@@ -38,3 +42,11 @@ def repair_rows(folder: RunFolder, shard: Shard) -> None:
         with contextlib.closing(staged):
             writer.lock.verify()
             staged.save(file)
+
+
+def _is_whole(file: Location) -> bool:
+    with contextlib.suppress(DamagedFile), StoredTable(file) as table:
+        for _ in row_batches(table):
+            pass
+        return True
+    return False

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from pipeline.errors import Refusal
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
-from pipeline.store.rows import DIGEST_KEY, RECIPE_KEY, WRITTEN
+from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, WRITTEN
 from pipeline.store.schema import RESULT_FIELDS, VERDICT_FIELDS
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
@@ -33,7 +33,7 @@ def stored_names(manifest_names: Sequence[str]) -> list[str]:
 
 def results_schema(rows: pa.Schema) -> pa.Schema:
     metadata = {k: v for k, v in (rows.metadata or {}).items() if k not in (DIGEST_KEY, RECIPE_KEY)}
-    own = [field for field in rows if field.name not in ("row_hash", WRITTEN)]
+    own = [field for field in rows if field.name not in ("row_hash", WRITTEN, KEY)]
     return pa.schema([*own, *RESULT_FIELDS], metadata)
 
 
@@ -88,6 +88,8 @@ def find_rows(rows: pq.ParquetFile, ids: Sequence[str]) -> list[tuple[int, int]]
                 raise Refusal(
                     f"The row {row['id']!r} is skipped ({row['skip']}). Empty its `skip` cell first."
                 )
+            if not row["row_hash"]:
+                raise Refusal(f"The row {row['id']!r} is not planned yet. Run its shard first.")
             found[row["id"]] = (start + place, row["row_hash"])
         start += len(batch)
     if unknown := [id for id in ids if id not in found]:

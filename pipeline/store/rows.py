@@ -19,6 +19,11 @@ DIGEST_KEY = b"quire.rows"
 RECIPE_KEY = b"quire.recipe"
 WRITTEN = "_quire_written"
 """A column that, like those two keys, is the run's own and is not in the results."""
+KEY, FRESH = "_quire_key", "_quire_fresh"
+"""Two more, of a shard that leaves other rows' spoken forms to their own shards. See `shard_forms`.
+
+`FRESH` is only staged. It is true for a form that was made now, and false for one that is left.
+"""
 
 _GROUP_ROWS = 32_768
 _GROUP_BYTES = 32 << 20
@@ -66,24 +71,25 @@ class StoredTable(pq.ParquetFile):
 
 
 class StagedRows:
-    def __init__(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
+    def __init__(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema, digest: bytes = b"") -> None:
         # The file has no name, so a killed run leaves nothing behind.
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (open until `close`)
-        digest = hashlib.sha256(schema.serialize())
+        contents = hashlib.sha256(schema.serialize())
+        self.is_a_shards = FRESH in schema.names
         self.count = 0
         held: list[pa.RecordBatch] = []
         try:
             with pq.ParquetWriter(self._file, schema, compression="zstd", write_page_checksum=True) as writer:
                 for batch in batches:
                     self.count += len(batch)
-                    digest.update(batch.serialize())
+                    contents.update(_alike_in_all_shards(batch) if self.is_a_shards else batch.serialize())
                     held.append(batch)
                     if sum(map(len, held)) >= _GROUP_ROWS or sum(b.nbytes for b in held) >= _GROUP_BYTES:
                         writer.write_table(pa.Table.from_batches(held, schema))
                         held.clear()
                 if held:
                     writer.write_table(pa.Table.from_batches(held, schema))
-                self.digest = digest.hexdigest().encode()
+                self.digest = digest or contents.hexdigest().encode()
                 writer.add_key_value_metadata({DIGEST_KEY: self.digest})
         except OSError as error:
             raise Refusal(f"Cannot copy the manifest to {tempfile.gettempdir()}: {error}") from error
@@ -98,6 +104,13 @@ class StagedRows:
 
     def close(self) -> None:
         self._file.close()
+
+
+def _alike_in_all_shards(batch: pa.RecordBatch) -> bytes:
+    """Shards that plan from the same rows have one digest, whichever forms each knows."""
+    as_written = batch.select(["spoken", "row_hash"]).filter(batch[KEY].is_null())
+    rest = batch.drop_columns(["spoken", "row_hash", FRESH])
+    return bytes(rest.serialize()) + repr(as_written.to_pydict()).encode()
 
 
 Draft = StagedRows  # Its earlier name.

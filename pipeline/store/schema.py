@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 
 FORMAT_VERSION = 2
-"""The highest that can be read. A folder stays at 1 until it has packs or Opus, which are what 2 adds."""
+"""The highest that can be read. A folder stays at 1 until it has what 2 adds: packs, Opus or `forms/`."""
 
 STATUSES = ("ok", "failed", "skipped", "pending")
 

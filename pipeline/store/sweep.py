@@ -20,6 +20,7 @@ from pipeline.store.lock import live_shards
 from pipeline.store.pack_sweep import is_packed, packs_in, sweep_packs
 from pipeline.store.reader import RunReader
 from pipeline.store.shard import Shard
+from pipeline.store.shard_forms import FORMS
 from pipeline.store.strays import clear_strays
 from pipeline.store.takes import attempt_of, is_remnant
 from pipeline.store.writer import RunWriter
@@ -139,7 +140,7 @@ def _make_way(
 
 
 def _delete_partial_files(root: Location) -> None:
-    for folder in (root, root / "ledger", root / "intervals", root / "voices"):
+    for folder in (root, root / "ledger", root / "intervals", root / "voices", root / FORMS):
         for info in folder.list():
             if info.is_file and info.base_name.startswith(".") and info.base_name.endswith(".tmp"):
                 (folder / info.base_name).delete()

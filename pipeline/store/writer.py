@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.files import Location
 from pipeline.store.entry import Entry, to_table
 from pipeline.store.journal import Journal, list_parts
 from pipeline.store.lock import Lock, live_shards
@@ -18,6 +20,7 @@ from pipeline.store.reader import RunReader
 from pipeline.store.rows import DIGEST_KEY, StagedRows, footer_value
 from pipeline.store.schema import FORMAT_VERSION, LEDGER, THROUGHPUT
 from pipeline.store.shard import Shard
+from pipeline.store.shard_forms import FORMS, forms_file, list_forms, own_part, shared_part
 
 _STATE_KEY = b"quire.state"
 
@@ -55,8 +58,19 @@ class RunWriter:
         (self.folder.root / "run.json").write_bytes(json.dumps(self.folder.info, indent=2).encode() + b"\n")
 
     def write_rows(self, draft: StagedRows) -> None:
-        if footer_value(self.folder.root / "rows.parquet", DIGEST_KEY) != draft.digest:
-            draft.save(self.folder.root / "rows.parquet")
+        root = self.folder.root
+        if not draft.is_a_shards:
+            _save_if_new(draft, root / "rows.parquet")
+            for info in list_forms(root) if self.shard.count == 1 else ():
+                (root / FORMS / info.base_name).delete()
+            return
+        self.write_info(format_version=FORMAT_VERSION)
+        # The shared file first: it takes over the forms that the shard's old file held.
+        if footer_value(root / "rows.parquet", DIGEST_KEY) != draft.digest:
+            with contextlib.closing(shared_part(draft)) as shared:
+                _save_if_new(shared, root / "rows.parquet")
+        with contextlib.closing(own_part(draft, self.shard)) as own:
+            _save_if_new(own, forms_file(root, self.shard))
 
     def publish(self) -> None:
         """Rebuilds `results.parquet` and `throughput.parquet`, unless they are up to date."""
@@ -85,8 +99,14 @@ class RunWriter:
         """A digest of the rows and ledger parts that the results are made from."""
         root = self.folder.root
         parts = [(part.file.name, part.size) for part in list_parts(root / "ledger")[0]]
+        parts += [(info.base_name, info.mtime_ns) for info in list_forms(root)]
         sources = repr((footer_value(root / "rows.parquet", DIGEST_KEY), parts))
         return hashlib.sha256(sources.encode()).hexdigest().encode()
+
+
+def _save_if_new(rows: StagedRows, file: Location) -> None:
+    if footer_value(file, DIGEST_KEY) != rows.digest:
+        rows.save(file)
 
 
 def _entry(fields: Mapping[str, Any]) -> Entry:

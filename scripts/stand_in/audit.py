@@ -18,6 +18,7 @@ from pipeline.files import locate
 
 _OWN_FILE = re.compile(
     r"run\.json|(rows|results|throughput|(ledger|intervals)/[\dof-]+)\.parquet|voices/\w.*\.wav|kept/.*"
+    r"|forms/\d+of\d+-forms\.parquet"
 )
 
 

@@ -16,6 +16,7 @@ from pipeline.run.driving.recorder import FLUSH_SECONDS
 from pipeline.store import RunFolder
 from scripts.stand_in.audit import audit, write_rows
 from scripts.stand_in.engine import StandIn, read_journal, write_models
+from scripts.stand_in.forks import fork_of
 from scripts.stand_in.nodes import Nodes
 from scripts.stand_in.process import Command
 
@@ -99,7 +100,7 @@ class Ordeal:
             return False
         with contextlib.suppress(psutil.NoSuchProcess):
             if victim == "driver":
-                command.process.kill()
+                fork_of(command.process).kill()
             elif victim == "worker" and worker:
                 worker.kill()
             elif nodes := self._nodes:

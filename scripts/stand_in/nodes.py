@@ -8,6 +8,7 @@ from typing import Any
 import psutil
 
 from pipeline.cluster.connection import no_helper_processes
+from scripts.stand_in.forks import fork_of
 
 _NODE = {"resources": {"TPU": 0}, "object_store_memory": 80 << 20, "include_dashboard": False}
 QUICK = {
@@ -30,7 +31,7 @@ def kill_node(cluster: Any, node: Any) -> None:
 
 def _processes(node: Any) -> list[psutil.Process]:
     raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-    return [*raylet.children(recursive=True), raylet]
+    return [*map(fork_of, raylet.children(recursive=True)), raylet]
 
 
 class Nodes:

@@ -10,6 +10,7 @@ from engine.cards import count_cards
 from engine.catalog import ModelInfo, family_named
 from pipeline import cluster
 from pipeline.errors import Refusal
+from pipeline.run.planning.respellers import count_cores
 from pipeline.run.settings import RunSettings
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ def choose_devices(settings: RunSettings, model: ModelInfo) -> Devices:
             log.warning("This machine has %d GPU(s), so it runs no more workers than %d.", cards, room)
             workers = room
         return Devices("cuda", workers, None, cpus=1, gpus=cards, elastic=elastic)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = count_cores()
     workers = workers or (None if family.small or (most and not is_local) else 1)
     asked = os.environ.get("OMP_NUM_THREADS", "")
     threads = int(asked) if asked.isdecimal() else cores // workers if workers and is_local else 1

@@ -15,23 +15,28 @@ from engine.languages import language_code
 from pipeline.manifest import Manifest, column
 from pipeline.manifest.ids import hash_values
 from pipeline.manifest.metadata import PARQUET_KEY
+from pipeline.manifest.progress import with_progress
 from pipeline.manifest.schema import PLACE_COLUMNS
 from pipeline.run.messages import Style, digest_of
 from pipeline.run.planning.styles import StyleResolver, said
 from pipeline.store import StagedRows
 from pipeline.store.results import stored_names
-from pipeline.store.rows import RECIPE_KEY
+from pipeline.store.rows import FRESH, KEY, RECIPE_KEY, WRITTEN
 
 
-def hash_rows(manifest: Manifest, resolver: StyleResolver, run_seed: int, recipe: str) -> StagedRows:
+def hash_rows(
+    manifest: Manifest, resolver: StyleResolver, run_seed: int, recipe: str, count: int = 0
+) -> StagedRows:
     names = stored_names(manifest.schema.names)
     fields = [
         f.with_name(name) for f, name in zip(manifest.schema, names, strict=True) if name not in PLACE_COLUMNS
     ]
     fields += [pa.field(name, pa.string()) for name in ("voice", "language") if name not in names]
+    fields += [pa.field(KEY, pa.int64())] * (FRESH in names)
     metadata = {PARQUET_KEY: manifest.metadata.to_json(), RECIPE_KEY: recipe}
     schema = pa.schema([*fields, ("row_hash", pa.int64())], metadata)
-    return StagedRows((_hashed(batch, schema, resolver, run_seed) for batch in manifest.batches()), schema)
+    batches = with_progress(manifest.batches(), "Planned", count)
+    return StagedRows((_hashed(batch, schema, resolver, run_seed) for batch in batches), schema)
 
 
 def _hashed(
@@ -51,6 +56,17 @@ def _hashed(
     cells["voice"] = pc.replace_with_mask(column(batch, "voice"), speaks, names)
     cells["language"] = pc.replace_with_mask(column(batch, "language"), speaks, languages)
     cells["row_hash"] = pa.array(hashes)
+    if FRESH in cells:
+        # Every shard can work this key out: it is the hash of what was written, in place of what is said.
+        written = pc.binary_join_element_wise(
+            spoken[WRITTEN].cast(pa.string()).fill_null(""), digest_of(schema.metadata[RECIPE_KEY]), " "
+        )
+        written_rows = spoken.set_column(spoken.schema.get_field_index("spoken"), "spoken", written)
+        keys = np.zeros(len(batch), np.int64)
+        keys[speaks.to_numpy(zero_copy_only=False)] = row_hashes(written_rows, styles, places, run_seed)
+        has_key = pc.and_(speaks, batch[WRITTEN].is_valid()).to_numpy(zero_copy_only=False)
+        cells[KEY] = pa.array(keys, mask=~has_key)
+        cells["row_hash"] = pc.if_else(batch[FRESH].fill_null(True), cells["row_hash"], 0)
     return pa.record_batch([cells[name] for name in schema.names], schema=schema)
 
 

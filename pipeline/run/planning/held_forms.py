@@ -37,8 +37,9 @@ class HeldForms:
             names = file.schema_arrow.names
             self._has_keys = WRITTEN in names
             wanted = [WRITTEN] if self._has_keys else ["id", "text"]
-            for rows in row_batches(file, [n for n in ("skip", "spoken", *wanted) if n in names]):
-                rows = rows.filter(pc.field("skip").is_null() & pc.field(wanted[0]).is_valid())
+            for rows in row_batches(file, [n for n in ("spoken", "row_hash", *wanted) if n in names]):
+                # A row has no hash if it is skipped, or its shard has yet to give it a form.
+                rows = rows.filter((pc.field("row_hash") != 0) & pc.field(wanted[0]).is_valid())
                 for batch in rows.to_batches():
                     keys.append(batch[WRITTEN].to_numpy() if self._has_keys else _uncelled(batch))
                     forms.append(column(batch, "spoken").cast(pa.large_string()))

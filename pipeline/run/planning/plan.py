@@ -95,9 +95,8 @@ class RunPlan:
         self.stages = self._stages(check_clips=False)
 
     def _hash_rows(self) -> StagedRows:
-        rows = hash_rows(
-            self.inputs.manifest, self._resolver, self._settings.seed or 0, self.inputs.recipe.to_json()
-        )
+        inputs, seed = self.inputs, self._settings.seed or 0
+        rows = hash_rows(inputs.manifest, self._resolver, seed, inputs.recipe.to_json(), inputs.rows)
         return self._cleanup.enter_context(contextlib.closing(rows))
 
     def _stages(self, *, check_clips: bool) -> list[Stage]:

@@ -17,6 +17,7 @@ from pipeline.manifest import Findings, Manifest, Voices, validate
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.planning import resume
 from pipeline.run.planning.recipe import Recipe
+from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.planning.sources import open_sources, refuse_book_settings
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder, Shard
@@ -42,6 +43,7 @@ class RunInputs:
     """Of the files that were read, taken before the reading."""
     voices_draft: VoicesDraft | None = None
     """The voices file of a book's characters, which has yet to be written."""
+    rows: int = 0
 
     @property
     def notices(self) -> list[str]:
@@ -63,7 +65,9 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     sources = sources_in({"manifest": settings.manifest, "settings": settings.given()})
     fingerprints = {kind: fingerprint(kind, source, known.get(kind)) for kind, source in sources.items()}
     try:
-        manifest, voices, recipe, file, draft = cleanup.enter_context(open_sources(settings, folder, decoder))
+        manifest, voices, recipe, file, draft = cleanup.enter_context(
+            open_sources(settings, folder, decoder, shard)
+        )
     except Refusal as error:
         if kept := ", ".join(sorted(settings.given().keys() - given.given().keys() - {"model", "address"})):
             raise Refusal(f"{error}\nKept from the last run: {kept}. --fresh-settings drops them.") from error
@@ -86,6 +90,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
         decoder,
         fingerprints,
         draft,
+        rows=findings.rows,
     )
     for line in filter(None, [findings.notice, *findings.warnings, *inputs.notices]):
         log.warning("%s", line)
@@ -94,7 +99,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
 
 def validated(settings: RunSettings, manifest: Manifest, voices: Voices, *, clips: bool) -> Findings:
     findings = validate(
-        manifest,
+        manifest.without_new_forms() if isinstance(manifest, RespeltManifest) else manifest,
         voices=voices,
         model=settings.model,
         revision=settings.revision,

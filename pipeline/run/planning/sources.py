@@ -25,6 +25,7 @@ from pipeline.run.planning.recipe import FOR_BOOKS, Recipe
 from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
+from pipeline.store.shard import WHOLE, Shard
 
 if TYPE_CHECKING:
     from pipeline.books.plan import BookPlan
@@ -51,7 +52,7 @@ def open_rows(
 
 @contextlib.contextmanager
 def open_sources(
-    settings: RunSettings, earlier: RunFolder | None, decoder: TextDecoder | None
+    settings: RunSettings, earlier: RunFolder | None, decoder: TextDecoder | None, shard: Shard = WHOLE
 ) -> Iterator[Sources]:
     """Rows that `earlier` has keep their ids, cuts, spoken forms and cast voices."""
     root = earlier.root if earlier else settings.out
@@ -84,7 +85,9 @@ def open_sources(
             )
         if not planned and (settings.spoken_form or lexicon or SPOKEN_KEY in manifest.schema.names):
             held = _held_forms(earlier, recipe, settings)
-            manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder, held)
+            # Where every form is made anew, only all of them show which finished rows would be remade.
+            share = shard if held or not earlier else WHOLE
+            manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder, held, share)
         yield Sources(manifest, voices, recipe, file, draft)
 
 
