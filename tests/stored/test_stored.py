@@ -9,7 +9,7 @@ from pipeline.store import RunFolder
 from tests.pipeline.run.helpers import quire, snapshot
 
 
-@pytest.mark.parametrize("version", ["v1"])
+@pytest.mark.parametrize("version", ["v1", "v2"])
 def test_a_stored_run_opens_and_resumes_with_nothing_to_make(version, piper, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(Path(__file__).with_name(version), tmp_path / version))
     folder, before = RunFolder.open("run"), snapshot(Path("run"))

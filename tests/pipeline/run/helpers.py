@@ -32,7 +32,7 @@ def history(out):
 
 def snapshot(out):
     """Changes if a take or a ledger part is written."""
-    files = [file for folder in ("audio", "ledger") for file in (out / folder).rglob("*")]
+    files = [file for folder in ("audio", "packs", "ledger") for file in (out / folder).rglob("*")]
     return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
 
