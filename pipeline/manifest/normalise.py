@@ -105,7 +105,10 @@ def _within_limit(values: pa.Array, complain: cells.Complain) -> pa.Array:
 def _skip_reasons(columns: Mapping[str, pa.Array]) -> pa.Array:
     said = pc.coalesce(columns["spoken"], columns["text"]) if "spoken" in columns else columns["text"]
     wordless = pc.if_else(pc.equal(said, ""), EMPTY, Skip.NO_WORDS.value)
-    reasons = cells.null_where(wordless, pc.match_substring_regex(said, r"[\pL\pN]"))
+    has_words = pc.match_substring_regex(said, "[A-Za-z0-9]")  # Far quicker than all scripts' letters.
+    if has_words.false_count:
+        has_words = pc.match_substring_regex(said, r"[\pL\pN]")
+    reasons = cells.null_where(wordless, has_words)
     if "skip" not in columns:
         return reasons
     given, word = columns["skip"], pc.utf8_lower(columns["skip"])
