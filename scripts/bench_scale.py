@@ -10,6 +10,7 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.run import RunSettings, run
+from scripts.benchmark import head_start
 from scripts.stand_in.engine import StandIn, write_models
 
 _ROWS_A_FILE = 100_000
@@ -50,7 +52,8 @@ def _timed_run(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
         "driver_cpu_s": time.process_time() - used,
         "driver_peak_mb": summary.driver_memory / 1e6,
     }
-    if summary.made:
+    if summary.made and summary.first_row_at:
+        figures["first_row_s"] = summary.first_row_at - summary.started_at
         for part in ("process_cpu", "stepping_thread_cpu"):
             seconds = sum(
                 w.stats.seconds_by_part[part] - w.warm_stats.seconds_by_part[part] for w in summary.workers
@@ -62,9 +65,13 @@ def _timed_run(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
     return {name: round(value, 1) for name, value in figures.items()}
 
 
-def measure(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
+def in_a_new_process(work: Callable[..., Any], *arguments: object) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        figures = process.submit(_timed_run, settings, engine).result()
+        return process.submit(work, *arguments).result()
+
+
+def measure(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
+    figures: dict[str, Any] = in_a_new_process(_timed_run, settings, engine)
     click.echo(json.dumps(figures), err=True)
     return figures
 
@@ -74,8 +81,13 @@ def measure(settings: RunSettings, engine: StandIn) -> dict[str, Any]:
 @click.option("--full-takes", default=3000, show_default=True, help="Rows of 11 s, checked, in one worker.")
 @click.option("--workers", default=max(1, (os.cpu_count() or 2) // 2), show_default=True)
 @click.option("--pack", is_flag=True)
+@click.option("--speak", type=click.IntRange(1), help="Only the last N rows; the others are entered as done.")
 @click.option("--scratch", type=click.Path(exists=True), help="Needs 4 GB for a million rows, or 2 packed.")
-def main(sizes: list[int], full_takes: int, workers: int, pack: bool, scratch: str | None) -> None:
+def main(
+    sizes: list[int], full_takes: int, workers: int, pack: bool, speak: int | None, scratch: str | None
+) -> None:
+    if speak and not pack:
+        raise click.UsageError("--speak needs --pack.")
     report: dict[str, Any] = {"cores": os.cpu_count(), "workers": workers, "pack": pack}
     cases = [("full takes", full_takes, _LIKE_A_GPU), *((f"{rows} rows", rows, _INSTANT) for rows in sizes)]
     for name, rows, engine in (case for case in cases if case[1]):
@@ -91,6 +103,8 @@ def main(sizes: list[int], full_takes: int, workers: int, pack: bool, scratch: s
             pack=pack or None,
         )
         try:
+            if instant and speak and speak < rows:
+                in_a_new_process(head_start.enter, settings, rows - speak)
             report[name] = {"run": measure(settings, engine)}
             report[name]["files"] = sum(len(files) for _, _, files in os.walk(folder / "run"))
             if instant:

@@ -20,7 +20,7 @@ from scripts.stand_in.forks import forking
 from scripts.stand_in.kills import WORKERS, Ordeal, Tally
 from scripts.stand_in.nodes import Nodes
 
-_KILLS_A_FOLDER, _ROWS_A_KILL = 50, 80
+_KILLS_A_FOLDER, _ROWS_A_KILL = 50, 55
 
 
 @click.command(help=__doc__)

@@ -67,9 +67,9 @@ def transcribe():
 
 @pytest.fixture
 def s3(monkeypatch):
-    from tests.s3_server import S3Server
+    from scripts.stand_in.s3_server import S3Server
 
-    with S3Server(monkeypatch) as server:
+    with S3Server(monkeypatch.setenv) as server:
         yield server
 
 

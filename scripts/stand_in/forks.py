@@ -7,6 +7,7 @@ interpreter, and waits while the fork does its work. Each is a process of its ow
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import marshal
 import os
@@ -26,6 +27,11 @@ from unittest import mock
 import psutil
 
 _IMPORTS = ("ray", "pipeline.cli.run", "pipeline.run.steps", "scripts.stand_in.engine")
+_LATER_IMPORTS = (
+    *("numpy.random", "pandas", "pyarrow.acero", "pyarrow.dataset", "pydantic.v1", "pipeline.jobs.steps"),
+    *("ray._common.pydantic_compat", "ray._common.usage.usage_lib", "ray._private.arrow_serialization"),
+)
+"""Each process would import these at their first use, where they are installed."""
 _LAUNCHER = """#!{python} -SE
 import _socket, marshal, os, sys
 link = _socket.socket(_socket.AF_UNIX)
@@ -73,6 +79,10 @@ def fork_of(process: psutil.Process) -> psutil.Process:
 def _serve(listener: socket.socket, folder: Path) -> None:
     for name in _IMPORTS:
         importlib.import_module(name)
+    for name in _LATER_IMPORTS:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    gc.freeze()  # Or each fork's collector would copy all the pages.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as link:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import random
 import time
 from collections import Counter
@@ -64,6 +65,8 @@ class Ordeal:
         self._arguments += ["--pack", "--pack-takes", PACK_TAKES] if pack else []
         self._held = HELD + PACK_TAKES * pack
         self._recorded_at: dict[str, float] = {}
+        self._sizes: dict[str, int] = {}
+        self._counts: Counter[int] = Counter()
         self._allowed = 0
 
     def endure(self, victims: Iterable[str]) -> list[str]:
@@ -135,7 +138,11 @@ class Ordeal:
 
     def _begun(self) -> Counter[int]:
         """Rows, by their worker's process id."""
-        return Counter({int(file.stem): file.read_bytes().count(b"\n") for file in self._journal.iterdir()})
+        for file in os.scandir(self._journal):
+            if self._sizes.get(file.name) != (size := file.stat().st_size):
+                self._sizes[file.name] = size
+                self._counts[int(Path(file).stem)] = Path(file).read_bytes().count(b"\n")
+        return self._counts.copy()
 
     def _note_recorded(self) -> None:
         if (self._out / "rows.parquet").exists():
