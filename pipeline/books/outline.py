@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from pipeline.books.book import Block
@@ -54,6 +55,7 @@ _FIRST = re.compile(
 _WORD_LAST = re.compile(rf"(?i)\S+ {_CHAPTER_WORDS}[.:]?|第\S{{1,12}}[章回话話]|제? ?\w{{1,4}} ?[장화]")
 _MARKED = re.compile(r"={2,} ?[^=\n]+ ?={2,}")
 _UNDERLINED = re.compile(r"[^\n]+\n(?:={3,}|-{3,})")
+_OPENS_SPEECH = "\"'“‘„«»「—–"
 _LONGEST_HEADING = 120
 _LONGEST_LABELLED = 360
 _SHORT_STATEMENT = re.compile(r"[¿¡]?\w[^\n]{0,58}[^\n,:;\"”»」]")
@@ -71,8 +73,11 @@ LONGEST_CHAPTER = 2 * 3600 * CHARACTERS_PER_SECOND
 
 def is_label(text: str) -> bool:
     """Whether the text says by itself that it is a heading."""
-    if len(text) > _LONGEST_LABELLED:
-        return False
+    return len(text) <= _LONGEST_LABELLED and text[:1] not in _OPENS_SPEECH and _is_label(text)
+
+
+@lru_cache(maxsize=4096)
+def _is_label(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (CHAPTER, PART, _SECTION, _MINOR))
 
 
@@ -150,7 +155,7 @@ def undivided(blocks: list[Block], is_start: Callable[[Block], bool]) -> list[li
 
 
 def _is_chapter(block: Block) -> bool:
-    return not block.skip and len(block.text) <= _LONGEST_LABELLED and bool(CHAPTER.fullmatch(block.text))
+    return not block.skip and is_label(block.text) and bool(CHAPTER.fullmatch(block.text))
 
 
 def find_headings(blocks: list[Block]) -> None:

@@ -17,9 +17,9 @@ _ENOUGH = 3
 
 def free_headings(blocks: list[Block]) -> list[Block]:
     """Only in a book with no plain ones. The repeated words are skipped, as a running head is."""
-    lines = [
+    lines = (
         (b, line) for b in blocks if not b.skip and not b.linked for line in _SHORT_LINE.finditer(b.text)
-    ]
+    )
     found: dict[str, list[tuple[Block, re.Match[str]]]] = defaultdict(list)
     plain = 0
     for block, line in lines:

@@ -141,12 +141,14 @@ class Segmenter:
             return False
         if one.document.pauses and one.document.pauses_in(one.start, two.start):
             return False
-        if speech_length(one.spoken) + speech_length(two.spoken) + 2 > self.limit:
+        if len(one.spoken) + len(two.spoken) + 2 > self.limit:
             return False
-        if not two.opens_block:
-            return min(_words(one), _words(two)) <= _SHORT_SENTENCE
-        is_lone_word = _words(one) == 1 or (_words(two) == 1 and two.pause is Pause.PARAGRAPH)
-        return is_lone_word and one.pause is Pause.PARAGRAPH and one.kind == "text"
+        if two.opens_block:
+            is_lone_word = _words(one) == 1 or (_words(two) == 1 and two.pause is Pause.PARAGRAPH)
+            is_short = is_lone_word and one.pause is Pause.PARAGRAPH and one.kind == "text"
+        else:
+            is_short = min(_words(one), _words(two)) <= _SHORT_SENTENCE
+        return is_short and speech_length(one.spoken) + speech_length(two.spoken) + 2 <= self.limit
 
 
 def give_marked_pauses(documents: list[Document], rows: list[Segment]) -> None:

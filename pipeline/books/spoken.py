@@ -73,8 +73,13 @@ class SpokenForm:
             hidden = _tidy(_HEADING_LABEL.sub(r"\1. ", without_ornaments(hidden)) if heading else hidden)
             if spoken_form := rules_of(language).spoken_form:
                 hidden = spoken_form(hidden, heading=heading)
-        spoken = " ".join((hidden.translate(restore) if restore else hidden).split())
-        return spoken if has_words(spoken) else " ".join(text.split())
+        spoken = _single_spaced(hidden.translate(restore) if restore else hidden)
+        return spoken if has_words(spoken) else _single_spaced(text)
+
+
+def _single_spaced(text: str) -> str:
+    """Most rows are already, and asking is quicker than splitting."""
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def _tidy(text: str) -> str:

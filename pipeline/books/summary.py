@@ -42,7 +42,9 @@ def summarise(plan: BookPlan) -> str:
         words = len(text.split() if length == len(text) else _WORD.findall(text))
         seconds = 0 if skip else (speech_length(spoken) if spoken else length) / CHARACTERS_PER_SECOND + pause
         segments += not skip
-        for totals in (chapters.setdefault(number, _Totals(title)), whole):
+        if number not in chapters:
+            chapters[number] = _Totals(title)
+        for totals in (chapters[number], whole):
             if skip:
                 totals.skipped[skip] += words
             else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,10 @@ from pipeline.settings.flags import flags, typed
 @flags(PlanOptions)
 def plan(book: Path, out: str | None, update: bool, replan: bool, **options: Any) -> None:
     """Turn a BOOK (EPUB, DOCX, ODT, PDF, HTML, Markdown or text) into a manifest. Needs no GPU."""
+    # A book's many small objects all live to the end, so looking for garbage among them only takes time.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
+
     from pipeline.books.plan import plan_book
     from pipeline.books.plans.writing import Written, write_plan
     from pipeline.books.summary import list_characters, summarise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from pipeline.books.book import DROP_CAPITAL, Block, Document, Mark, Reading, Skip
 from pipeline.books.pauses import seconds_of
@@ -26,8 +26,7 @@ _TITLE = re.compile(r"(?i)\bchap(?:ter)?[-_]?(?:title|head(?:ing|er)?|num(?:ber)
 _OWN_LINE = re.compile(r"\b(?:line|i[0-9]{1,2})\b")
 
 
-@dataclass(frozen=True)
-class _Context:
+class _Context(NamedTuple):
     """What an element inherits."""
 
     skip: Skip | None = None
@@ -116,13 +115,13 @@ class DocumentReader:
     ) -> _Context:
         name, inner = tag(element), outer
         if reason and (not outer.skip or reason is Skip.NOTE):
-            inner = replace(inner, skip=reason)
+            inner = inner._replace(skip=reason)
         if "lang" in named:
-            inner = replace(inner, foreign=primary(named["lang"]) not in (self._language or USUAL, None))
+            inner = inner._replace(foreign=primary(named["lang"]) not in (self._language or USUAL, None))
         if name == "ruby" and semantics.reading(element, named):
-            inner = replace(inner, in_ruby=True)
+            inner = inner._replace(in_ruby=True)
         if name == "a" and "href" in named and ":" not in named["href"]:
-            inner = replace(inner, in_link=True)
+            inner = inner._replace(in_link=True)
         if is_block:
             in_verse = outer.in_verse or bool(
                 _VERSE.search(named.get("class", "") + " " + named.get("type", ""))
@@ -132,8 +131,7 @@ class DocumentReader:
             if not level and _TITLE.search(named.get("class", "")) and not _holds_blocks(element):
                 level = 2 * (len(plain_text(element)) < 120)
             keeps_lines = outer.keeps_lines or name == "pre"
-            inner = replace(
-                inner,
+            inner = inner._replace(
                 identity=next(self._identities),
                 group=group,
                 in_verse=in_verse,

@@ -22,6 +22,8 @@ from pipeline.languages.english.rules import Match, Rules, text_after, word_befo
 
 _BEFORE_A_YEAR = {"in", "since", "until", "till", "year", "before", "after", "during", "circa"}
 _HAS_NUMBER = re.compile(f"[0-9{FRACTIONS}{RAISED}{LOWERED}=]")
+# In a novel, most texts with a digit are these, and trying each rule on them is slow.
+_CHAPTER_HEADING = re.compile(r"((?i:chapter) )([1-9][0-9]{0,2})((?:\. [A-Z][A-Za-z ,;'’—.-]*|\.)?)")
 
 _grouping, _plain = Rules(), Rules()
 _IN_ORDER = (
@@ -41,6 +43,8 @@ _IN_ORDER = (
 
 
 def say_quantities(text: str) -> str:
+    if heading := _CHAPTER_HEADING.fullmatch(text):
+        return heading[1] + number(heading[2]) + heading[3]
     for rules in _IN_ORDER:
         if not _HAS_NUMBER.search(text):
             break
