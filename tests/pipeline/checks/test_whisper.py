@@ -65,7 +65,8 @@ def test_the_norm_kernel_agrees_with_torch():
     torch.testing.assert_close(shifted_norm(x + 5, shift, norm), norm(x + 5 + shift), atol=1e-4, rtol=1e-4)
 
 
-def test_real_weights_write_what_transformers_does_in_a_mixed_batch(tiny, real_take):
+def test_real_weights_write_what_transformers_does_in_a_mixed_batch(tiny, real_take, monkeypatch):
+    monkeypatch.setattr("pipeline.checks.asr.whisper.recogniser._HEARD_SECONDS", (30,))
     takes = [real_take(f"omnivoice/{name}.mp3") for name in ("de-02", "ru-02", "ja-01")]
     languages = ["de", None, "ja"]
     clips = [take.pcm for take in takes]
@@ -74,6 +75,24 @@ def test_real_weights_write_what_transformers_does_in_a_mixed_batch(tiny, real_t
         spectrogram = tiny.spectrogram(tiny.upload([clip], 24_000, 30))
         tokens = tiny.model.generate(spectrogram, language=language, task="transcribe")
         assert ours == tiny.processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
+
+
+def test_thinned_padding_barely_moves_real_predictions(tiny, real_take):
+    takes = [real_take(f"omnivoice/{name}.mp3") for name in ("es-02", "ru-02")]
+    spectrogram = tiny.spectrogram(tiny.upload([take.pcm for take in takes], 24_000, 30))
+    scripts = [
+        tiny._script(t.language, 0)[:4] + tiny.processor.tokenizer(t.text).input_ids[2:] for t in takes
+    ]
+    tokens = torch.tensor([script[:16] for script in scripts])
+
+    def predictions(heard):
+        audio = tiny.decoder.audio(2)
+        audio[:, :1500] = tiny.encoder(spectrogram, heard)
+        return tiny.decoder(tokens, torch.arange(16), audio, tiny.decoder.cache(2, 16))[:, 3:].log_softmax(-1)
+
+    exact = predictions(1500)
+    padding, speech = ((exact.exp() * (exact - predictions(heard))).sum(-1).mean() for heard in (250, 50))
+    assert 0 < padding < 0.01 and speech > 0.5
 
 
 def test_rows_that_end_do_not_disturb_the_others(folder):

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 _ALIGNMENT = 8
 """Tensor cores want sizes that are a multiple of this."""
+_THINNING = 5
+"""Whisper needs its padding to 30 s, but each frame of it can stand for this many."""
 
 
 class Encoder:
@@ -28,6 +30,7 @@ class Encoder:
         biases = [part.bias for layer in encoder.layers for part in (layer.self_attn.out_proj, layer.fc2)]
         self._shifts = torch.stack([torch.zeros_like(biases[0]), *biases]).cumsum(0, dtype=torch.float32)
         self._norm = _choose_norm(self._shifts[0], encoder.layer_norm)
+        self._places: dict[tuple[int, int], Tensor] = {}
 
     def spectrogram(self, audio: Tensor) -> Tensor:
         """Rows by bands by frames, of 30 s however short the audio."""
@@ -39,23 +42,41 @@ class Encoder:
         levels = (self._filters @ bins[..., :-1].abs().square()).clamp(min=1e-10).log10()
         return (torch.maximum(levels, levels.amax((1, 2), keepdim=True) - 8) + 4) / 4
 
-    def __call__(self, spectrogram: Tensor) -> Tensor:
+    def __call__(self, spectrogram: Tensor, heard: int | None = None) -> Tensor:
+        """Frames after the first `heard` are padding, of which only a few are computed."""
         encoder, x = self._encoder, spectrogram.mT
         for conv, taps in zip((encoder.conv1, encoder.conv2), self._taps, strict=True):
             windows = F.pad(x, (0, 0, 1, 1)).unfold(1, 3, conv.stride[0]).mT.flatten(2).contiguous()
             x = _gelu_of_linear(windows, taps, conv.bias)
         x += encoder.embed_positions.weight
-        stream, shifts = x.flatten(0, 1), iter(self._shifts)
-        for layer, qkv in zip(encoder.layers, self._qkv, strict=True):
-            normed = self._norm(x, next(shifts), layer.self_attn_layer_norm)
-            heads = _heads(F.linear(normed, *qkv), layer.self_attn.num_heads)
-            attended = _merged(F.scaled_dot_product_attention(*heads))
+        heard = heard or x.shape[1]
+        x = torch.cat([x[:, :heard], x[:, heard::_THINNING]], 1)
+        stream, shifts, width = x.flatten(0, 1), iter(self._shifts), x.shape[2]
+        for layer, (weight, bias) in zip(encoder.layers, self._qkv, strict=True):
+            normed, heads = self._norm(x, next(shifts), layer.self_attn_layer_norm), layer.self_attn.num_heads
+            queries = F.linear(normed, weight[:width], bias[:width])
+            # Repeated, so that the padding draws as much attention as ever.
+            pairs = self._filled(F.linear(normed, weight[width:], bias[width:]), heard)
+            parts = *_heads(queries, heads, parts=1), *_heads(pairs, heads, parts=2)
+            attended = _merged(F.scaled_dot_product_attention(*parts))
             stream.addmm_(attended.flatten(0, 1), layer.self_attn.out_proj.weight.T)
             normed = self._norm(x, next(shifts), layer.final_layer_norm)
             stream.addmm_(
                 _gelu_of_linear(normed, layer.fc1.weight, layer.fc1.bias).flatten(0, 1), layer.fc2.weight.T
             )
-        return self._norm(x, next(shifts), encoder.layer_norm)
+        return self._filled(self._norm(x, next(shifts), encoder.layer_norm), heard)
+
+    def _filled(self, x: Tensor, heard: int) -> Tensor:
+        """With each frame of padding repeated in the places that it stands for."""
+        (rows, computed, _), frames = x.shape, self._encoder.config.max_source_positions
+        if computed == frames:
+            return x
+        if (rows, heard) not in self._places:
+            places = torch.arange(frames, device=x.device)
+            places[heard:] = heard + (places[heard:] - heard) // _THINNING
+            starts = torch.arange(rows, device=x.device)[:, None] * computed
+            self._places[rows, heard] = (starts + places).flatten()
+        return x.flatten(0, 1).index_select(0, self._places[rows, heard]).unflatten(0, (rows, frames))
 
 
 class Decoder:
@@ -118,8 +139,8 @@ def _join_qkv(attention: Any) -> tuple[Tensor, Tensor]:
     return weight, torch.cat([parts[0].bias, torch.zeros_like(parts[0].bias), parts[2].bias])
 
 
-def _heads(qkv: Tensor, heads: int) -> Tensor:
-    return qkv.unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+def _heads(qkv: Tensor, heads: int, parts: int = 3) -> Tensor:
+    return qkv.unflatten(-1, (parts, heads, -1)).permute(2, 0, 3, 1, 4)
 
 
 def _merged(heads: Tensor) -> Tensor:

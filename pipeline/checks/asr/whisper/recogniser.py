@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby, product
 from typing import Any
 
 import torch
@@ -22,10 +23,13 @@ _TEXT_SHARE_OF_TOKENS = 0.7
 """A transcript needs room beyond its text's tokens, and a long take's words are not spread evenly."""
 _ENCODED_TOGETHER = 16
 """One in so many of a batch's rows: the encoder's activations are far larger than a row's state."""
+_HEARD_SECONDS = (5, 10, 15, 20, 30)
+"""How much of its 30 s the encoder computes in full. A take's neighbours have no say in it."""
+_MARGIN_SECONDS = 0.5
 
 
 class Whisper(Recogniser):
-    """The encoder reads 30 s however short the take, so all takes share one queue."""
+    """The decoder reads 30 s however short the take, so all takes share one queue."""
 
     lengths = (30,)
     batch_seconds = 128 * 30
@@ -62,9 +66,9 @@ class Whisper(Recogniser):
     def warm(self) -> None:
         with torch.no_grad(), self.on_stream():
             search = self._allocate(graphs=True)
-            for rows in (len(self._spectrograms), 1):
-                self._encode(rows)
-                self._graphs.capture(rows, partial(self._encode, rows))
+            for shape in product((len(self._spectrograms), 1), reversed(_HEARD_SECONDS)):
+                self._encode(*shape)
+                self._graphs.capture(shape, partial(self._encode, *shape))
             search.warm()
         torch.cuda.synchronize(self.device)
         torch.cuda.empty_cache()
@@ -75,16 +79,21 @@ class Whisper(Recogniser):
     ) -> Transcripts:
         languages = [language] * len(clips) if language is None or isinstance(language, str) else language
         lengths = [len(clip) / sample_rate for clip in clips]
+        order = sorted(range(len(clips)), key=lengths.__getitem__)
         with torch.no_grad(), self.on_stream():
             search, done = self._search or self._allocate(graphs=False), 0
-            while done < len(clips):
-                rows = len(self._spectrograms) if len(clips) - done >= len(self._spectrograms) else 1
-                audio = self.upload(clips[done : done + rows], sample_rate, seconds)
-                self._spectrograms[:rows] = self.spectrogram(audio)
-                self._graphs.run(rows, partial(self._encode, rows))
-                search.audio[done : done + rows, : self.decoder.frames] = self._encoded[:rows]
-                done += rows
-            tokens = search.run(list(map(self._script, languages, lengths)))
+            for heard, alike in groupby(order, lambda row: _heard_seconds(lengths[row])):
+                left = [clips[row] for row in alike]
+                while left:
+                    rows = len(self._spectrograms) if len(left) >= len(self._spectrograms) else 1
+                    self._spectrograms[:rows] = self.spectrogram(
+                        self.upload(left[:rows], sample_rate, seconds)
+                    )
+                    self._graphs.run((rows, heard), partial(self._encode, rows, heard))
+                    search.audio[done : done + rows, : self.decoder.frames] = self._encoded[:rows]
+                    left, done = left[rows:], done + rows
+            written = search.run([self._script(languages[row], lengths[row]) for row in order])
+        tokens = [row for _, row in sorted(zip(order, written, strict=True))]
         decode, end = self.processor.tokenizer.backend_tokenizer.decode_batch, self._config.eos_token_id
         return lambda: [text.strip() for text in decode([[id for id in row if id < end] for row in tokens])]
 
@@ -98,8 +107,9 @@ class Whisper(Recogniser):
         self._search = Search(self.decoder, self._config, rows, config.max_target_positions, self._graphs)
         return self._search
 
-    def _encode(self, rows: int) -> None:
-        self._encoded[:rows] = self.encoder(self._spectrograms[:rows])
+    def _encode(self, rows: int, seconds: int) -> None:
+        heard = self.decoder.frames * seconds // _HEARD_SECONDS[-1]
+        self._encoded[:rows] = self.encoder(self._spectrograms[:rows], heard)
 
     def _script(self, language: str | None, seconds: float) -> list[int]:
         """The prompt, and a free place for each token that the transcript may have."""
@@ -112,3 +122,7 @@ class Whisper(Recogniser):
         if pace := getattr(config, "forced_tokens_per_second", None):
             free = seconds * pace
         return [config.decoder_start_token_id, *task, config.no_timestamps_token_id, *[FREE] * round(free)]
+
+
+def _heard_seconds(seconds: float) -> int:
+    return next((heard for heard in _HEARD_SECONDS if heard >= seconds + _MARGIN_SECONDS), _HEARD_SECONDS[-1])
