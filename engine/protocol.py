@@ -40,6 +40,8 @@ class Acceleration:
     mode: str
     device_name: str
     reasons: tuple[str, ...] = ()
+    precision: str | None = None
+    """The number format of a loaded model that has a choice of them."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@
 
 The interpreter proves what a kernel computes. This proves that it compiles at full size and fits the card;
 and, on the portable path, that every kernel with a matrix product has vectorised, pipelined loads.
+For capability 90 it needs cuda-bindings and NVRTC, as torch's CUDA builds bring them.
 """
 
 from __future__ import annotations
@@ -14,10 +15,12 @@ from collections.abc import Iterator
 
 import torch
 
+from engine.ops.fused import compile_cuda_kernels
 from engine.ops.kernels import common
 from scripts.compiled import compiler, launches, loads
 
 SHARED_KIB = {80: 163, 86: 99, 89: 99, 90: 227, 100: 227, 120: 99}
+HOPPER_ONLY = {"_packed_groups"}
 
 
 def faults(capability: int, products_only: bool) -> Iterator[str]:
@@ -27,7 +30,9 @@ def faults(capability: int, products_only: bool) -> Iterator[str]:
         launches.launch_qwen3()
         launches.launch_products(fp8=capability >= 89)
         launches.launch_omnivoice()
-    for name in products - {binary.name for binary in compiled.values()}:
+    if capability == 90 and not products_only:
+        print(f" 90 {len(compile_cuda_kernels())} kernels in CUDA C++")
+    for name in products - {binary.name for binary in compiled.values()} - (set() if hopper else HOPPER_ONLY):
         yield f"{name}: scripts/compiled/launches.py does not launch it"
     for binary in compiled.values():
         label = compiler.describe(binary)

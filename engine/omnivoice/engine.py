@@ -73,7 +73,9 @@ class OmniVoiceEngine:
                 self._prove_mode()
             self._reset_stats()
         name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
-        self.acceleration = Acceleration(mode=options.mode, device_name=name, reasons=reasons)
+        self.acceleration = Acceleration(
+            mode=options.mode, device_name=name, reasons=reasons, precision=ops.precision
+        )
 
     @property
     def capacity(self) -> int:

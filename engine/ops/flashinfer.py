@@ -80,6 +80,9 @@ class FlashInferOps(FusedOps):
         # Under a graph FlashInfer always splits the keys and merges them again, at a megabyte a tile.
         if fixed is not None or heads.dim < 64:
             return own
+        # On Hopper ours is the faster for OmniVoice's lengths. The mode flashinfer still asks for theirs.
+        if is_hopper(self.device) and not causal and not self._waits:
+            return own
         compile_it = partial(self._compiled, heads, causal)
         return compile_it() if self._waits else UntilCompiled(own, compile_it)
 

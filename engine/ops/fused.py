@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from engine.errors import DeviceError
-from engine.ops.kernels import convolution, decoding, linear, products, rows, sampling, sequences
+from engine.ops.kernels import (
+    convolution,
+    decoding,
+    linear,
+    lone_token,
+    nvrtc,
+    on_chip,
+    products,
+    rows,
+    sampling,
+    sequences,
+)
 from engine.ops.kernels.common import FEW_ROWS, capability, is_hopper
 from engine.ops.plain import Ops
 from engine.ops.transfer import upload
@@ -20,6 +35,7 @@ from engine.ops.types import (
     FixedPacking,
     Heads,
     Lanes,
+    Layer,
     Matrix,
     Norm,
     PackedAttention,
@@ -28,10 +44,25 @@ from engine.ops.types import (
     Rotation,
     Scaled,
     Snake,
+    WholePass,
+    WholeUnit,
 )
+
+log = logging.getLogger(__name__)
+
+Built = TypeVar("Built")
 
 # Below this many rows the fused product's large tiles leave much of the card idle.
 GATED_MATMUL_ROWS = 512
+
+
+@cache
+def compile_cuda_kernels() -> list[bytes]:
+    """All of them, side by side: a first start would otherwise wait for each in turn."""
+    kernels = [("on_chip", on_chip.constants(channels)) for channels in on_chip.TILES]
+    kernels += [("lone_token", lone_token.constants(*shape)) for shape in lone_token.SHAPES]
+    with ThreadPoolExecutor(thread_name_prefix="compile") as pool:
+        return list(pool.map(lambda kernel: nvrtc.compile_kernel(*kernel), kernels))
 
 
 class FusedPackedAttention:
@@ -135,7 +166,7 @@ class FusedOps(Ops):
         return decoding.paged_attention(qkv, rotation, cache, rows, self.reproducible)
 
     def short_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, position: int) -> Tensor:
-        return decoding.short_attention(qkv, rotation, cache, position)
+        return decoding.short_attention(qkv, rotation, cache, position, self.reproducible)
 
     def window_attention(self, qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes) -> Tensor:
         if rotation.heads.group > 1 or rotation.query_norm:
@@ -152,7 +183,7 @@ class FusedOps(Ops):
         self,
         x: Tensor,
         conv: Conv,
-        snake: Snake,
+        snake: Snake | None,
         *,
         halo: int = 0,
         residual: Tensor | None = None,
@@ -161,11 +192,43 @@ class FusedOps(Ops):
         return convolution.convolve(x, conv, snake, halo, residual, keep_raw)
 
     def residual_unit(
-        self, x: Tensor, residual: Tensor, unit: ResidualUnit, snake: Snake, *, halo: int, keep_raw: bool
+        self,
+        x: Tensor,
+        residual: Tensor,
+        unit: ResidualUnit,
+        snake: Snake | None,
+        *,
+        halo: int,
+        keep_raw: bool,
     ) -> tuple[Tensor, Tensor | None]:
         if unit.conv.out_channels > convolution.WIDEST_FUSED_UNIT:
             return super().residual_unit(x, residual, unit, snake, halo=halo, keep_raw=keep_raw)
         return convolution.convolve(x, unit, snake, halo, residual, keep_raw)
+
+    def whole_unit(self, entry: Snake, unit: ResidualUnit, exit: Snake | None) -> WholeUnit | None:
+        return (
+            self._with_nvrtc(partial(on_chip.OnChipUnit, entry, unit, exit)) if on_chip.fits(unit) else None
+        )
+
+    def whole_pass(self, layers: Sequence[Layer[Matrix]]) -> WholePass | None:
+        if self.reproducible or not lone_token.fits(layers):
+            return None
+        return self._with_nvrtc(partial(lone_token.LoneToken, layers))
+
+    def _with_nvrtc(self, build: Callable[[], Built]) -> Built | None:
+        """Triton's kernels can do the same work, more slowly."""
+        if self.reasons:
+            return None
+        try:
+            compile_cuda_kernels()
+            return build()
+        except Exception as error:
+            reason = f"Hopper's fastest kernels need cuda-bindings and NVRTC, and cannot be used: {error}"
+            if self.reproducible:
+                raise DeviceError(f"{reason} The samples would differ from another machine's.") from error
+            log.warning(reason)
+            self.reasons = (reason,)
+            return None
 
     def depthwise_norm(self, x: Tensor, layer: DepthwiseNorm) -> Tensor:
         return convolution.depthwise_norm(x, layer)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -15,6 +17,7 @@ from engine.ops.types import (
     FixedPacking,
     Heads,
     Lanes,
+    Layer,
     Matrix,
     Norm,
     PackedAttention,
@@ -23,6 +26,8 @@ from engine.ops.types import (
     Rotation,
     Scaled,
     Snake,
+    WholePass,
+    WholeUnit,
 )
 from engine.speech import PCM_SCALE
 
@@ -45,6 +50,8 @@ def restrict(logits: Tensor, draw: Draw) -> Tensor:
 class Ops:
     fused = False
     """Fused operations need less memory, and a graph of them serves every context length."""
+    reasons: tuple[str, ...] = ()
+    """Why a faster kernel that suits the device is not in use."""
 
     def __init__(
         self, device: torch.device, dtype: torch.dtype, *, fp8: bool = False, reproducible: bool = False
@@ -54,6 +61,10 @@ class Ops:
         """Whether transformers keep their weights and caches in FP8."""
         self.reproducible = reproducible
         """Whether a row's result must not depend on the rows beside it."""
+
+    @property
+    def precision(self) -> str:
+        return "fp8" if self.fp8 else {torch.bfloat16: "bf16", torch.float16: "fp16"}.get(self.dtype, "fp32")
 
     @property
     def row_by_row(self) -> bool:
@@ -119,6 +130,10 @@ class Ops:
         """A decoding step with all rows at one position of a cache [rows, 2, heads, a few tokens, dim]."""
         return plain_attention.short_attention(qkv, rotation, cache, position)
 
+    def whole_pass(self, layers: Sequence[Layer[Matrix]]) -> WholePass | None:
+        """All the layers for a batch of one, where the device has a faster way than one after another."""
+        return None
+
     def window_attention(self, qkv: Tensor, rotation: Rotation, ring: Tensor, lanes: Lanes) -> Tensor:
         """Sliding-window attention for [batch * frames] tokens; `ring` is [lanes, 2, heads, window, dim]."""
         return plain_attention.window_attention(qkv, rotation, ring, lanes)
@@ -149,7 +164,7 @@ class Ops:
         self,
         x: Tensor,
         conv: Conv,
-        snake: Snake,
+        snake: Snake | None,
         *,
         halo: int = 0,
         residual: Tensor | None = None,
@@ -160,16 +175,30 @@ class Ops:
         if residual is not None:
             raw += residual
         activated = raw.new_empty(len(raw), halo + raw.shape[1], raw.shape[2])
-        wave = (raw * snake.frequency).sin_().square_()
-        torch.addcmul(raw, wave, snake.gain, out=activated[:, halo:])
+        if snake is None:
+            activated[:, halo:] = raw
+        else:
+            wave = (raw * snake.frequency).sin_().square_()
+            torch.addcmul(raw, wave, snake.gain, out=activated[:, halo:])
         return activated, raw if keep_raw else None
 
     def residual_unit(
-        self, x: Tensor, residual: Tensor, unit: ResidualUnit, snake: Snake, *, halo: int, keep_raw: bool
+        self,
+        x: Tensor,
+        residual: Tensor,
+        unit: ResidualUnit,
+        snake: Snake | None,
+        *,
+        halo: int,
+        keep_raw: bool,
     ) -> tuple[Tensor, Tensor | None]:
         """Like `conv`, for a whole unit; `x` is the activated `residual` with its halo."""
         inner, _ = self.conv(x, unit.conv, unit.snake)
         return self.conv(inner, unit.pointwise, snake, halo=halo, residual=residual, keep_raw=keep_raw)
+
+    def whole_unit(self, entry: Snake, unit: ResidualUnit, exit: Snake | None) -> WholeUnit | None:
+        """The unit between its activations, where the device has a faster way than `residual_unit`."""
+        return None
 
     def depthwise_norm(self, x: Tensor, layer: DepthwiseNorm) -> Tensor:
         """`x` is [batch, halo + time, channels]."""

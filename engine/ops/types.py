@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -93,6 +93,10 @@ class PagedRows:
     """int32 [rows]: the new token's page * page size + offset."""
 
 
+WholePass = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+"""Overwrites and gives one token, given a paged cache for each layer, the token's pages and its position."""
+
+
 @dataclass(frozen=True)
 class Draw:
     """Per-row sampling settings, each of shape [rows]."""
@@ -170,6 +174,14 @@ class ResidualUnit:
     conv: Conv
     snake: Snake
     pointwise: Conv
+
+
+class WholeUnit(Protocol):
+    def __call__(self, x: Tensor, halo: int, lanes: Lanes, frames: int) -> Tensor:
+        """From a residual unit's input with its halo, not yet activated, to its output behind `halo` rows.
+
+        Those rows are unwritten, and so may be the ones past a lane's valid frames.
+        """
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from engine.ops import Ops
-from engine.ops.types import LONGEST_CHUNK, Conv, DepthwiseNorm, Lanes, ResidualUnit, Snake
+from engine.ops.types import LONGEST_CHUNK, Conv, DepthwiseNorm, Lanes, ResidualUnit, Snake, WholeUnit
 from engine.qwen3.config import MAX_TOKENS, Config
 from engine.runtime.transformer import Transformer
 from engine.runtime.weights import Weights
@@ -37,7 +37,9 @@ class _Stage:
     """A layer, and the activation of whatever comes next."""
 
     layer: Conv | ResidualUnit
-    snake: Snake
+    snake: Snake | None
+    """None where the next stage activates its own input."""
+    whole: WholeUnit | None = None
 
     @property
     def conv(self) -> Conv:
@@ -117,6 +119,18 @@ class _Reader:
         return [_Stage(*pair) for pair in zip(layers, snakes, strict=True)]
 
 
+def _with_whole_units(ops: Ops, stages: list[_Stage]) -> list[_Stage]:
+    """A whole unit reads one tensor and writes one, where the others also pass on an activated copy."""
+    for n in reversed(range(1, len(stages))):
+        before, stage = stages[n - 1 : n + 1]
+        assert before.snake
+        if isinstance(stage.layer, ResidualUnit) and (
+            whole := ops.whole_unit(before.snake, stage.layer, stage.snake)
+        ):
+            stages[n - 1 : n + 1] = replace(before, snake=None), replace(stage, whole=whole)
+    return stages
+
+
 class Codec:
     """A stream's whole state is one row of `state_size` values, so copying it is one copy."""
 
@@ -146,7 +160,7 @@ class Codec:
             for n, rate in enumerate(settings["upsampling_ratios"])
         ]
         rates = settings["upsample_rates"]
-        self._stages = read.stages(latent, settings["decoder_dim"], rates)
+        self._stages = _with_whole_units(ops, read.stages(latent, settings["decoder_dim"], rates))
         self._last = read.conv(f"decoder.{len(rates) + 2}", self._stages[-1].conv.out_channels, 1, _TAPS)
         weights.finish(leaving=("encoder.",))
 
@@ -193,8 +207,10 @@ class Codec:
         x, raw = with_past(x), None
         for stage, following in zip(self._stages, [*self._stages[1:], None], strict=True):
             halo = (following.conv if following else self._last).halo
-            keep_raw = following is not None and isinstance(following.layer, ResidualUnit)
-            if isinstance(stage.layer, Conv):
+            keep_raw = bool(following and isinstance(following.layer, ResidualUnit) and not following.whole)
+            if stage.whole:
+                x = stage.whole(x, halo, lanes, frames)
+            elif isinstance(stage.layer, Conv):
                 x, raw = ops.conv(x, stage.layer, stage.snake, halo=halo, keep_raw=keep_raw)
             else:
                 assert raw is not None

@@ -47,12 +47,15 @@ class Qwen3Engine:
             torch.set_num_threads(options.threads)
         self._budget = MemoryBudget(device, options)
         self.ops, reasons = make_ops(options.mode, device, options.precision, options.reproducible)
-        name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
-        self.acceleration = Acceleration(mode=options.mode, device_name=name, reasons=reasons)
 
         self._config = config = Config(folder)
         self._prompts = PromptBuilder(folder, config)
         talker, codec = Talker(self.ops, folder, config), Codec(self.ops, folder, config)
+        name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
+        reasons += self.ops.reasons
+        self.acceleration = Acceleration(
+            mode=options.mode, device_name=name, reasons=reasons, precision=self.ops.precision
+        )
         if info.can_clone:
             self._clips = ClipCache(ClipEncoder(folder, device, self.ops.dtype, alone=options.reproducible))
             self._budget.promise(_CLIP_ENCODING_MEMORY)

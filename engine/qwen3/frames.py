@@ -164,9 +164,12 @@ class FrameRunner:
         rows = PagedRows(self._pages[slots, :width], positions, locations)
 
         x = ops.embed(talker.table, torch.cat((self._last_rows[slots], whole[Field.TEXT_ROW, :, None]), 1))
-        x = talker.body(
-            x, lambda layer, qkv, rotation: ops.paged_attention(qkv, rotation, self._cache[layer], rows)
-        )
+        if size == 1 and talker.whole_pass:
+            x = talker.whole_pass(x, self._cache, rows.pages, positions)
+        else:
+            x = talker.body(
+                x, lambda layer, qkv, rotation: ops.paged_attention(qkv, rotation, self._cache[layer], rows)
+            )
         logits = ops.norm_linear(x, talker.body.norm, talker.head).float()
 
         penalty, seen = real[Field.PENALTY, :, None], self._seen[slots]

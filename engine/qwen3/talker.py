@@ -64,6 +64,8 @@ class Predictor:
             )
         starts = config.code_rows.tolist()
         inputs = self._project(table[: starts[-1]])
+        self._whole_pass = ops.whole_pass(self.body.layers)
+        self._positions = torch.arange(config.codebooks, dtype=torch.int32, device=ops.device)
         self._inputs = [inputs[start:end] for start, end in itertools.pairwise(starts)]
 
     def _project(self, x: Tensor) -> Tensor:
@@ -81,10 +83,16 @@ class Predictor:
                 qkv, rotation, cache[layer], position
             )
 
-        self.body.attend_last(self._project(state), at(0))
+        def run(x: Tensor, position: int) -> Tensor:
+            if len(x) == 1 and self._whole_pass:
+                # A row's cache has the layout of one page, the page 0.
+                return self._whole_pass(x, cache, self._positions[0], self._positions[position])
+            return (self.body if position else self.body.attend_last)(x, at(position))
+
+        run(self._project(state), 0)
         codes = [first]
         for position, (inputs, head) in enumerate(zip(self._inputs, self._heads, strict=True), 1):
-            x = self.body(inputs.index_select(0, codes[-1]), at(position))
+            x = run(inputs.index_select(0, codes[-1]), position)
             logits = self._ops.norm_linear(x, self.body.norm, head)
             codes.append(self._ops.sample(logits, draw, position))
         return torch.stack(codes, 1), logits
@@ -95,6 +103,7 @@ class Talker:
         weights = Weights(folder, ops.device, ops.dtype)
         self.table = _embedding_table(weights, config)
         self.body = Transformer(ops, weights, "talker.model", config.talker, positions=MAX_TOKENS)
+        self.whole_pass = ops.whole_pass(self.body.layers)
         self.head = weights.take("talker.codec_head.weight", config.talker["vocab_size"], self.body.width)
         self.predictor = Predictor(ops, weights, config, self.table)
         weights.finish(leaving=("speaker_encoder.",))

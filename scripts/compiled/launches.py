@@ -38,7 +38,7 @@ def launch_qwen3() -> None:
 
     heads, norm, exact = Heads(16, 8, 128), Norm(new(2048), 1e-6), new(4096, dtype=torch.float32)
     rotation, cache, snake = Rotation(heads, exact, norm, norm), new(1, 2, 8, 16, 128), Snake(exact, exact)
-    for rows in (1, 64, 128):
+    for rows in (1, 64, 512):
         x, qkv, index = new(rows, 2048), new(rows, 4096), new(rows, dtype=torch.int32)
         ops.embed(x, new(rows, 17, dtype=torch.int32))
         ops.norm_linear(x, norm, new(4096, 2048))

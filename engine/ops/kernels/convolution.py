@@ -82,7 +82,8 @@ def _finish(
         y += tl.load(residual + places, mask).to(tl.float32)
     if raw is not None:
         tl.store(raw + places, y, mask)
-    y = _snake(y, frequency, gain, columns % CHANNELS, FAST)
+    if frequency is not None:
+        y = _snake(y, frequency, gain, columns % CHANNELS, FAST)
     tl.store(out + places + (lane + 1) * out_halo * CHANNELS, y, mask)
 
 
@@ -148,7 +149,12 @@ def _conv(
 
 
 def convolve(
-    x: Tensor, layer: Conv | ResidualUnit, snake: Snake, halo: int, residual: Tensor | None, keep_raw: bool
+    x: Tensor,
+    layer: Conv | ResidualUnit,
+    snake: Snake | None,
+    halo: int,
+    residual: Tensor | None,
+    keep_raw: bool,
 ) -> tuple[Tensor, Tensor | None]:
     conv = layer if isinstance(layer, Conv) else layer.conv
     batch, span, inputs = x.shape
@@ -167,7 +173,7 @@ def convolve(
     _conv[(row_tiles * triton.cdiv(outputs, tile.columns),)](
         blocks_of(x.view(-1, inputs), tile.rows, tile.depth),
         *[blocks_of(conv.weight, width, tile.depth) for width in widths],
-        conv.bias, *second, residual, raw, snake.frequency, snake.gain, out,
+        conv.bias, *second, residual, raw, snake and snake.frequency, snake and snake.gain, out,
         batch, length, conv.dilation, halo,
         inputs, conv.taps, outputs, conv.out_channels, tile.rows, *widths, tile.depth,
         x.dtype == torch.bfloat16, num_warps=tile.warps, num_stages=tile.stages,

@@ -10,6 +10,9 @@ from engine.ops.kernels.common import attend_block, await_inputs, early_launch, 
 from engine.ops.kernels.rows import rotation_arguments, rotation_eps
 from engine.ops.types import PagedRows, Rotation
 
+# From here on the card is full with one program a row, and does less work so.
+MANY_ROWS = 512
+
 
 @triton.jit
 def _new_key_and_value(
@@ -115,9 +118,75 @@ def _short(
         tl.store(out + (index * HEADS + head * GROUP + member) * DIM + dims, mixed)
 
 
-def short_attention(qkv: Tensor, rotation: Rotation, cache: Tensor, position: int) -> Tensor:
+@triton.jit
+def _halves(places, DIM: tl.constexpr):
+    return tl.load(places).to(tl.float32), tl.load(places + DIM // 2).to(tl.float32)
+
+
+@triton.jit
+def _rotated_halves(places, norm, dims, cos, sin, eps, DIM: tl.constexpr):
+    low, high = _halves(places, DIM)
+    if norm is not None:
+        scale = tl.rsqrt(tl.sum(low * low + high * high, 1) / DIM + eps)[:, None]
+        low_gain, high_gain = _halves(norm + dims, DIM)
+        low, high = low * scale * low_gain, high * scale * high_gain
+    return low * cos - high * sin, high * cos + low * sin
+
+
+@triton.jit
+def _keep(places, low, high, mask, DIM: tl.constexpr):
+    """Gives them rounded as the cache holds them."""
+    low, high = low.to(places.dtype.element_ty), high.to(places.dtype.element_ty)
+    tl.store(places, low, mask)
+    tl.store(places + DIM // 2, high, mask)
+    return low.to(tl.float32), high.to(tl.float32)
+
+
+@triton.jit(do_not_specialize=["position"])
+def _short_rows(
+    qkv, query_norm, key_norm, table, cache, out, position, eps, scale,
+    HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, LENGTH: tl.constexpr,
+):  # fmt: skip
+    """All heads of a row, a key at a time. Each thread keeps its channels, so only scores cross threads."""
+    GROUP: tl.constexpr = HEADS // KV_HEADS
+    index, heads = tl.program_id(0), tl.arange(0, HEADS)[:, None]
+    dims = tl.broadcast_to(tl.arange(0, DIM // 2)[None, :], (HEADS, DIM // 2))
+    row = qkv + index * (HEADS + 2 * KV_HEADS) * DIM + dims
+    keys = cache + (index * 2 * KV_HEADS + heads // GROUP) * LENGTH * DIM + dims
+    values, first = keys + KV_HEADS * LENGTH * DIM, heads % GROUP == 0
+    cos, sin = _halves(table + position * DIM + dims, DIM)
+    query_low, query_high = _rotated_halves(row + heads * DIM, query_norm, dims, cos, sin, eps, DIM)
+    low, high = _rotated_halves(row + (HEADS + heads // GROUP) * DIM, key_norm, dims, cos, sin, eps, DIM)
+    mixed_low, mixed_high = _halves(row + (HEADS + KV_HEADS + heads // GROUP) * DIM, DIM)
+    low, high = _keep(keys + position * DIM, low, high, first, DIM)
+    mixed_low, mixed_high = _keep(values + position * DIM, mixed_low, mixed_high, first, DIM)
+    peak = tl.sum(query_low * low + query_high * high, 1, keep_dims=True) * scale
+    total = tl.full((HEADS, 1), 1.0, tl.float32)
+    for token in tl.range(position, loop_unroll_factor=2):
+        low, high = _halves(keys + token * DIM, DIM)
+        value_low, value_high = _halves(values + token * DIM, DIM)
+        score = tl.sum(query_low * low + query_high * high, 1, keep_dims=True) * scale
+        new_peak = tl.maximum(peak, score)
+        decay, weight, peak = tl.exp2(peak - new_peak), tl.exp2(score - new_peak), new_peak
+        total = total * decay + weight
+        mixed_low = mixed_low * decay + weight * value_low
+        mixed_high = mixed_high * decay + weight * value_high
+    places = out + (index * HEADS + heads) * DIM + dims
+    tl.store(places, mixed_low * (1 / total))
+    tl.store(places + DIM // 2, mixed_high * (1 / total))
+
+
+def short_attention(
+    qkv: Tensor, rotation: Rotation, cache: Tensor, position: int, reproducible: bool
+) -> Tensor:
     heads = rotation.heads
     out = qkv.new_empty(len(qkv), heads.query * heads.dim)
+    if len(qkv) >= MANY_ROWS or reproducible:
+        _short_rows[(len(qkv),)](
+            qkv, *rotation_arguments(rotation), cache, out, position, rotation_eps(rotation),
+            softmax_scale(heads.dim), heads.query, heads.kv, heads.dim, cache.shape[3], num_warps=2,
+        )  # fmt: skip
+        return out
     _short[heads.kv, len(qkv)](
         qkv, *rotation_arguments(rotation), cache, out, position, rotation_eps(rotation),
         softmax_scale(heads.dim), heads.query, heads.kv, heads.dim, cache.shape[3],

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from engine.ops.kernels.common import attend_block, is_hopper, rotated, softmax_scale
+from engine.ops.kernels.common import attend_block, blocks_of, is_hopper, rotated, softmax_scale
 from engine.ops.types import LONGEST_CHUNK, Heads, Lanes, Rotation
 
 PACKED_QUERIES = 64
@@ -41,9 +41,54 @@ def _packed(
     tl.store(out + (rows * HEADS + head) * DIM + dims, mixed / tl.maximum(total, 1e-30)[:, None], rows < last)
 
 
+@triton.jit
+def _packed_groups(
+    qkv, blocks, tiles, out, scale,
+    HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, TOKENS: tl.constexpr, BLOCK: tl.constexpr,
+):  # fmt: skip
+    """Not causal, for Hopper. The heads of a group share their keys, which the copy engine loads."""
+    WIDTH: tl.constexpr = (HEADS + 2 * KV_HEADS) * DIM
+    GROUP: tl.constexpr = HEADS // KV_HEADS
+    tile, column = tiles + tl.program_id(1) * 4, (HEADS + tl.program_id(0)) * DIM
+    first, last, begin, end = tl.load(tile), tl.load(tile + 1), tl.load(tile + 2), tl.load(tile + 3)
+    both, dims = tl.arange(0, TOKENS * GROUP)[:, None], tl.arange(0, DIM)[None, :]
+    rows, heads = first + both // GROUP, tl.program_id(0) * GROUP + both % GROUP
+    query = tl.load(qkv + rows * WIDTH + heads * DIM + dims, rows < last, 0.0)
+    peak = tl.full((TOKENS * GROUP,), -1e30, tl.float32)
+    total = tl.zeros((TOKENS * GROUP,), tl.float32)
+    mixed = tl.zeros((TOKENS * GROUP, DIM), tl.float32)
+    if end - begin < BLOCK:
+        tokens = begin + tl.arange(0, BLOCK)
+        keys = qkv + tokens[:, None] * WIDTH + column + dims
+        key = tl.load(keys, tokens[:, None] < end, 0.0)
+        value = tl.load(keys + KV_HEADS * DIM, tokens[:, None] < end, 0.0)
+        peak, total, mixed = attend_block(query, key, value, tokens[None, :] < end, peak, total, mixed, scale)
+    else:
+        for start in range(begin, end, BLOCK):
+            # The last block steps back, for another sequence's values must not be read: they may be NaN.
+            at = tl.minimum(start, end - BLOCK)
+            scores = tl.dot(query, blocks.load([at, column]).T)
+            if at < start:
+                scores = tl.where(at + tl.arange(0, BLOCK)[None, :] >= start, scores, float("-inf"))
+            values = blocks.load([at, column + KV_HEADS * DIM])
+            new_peak = tl.maximum(peak, tl.max(scores, 1) * scale)
+            weights, decay = tl.exp2(scores * scale - new_peak[:, None]), tl.exp2(peak - new_peak)
+            mixed = tl.dot(weights.to(values.dtype), values, mixed * decay[:, None])
+            peak, total = new_peak, total * decay + tl.sum(weights, 1)
+    mixed *= (1 / tl.maximum(total, 1e-30))[:, None]
+    tl.store(out + (rows * HEADS + heads) * DIM + dims, mixed, rows < last)
+
+
 def packed_attention(qkv: Tensor, heads: Heads, tiles: Tensor, causal: bool) -> Tensor:
     """`tiles` is int32 [n, 4]: the range of a tile's queries, then the range of its keys."""
     out = qkv.new_empty(len(qkv), heads.query * heads.dim)
+    if is_hopper(qkv.device) and not causal and heads.group == 2:
+        # With so few registers and stages, two programs fit a multiprocessor.
+        _packed_groups[heads.kv, len(tiles)](
+            qkv, blocks_of(qkv, 64, heads.dim), tiles, out, softmax_scale(heads.dim),
+            heads.query, heads.kv, heads.dim, PACKED_QUERIES, 64, num_warps=8, num_stages=2, maxnreg=128,
+        )  # fmt: skip
+        return out
     _packed[heads.query, len(tiles)](
         qkv, tiles, out, softmax_scale(heads.dim), heads.query, heads.kv, heads.dim, causal,
         PACKED_QUERIES, 64, num_warps=4, num_stages=3 if is_hopper(qkv.device) else 2,

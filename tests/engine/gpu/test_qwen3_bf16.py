@@ -126,11 +126,9 @@ def teach(lesson, kind, mode):
         return ops, reasons
 
     # The engine captures its first graph as it loads. The rest of the card is for the makers' process.
-    memory = 32 if lesson.device == "cuda" else None
+    budget = {"gpu_memory": 32, "cache_tokens": 80_000} if lesson.device == "cuda" else {}
     with mock.patch("engine.qwen3.engine.make_ops", taught_ops):
-        engine = load(
-            lesson.folders[kind], accel=mode, device=lesson.device, gpu_memory=memory, max_batch=size
-        )
+        engine = load(lesson.folders[kind], accel=mode, device=lesson.device, max_batch=size, **budget)
     try:
         speeches = {}
         for request, seed in zip(requests, seeds[1], strict=True):

@@ -10,9 +10,10 @@ import torch
 
 pytest.importorskip("triton")
 
+from engine import DeviceError
 from engine.ops import Ops, choose_dtype, fp8, make_ops, portable
 from engine.ops.fused import FusedOps
-from engine.ops.kernels import common, convolution, products
+from engine.ops.kernels import common, convolution, lone_token, on_chip, products, sequences
 from engine.ops.kernels import rows as rows_kernels
 from engine.ops.plain import NOT_FINITE
 from engine.ops.types import (
@@ -22,6 +23,7 @@ from engine.ops.types import (
     FixedPacking,
     Heads,
     Lanes,
+    Layer,
     Norm,
     PagedRows,
     ResidualUnit,
@@ -29,6 +31,7 @@ from engine.ops.types import (
     Snake,
     rotary_table,
 )
+from tests.engine.ops.twins import plain_whole_pass, plain_whole_unit
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if ON_GPU else "cpu")
@@ -56,7 +59,7 @@ def fused(request, monkeypatch):
 def convolving(request, fused, monkeypatch):
     """The interpreter can follow Hopper's loads too, though not its launches."""
     if request.param == "descriptors":
-        for module in (common, convolution):
+        for module in (common, convolution, sequences):
             monkeypatch.setattr(module, "is_hopper", lambda _: True)
     return fused
 
@@ -238,6 +241,17 @@ def test_packed_attention(attending, causal, fixed):
         assert_close(mixed[: sum(lengths)], expected(exact(qkv))[: sum(lengths)])
 
 
+def test_packed_attention_reads_nothing_of_the_neighbours(convolving):
+    attention, qkv = convolving.packed_attention(HEADS, causal=False), projection(170)
+    attention.plan([9, 70, 10, 81])
+    expected = attention(qkv)
+    qkv[:9] = qkv[89:] = torch.nan
+    assert torch.equal(attention(qkv)[9:89], expected[9:89])
+    plain = PLAIN.packed_attention(HEADS, causal=False)
+    plain.plan([70, 10])
+    assert_close(expected[9:89], plain(exact(qkv[9:89])))
+
+
 @pytest.mark.parametrize("rows", [2, 33, *([128] * ON_GPU)])
 def test_paged_attention_ignores_what_lies_past_a_row(fused, rows):
     width = 12 if rows == 2 or ON_GPU else 3
@@ -255,9 +269,33 @@ def test_paged_attention_ignores_what_lies_past_a_row(fused, rows):
 
 
 @pytest.mark.parametrize("position", [0, 1, 7, 8, 15])
-def test_short_attention(fused, position):
+@pytest.mark.parametrize("by_rows", [False, True])
+def test_short_attention(fused, position, by_rows):
+    fused.reproducible = by_rows
     cache = random(3, 2, HEADS.kv, 16, HEADS.dim)
     assert_close(*both(fused, "short_attention", projection(3), rotation(), cache, position))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("width", "inner"), lone_token.SHAPES)
+@pytest.mark.parametrize("position", [0, 15, 16, 333])
+def test_a_lone_token_through_whole_layers(width, inner, position):
+    def weight(outputs, inputs):
+        return random(outputs, inputs, scale=inputs**-0.5)
+
+    def layer():
+        attention = norm(width), weight(4096, width), rotation(), weight(width, 2048)
+        return Layer(*attention, norm(width), weight(2 * inner, width), weight(width, inner))
+
+    layers = [layer(), layer()]
+    if not lone_token.fits(layers):
+        pytest.skip("needs a Hopper card")
+    x, cache = random(1, width), random(2, 30, 2, HEADS.kv, 16, HEADS.dim)
+    pages = integers([torch.randperm(30).tolist()])
+    caches, before, place = exact(cache), exact(cache), (pages, integers([position]))
+    expected = plain_whole_pass(PLAIN, list(map(exact, layers)))(exact(x), caches, *map(exact, place))
+    assert_close(FusedOps(DEVICE, DTYPE).whole_pass(layers)(x, cache, *place), expected)
+    assert_close(exact(cache) - before, caches - before)
 
 
 @pytest.mark.parametrize(("window", "frames"), [(72, 8), (72, 32), *([(6, 8), (6, 1)] * (not ON_GPU))])
@@ -317,6 +355,37 @@ def test_residual_unit(convolving, channels, length, dilation):
     )
     assert_close(found[0][:, 2:], expected[0][:, 2:])
     assert_close(found[1], expected[1])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("channels", on_chip.TILES)
+@pytest.mark.parametrize(
+    ("length", "dilation", "activated"), [(640, 9, True), (1920, 1, False), (45, 3, False)]
+)
+def test_a_whole_unit_on_the_chip(channels, length, dilation, activated):
+    if common.capability(DEVICE) != (9, 0):
+        pytest.skip("needs a Hopper card")
+    unit = ResidualUnit(conv(channels, channels, 7, dilation), snake(channels), conv(channels, channels, 1))
+    parts = snake(channels), unit, snake(channels) if activated else None
+    x = random(3, unit.conv.halo + length, channels)
+    valid = integers([5, 2, 5])
+    found = FusedOps(DEVICE, DTYPE).whole_unit(*parts)(x, 18, Lanes(valid, valid, valid), 5)
+    expected = plain_whole_unit(PLAIN, *map(exact, parts))(exact(x), 18)
+    for lane, frames in enumerate(valid.tolist()):
+        real = slice(18, 18 + frames * length // 5)
+        assert_close(found[lane, real], expected[lane, real])
+
+
+def test_without_a_cuda_compiler_the_reason_is_kept_or_repeating_is_refused(fused, monkeypatch):
+    def missing():
+        raise ImportError("No module named 'cuda'")
+
+    monkeypatch.setattr(on_chip, "fits", lambda _: True)
+    monkeypatch.setattr("engine.ops.fused.compile_cuda_kernels", missing)
+    assert fused.whole_unit(None, None, None) is None
+    assert "No module named 'cuda'" in fused.reasons[0]
+    with pytest.raises(DeviceError, match="samples would differ"):
+        FusedOps(DEVICE, DTYPE, reproducible=True).whole_unit(None, None, None)
 
 
 def test_depthwise_norm(fused):

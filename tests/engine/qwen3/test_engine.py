@@ -10,10 +10,12 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from engine import Chunk, Failure, Request, Speech, Voice
+from engine import Chunk, Failure, Request, Sampling, Speech, Voice
 from engine.errors import ModelError, RequestError
 from engine.loading import load
+from engine.ops import Ops
 from scripts.benchmark import workload
+from tests.engine.ops.twins import plain_whole_pass, plain_whole_unit
 
 PRESETS, CLONES = "Qwen3-TTS-12Hz-1.7B-CustomVoice", "Qwen3-TTS-12Hz-1.7B-Base"
 FRAME = 0.08
@@ -166,3 +168,15 @@ def test_samples_that_are_not_finite_are_a_failure(altered):
 def test_a_checkpoint_that_differs_from_its_config_is_refused(altered, change, message):
     with pytest.raises(ModelError, match=message):
         load(altered(change), device="cpu")
+
+
+def test_whole_units_and_whole_passes_give_the_same_take(start, monkeypatch):
+    """With plain twins for Hopper's kernels. The take is longer than a chunk, so the state is carried."""
+    asked = request("a", frames=35, sampling=Sampling(greedy=True))
+    expected = speak(start(), asked)["a"]
+    monkeypatch.setattr(Ops, "whole_unit", plain_whole_unit)
+    monkeypatch.setattr(Ops, "whole_pass", plain_whole_pass)
+    with mock.patch.object(Ops, "short_attention", None):
+        found = speak(start(), asked)["a"]
+    assert np.array_equal(found.codes, expected.codes)
+    assert np.abs(found.pcm.astype(int) - expected.pcm).max() <= 1 < expected.pcm.std()
