@@ -6,6 +6,7 @@ Each CASE (by default `preset`) takes the options below, or its own after a colo
 """
 
 import math
+import statistics
 import sys
 import tempfile
 import time
@@ -23,7 +24,7 @@ from scripts.benchmark.report import Report, Result
 
 _SHORTEST_CASE = 15
 _HEADLINE = (
-    "error cut_short audio_s_per_s wall_s start_up_s command_to_exit_s accel mean_batch requeued "
+    "error cut_short audio_s_per_s repeats wall_s start_up_s command_to_exit_s accel mean_batch requeued "
     "seconds_by_part peak_memory kernels_compiled rows_by_check"
 )
 
@@ -41,6 +42,7 @@ _HEADLINE = (
 @click.option("--batches", metavar="N+N…", help="The batch sizes of `sweep` and of peers.")
 @click.option("--book", default=Options.book, metavar="FILE", help="A book, or its plan as .parquet.")
 @click.option("--peers", is_flag=True, help=f"Add the cases {' and '.join(cases.PEERS)}.")
+@click.option("--repeats", type=int, default=Options.repeats, help="Runs of each case; the median is kept.")
 @click.option("--limit", type=float, default=Options.limit, help="Seconds for each case.")
 @click.option("--total", type=click.FloatRange(0), help="Seconds for all cases; the rest are left out.")
 @click.option("--device", type=click.Choice(["cuda", "cpu"]), default=Options.device)
@@ -76,7 +78,7 @@ def main(labels: tuple[str, ...], peers: bool, total: float | None, out: Path | 
         machine["command"] = " ".join(["scripts/bench.py", *sys.argv[1:]])
         for label, (name, own) in chosen.items():
             result = {"case": name, "label": label, "options": own.changed()}
-            result |= _attempt(name, own, deadline) | machine
+            result |= _median([_attempt(name, own, deadline) for _ in range(own.repeats)]) | machine
             click.echo(f"{label}: {_headline(result)}", err=True)
             report.add(result)
             if out:
@@ -96,6 +98,14 @@ def _attempt(name: str, options: Options, deadline: float) -> Result:
     except Exception as error:
         result = {"error": f"{type(error).__name__}: {error}"}
     return result | {"case_s": time.monotonic() - began}
+
+
+def _median(runs: list[Result]) -> Result:
+    """The middle run, or the slower of two. One run that failed fails the case."""
+    if len(runs) == 1 or any("error" in run for run in runs):
+        return max(runs, key=lambda run: "error" in run)
+    speeds = [run["audio_s_per_s"] for run in runs]
+    return runs[speeds.index(statistics.median_low(speeds))] | {"repeats": speeds}
 
 
 def _headline(result: Result) -> str:

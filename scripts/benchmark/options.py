@@ -36,6 +36,7 @@ class Options:
     portable: bool = False
     batches: str | None = None
     book: str = "../shared/inputs/books/14263-8.txt"
+    repeats: int = 1
     limit: float = 600.0
     device: str = "cuda"
     tiny: bool = False
@@ -43,7 +44,7 @@ class Options:
     def __post_init__(self) -> None:
         if self.size not in SIZES:
             raise ValueError(f"size must be {' or '.join(SIZES)}, not {self.size!r}.")
-        for name in ("rows", "gpu_memory", "max_batch", "cores", "limit"):
+        for name in ("rows", "gpu_memory", "max_batch", "cores", "repeats", "limit"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise ValueError(f"{name} must be above 0, not {value}.")
         if self.batches and not re.fullmatch(r"[1-9]\d*(\+[1-9]\d*)*", self.batches):
@@ -51,7 +52,11 @@ class Options:
 
     def changed(self) -> dict[str, Any]:
         """What differs from the standard benchmark."""
-        fields = [field for field in dataclasses.fields(self) if field.name not in ("checkpoints", "limit")]
+        fields = [
+            field
+            for field in dataclasses.fields(self)
+            if field.name not in ("checkpoints", "repeats", "limit")
+        ]
         return {f.name: getattr(self, f.name) for f in fields if getattr(self, f.name) != f.default}
 
     def with_text(self, changes: str) -> Options:
