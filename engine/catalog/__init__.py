@@ -1,11 +1,11 @@
 """Which models there are, what each can speak, and where its files are. Needs no torch."""
 
 from engine.catalog.choice import ModelSet, default_model, describe, model_set
-from engine.catalog.files import download, pin
+from engine.catalog.files import download, is_downloaded, pin
 from engine.catalog.registry import ALIASES, families, family_named
 from engine.info import ModelInfo
 
 Lineup, lineup = ModelSet, model_set
 
 __all__ = ["ALIASES", "ModelInfo", "ModelSet", "default_model", "describe", "download", "model_set", "pin"]
-__all__ += ["Lineup", "families", "family_named", "lineup"]
+__all__ += ["Lineup", "families", "family_named", "is_downloaded", "lineup"]

@@ -48,6 +48,12 @@ def download(info: ModelInfo) -> Path:
     return snapshot
 
 
+def is_downloaded(info: ModelInfo) -> bool:
+    """Whether a model of safetensors files is on this machine. It never asks the hub."""
+    config = None if info.is_local else _cached_config(info.name)
+    return info.is_local or bool(config and any(config.parent.glob("*.safetensors")))
+
+
 def download_repository(name: str) -> Path:
     """The newest files of a transformers model, such as a speech recogniser, with one set of weights."""
     from huggingface_hub import snapshot_download

@@ -15,6 +15,7 @@ import pyarrow as pa
 from pipeline.errors import Refusal
 from pipeline.manifest.voices import speaker_of
 from pipeline.store import RESULT_FIELDS, RunFolder
+from pipeline.store.results import manifest_columns
 from pipeline.store.takes import recording_of, safe_name
 
 Item = dict[str, Any]
@@ -41,7 +42,10 @@ class Describer:
     """Turns result rows into items of one schema, whichever run they are from."""
 
     def __init__(self, runs: Sequence[RunFolder]) -> None:
-        own = [pa.schema([f for f in run.schema if f.name not in _NOT_PASSED_ON]) for run in runs]
+        own = [
+            pa.schema([schema.field(name) for name in manifest_columns(schema) if name not in _NOT_PASSED_ON])
+            for schema in (run.schema for run in runs)
+        ]
         try:
             passed_on = pa.unify_schemas(own, promote_options="permissive")
         except pa.ArrowException as error:

@@ -13,6 +13,7 @@ from pipeline.books.plans.inputs import changed_under
 from pipeline.files import locate
 from pipeline.files.waiting import waiting_at_most
 from pipeline.manifest.reader import manifest_name
+from pipeline.run.driving.head_start import head_start
 from pipeline.run.driving.speak import speak
 from pipeline.run.messages import EngineLoader
 from pipeline.run.planning.plan import RunPlan, plan
@@ -44,11 +45,12 @@ def run(
         cleanup.enter_context(waiting_at_most(settings.outage_timeout))
         if folder := RunFolder.find(root):
             repair_rows(folder, Shard.parse(settings.shard or "0/1"))
+        early = None if folder else head_start(settings, load_engine, cleanup)
         inputs = resolve(settings, root, cleanup)
         for sentence in changed_under(inputs.manifest.location, inputs.manifest.metadata):
             log.warning("Out of date: %s", sentence)
         planned = plan(inputs, redo, cleanup)
-        summary = speak(planned, load_engine, bar=progress)
+        summary = speak(planned, load_engine, early, bar=progress)
         summary.displaced = planned.displaced
         return publish(planned, summary)
 

@@ -49,6 +49,7 @@ class Entry(NamedTuple):
     """Of the file. The first release recorded none."""
     edited: bool | None = None
     """A person has changed the file since it was made."""
+    precision: str | None = None
 
     def describes(self, data: bytes) -> bool:
         """Whether this is the file that was recorded. Without a checksum, its size has to do."""

@@ -7,9 +7,8 @@ import logging
 
 from pipeline.files import Location
 from pipeline.store.folder import RunFolder
-from pipeline.store.results import row_batches
+from pipeline.store.results import manifest_columns, row_batches
 from pipeline.store.rows import DamagedFile, StagedRows, StoredTable
-from pipeline.store.schema import RESULT_FIELDS
 from pipeline.store.shard import Shard
 from pipeline.store.shard_forms import FORMS, list_forms
 
@@ -27,11 +26,10 @@ def repair_rows(folder: RunFolder, shard: Shard) -> None:
             forms.delete()
     if _is_whole(file):
         return
-    added = {field.name for field in RESULT_FIELDS} - {"row_hash"}
     with folder.writing(shard, publish=False) as writer:
         try:
             with StoredTable(folder.root / "results.parquet") as results:
-                names = [name for name in results.schema_arrow.names if name not in added]
+                names = [*manifest_columns(results.schema_arrow), "row_hash"]
                 batches = (batch for table in row_batches(results, names) for batch in table.to_batches())
                 staged = StagedRows(batches, results.schema_arrow.empty_table().select(names).schema)
         except (DamagedFile, FileNotFoundError):

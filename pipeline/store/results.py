@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pipeline.errors import Refusal
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
 from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, WRITTEN
-from pipeline.store.schema import RESULT_FIELDS, VERDICT_FIELDS
+from pipeline.store.schema import LATER_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
 _OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in VERDICT_FIELDS)}
@@ -31,10 +31,26 @@ def stored_names(manifest_names: Sequence[str]) -> list[str]:
     return names
 
 
+def later_columns(manifest_names: Sequence[str]) -> dict[str, pa.Field]:
+    """By their names in the results, where one that the manifest has too is `run_<name>`."""
+    columns = {}
+    for field in LATER_FIELDS:
+        name = field.name
+        while name in manifest_names:
+            name = f"run_{name}"
+        columns[name] = field
+    return columns
+
+
+def manifest_columns(results: pa.Schema) -> list[str]:
+    return results.names[: results.names.index(RESULT_FIELDS[0].name)]
+
+
 def results_schema(rows: pa.Schema) -> pa.Schema:
     metadata = {k: v for k, v in (rows.metadata or {}).items() if k not in (DIGEST_KEY, RECIPE_KEY)}
     own = [field for field in rows if field.name not in ("row_hash", WRITTEN, KEY)]
-    return pa.schema([*own, *RESULT_FIELDS], metadata)
+    later = [field.with_name(name) for name, field in later_columns(rows.names).items()]
+    return pa.schema([*own, *RESULT_FIELDS, *later], metadata)
 
 
 def row_batches(rows: pq.ParquetFile, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
@@ -53,11 +69,12 @@ def join(rows: pq.ParquetFile, ledger: Ledger, columns: Sequence[str] | None) ->
     schema = results_schema(rows.schema_arrow)
     if columns is not None:
         schema = pa.schema([schema.field(name) for name in columns if name in schema.names], schema.metadata)
-    own = [name for name in schema.names if name not in _ADDED]
-    added = [name for name in schema.names if name in _ADDED and name != "row_hash"]
+    fields = _ADDED | later_columns(rows.schema_arrow.names)
+    own = [name for name in schema.names if name not in fields]
+    added = {name: fields[name].name for name in schema.names if name in fields and name != "row_hash"}
     for batch in row_batches(rows, list(dict.fromkeys([*own, "row_hash", "skip"]))):
-        found = _outcomes(batch, ledger, added)
-        yield pa.table([found[n] if n in added else batch[n] for n in schema.names], schema=schema)
+        found = _outcomes(batch, ledger, list(added.values()))
+        yield pa.table([found[added[n]] if n in added else batch[n] for n in schema.names], schema=schema)
 
 
 def _outcomes(batch: pa.Table, ledger: Ledger, names: list[str]) -> dict[str, pa.ChunkedArray]:

@@ -47,6 +47,8 @@ _TAKE_FIELDS = [
 
 RESULT_FIELDS = [*_TAKE_FIELDS, pa.field("row_hash", pa.int64())]
 """What the results add to the manifest's columns."""
+LATER_FIELDS = [pa.field("precision", pa.string())]
+"""Results end with these. Stored manifests may have had the names first, and so keep them."""
 
 LEDGER = pa.schema(
     [
@@ -58,6 +60,7 @@ LEDGER = pa.schema(
         *_TAKE_FIELDS,
         pa.field("audio_hash", pa.int64()),
         pa.field("edited", pa.bool_()),
+        *LATER_FIELDS,
     ]
 )
 """Each line is an `Entry`. A row's state is its entry with the highest `sequence`."""

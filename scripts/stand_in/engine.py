@@ -47,7 +47,7 @@ class StandIn:
 class StandInEngine:
     def __init__(self, settings: StandIn, info: ModelInfo, capacity: int) -> None:
         self.info, self.capacity, self._settings = info, capacity, settings
-        self.acceleration = Acceleration(mode="stand-in", device_name="no device")
+        self.acceleration = Acceleration(mode="stand-in", device_name="no device", precision="fp32")
         self._queue: deque[Request] = deque()
         self._steps = self._row_steps = 0
         samples = round(settings.take_seconds * info.sample_rate)

@@ -62,7 +62,10 @@ class Fleet:
         stall_timeout: float,
         max_workers: int | None = None,
         elastic: bool = False,
+        started: list[tuple[cluster.Actor, cluster.Call]] | None = None,
     ) -> None:
+        """It takes workers out of `started` before it makes new ones."""
+        self._started = started
         self.members: list[Member] = []
         self._assignment, self._stall_timeout = assignment, stall_timeout
         self._gpu = assignment.engine_options["device"] == "cuda"
@@ -172,8 +175,12 @@ class Fleet:
         dead = frozenset(node for node, alive in cluster.nodes().items() if not alive)
         assignment = dataclasses.replace(self._assignment, rows=rows)
         for _ in range(count):
-            actor = cluster.Actor(Worker, gpu=self._gpu, share=assignment.gpu_share)
-            self.members.append(Member(actor, assignment, deque([actor.call("hello")]), dead_before=dead))
+            if self._started:
+                actor, hello = self._started.pop()
+            else:
+                actor = cluster.Actor(Worker, gpu=self._gpu, share=assignment.gpu_share)
+                hello = actor.call("hello")
+            self.members.append(Member(actor, assignment, deque([hello]), dead_before=dead))
 
     def _release(self, wanted: int, *, rows_wait: bool) -> list[Member]:
         """The newest requests go first. A worker that has a device stays while any row waits for one."""

@@ -20,6 +20,7 @@ from pipeline.run.driving.backlog import Backlog
 from pipeline.run.driving.devices import Devices, choose_devices
 from pipeline.run.driving.driver import Driver
 from pipeline.run.driving.fleet import Fleet
+from pipeline.run.driving.head_start import HeadStart, engine_options
 from pipeline.run.driving.progress import Progress
 from pipeline.run.driving.recorder import Recorder
 from pipeline.run.driving.tally import Tally
@@ -35,18 +36,23 @@ _ROWS_PUBLISHED_IN_A_HURRY = 200_000
 _PACK_TAKES = 10_000
 
 
-def speak(planned: RunPlan, load_engine: EngineLoader, *, bar: bool) -> Summary:
+def speak(
+    planned: RunPlan, load_engine: EngineLoader, early: HeadStart | None = None, *, bar: bool
+) -> Summary:
     inputs, writer, root = planned.inputs, planned.writer, planned.writer.folder.root
     summary = Summary(out=root.url, started_at=inputs.started_at, notices=inputs.notices)
     if not planned.stages:
         return summary
     models = [planned.designs.model] if planned.designs.missing else []
     models += [stage.model for stage in planned.stages]
-    address, devices = inputs.settings.address, choose_devices(inputs.settings, models[0])
+    address, devices = (
+        inputs.settings.address,
+        early.devices if early else choose_devices(inputs.settings, models[0]),
+    )
     # On a cluster each node fetches for itself, and the driver's may have no use for the weights.
     fetched = _in_background(lambda: _fetch([] if address else models))
-    fleet_for = functools.partial(_fleet, planned, devices, load_engine)
-    ray = cluster.connect(address, cpus=devices.cpus, gpus=devices.gpus)
+    fleet_for = functools.partial(_fleet, planned, devices, load_engine, early)
+    ray = early.ray if early else cluster.connect(address, cpus=devices.cpus, gpus=devices.gpus)
     try:
         with explaining_storage(root, summary), ray:
             summary.ray_ready_at = time.time()
@@ -102,17 +108,16 @@ def _fleet(
     planned: RunPlan,
     devices: Devices,
     load_engine: EngineLoader,
+    early: HeadStart | None,
     stage: Stage,
     format: AudioFormat,
     packing: Packing | None,
 ) -> Fleet:
     settings = planned.inputs.settings
-    options = {name: getattr(settings, name) for name in ("accel", "gpu_memory", "max_batch")}
-    options |= {"device": devices.kind, "threads": devices.threads}
     assignment = Assignment(
         model=stage.model,
         load_engine=load_engine,
-        engine_options=options | settings.numerics(),
+        engine_options=engine_options(settings, devices),
         rows=stage.rows,
         checks=CheckSettings(
             level=settings.check or "signal",
@@ -136,6 +141,7 @@ def _fleet(
         stall_timeout=settings.stall_timeout,
         max_workers=settings.max_workers,
         elastic=devices.elastic,
+        started=early.workers if early else [],
     )
 
 

@@ -24,8 +24,10 @@ _DRAIN_SECONDS = 2.0
 
 
 class Finisher:
-    def __init__(self, assignment: Assignment, checker: Checker, worker: str, accel: str) -> None:
-        self._checker, self.saver = checker, Saver(assignment, worker, accel)
+    def __init__(
+        self, assignment: Assignment, checker: Checker, worker: str, accel: str, precision: str | None = None
+    ) -> None:
+        self._checker, self.saver = checker, Saver(assignment, worker, accel, precision)
         # More threads than the work needs would only queue for the GIL beside the stepping thread.
         threads = 32 if not assignment.root.is_local else 2 if assignment.audio_format == "wav" else 4
         if assignment.audio_format == "opus":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import os
 import socket
 import sys
@@ -9,15 +11,17 @@ import time
 import traceback
 from collections import deque
 from concurrent.futures import Future
+from typing import Any
 
-from engine import EngineError, RequestError, Stats, Voice
+from engine import Engine, EngineError, RequestError, Stats, Voice
+from engine.catalog import ModelInfo
 from engine.speech import Chunk
 from pipeline import cluster
 from pipeline.checks import Checker
 from pipeline.errors import Refusal
 from pipeline.files import Location
 from pipeline.files.outages import Storage, StorageError
-from pipeline.run.messages import Assignment, Fault, Ready, Reply, Task
+from pipeline.run.messages import Assignment, EngineLoader, Fault, Ready, Reply, Task
 from pipeline.run.summary import peak_host_memory
 from pipeline.run.worker.finisher import Finisher
 from pipeline.run.worker.pieces import Piece, pieces_of
@@ -38,10 +42,23 @@ class Worker:
         self._held = 0
         self._fault: Fault | None = None
         self._stats = Stats()
+        self._prepared: tuple[ModelInfo, dict[str, Any], Engine] | None = None
 
     def hello(self) -> tuple[str, str]:
         """Its name, and its node."""
         return worker_name(), cluster.this_node()
+
+    def prepare(
+        self, load: EngineLoader, model: ModelInfo, options: dict[str, Any] | None, rows: int
+    ) -> None:
+        """Does early what `start` is likely to need. Whatever fails here fails there too, and is reported."""
+        with contextlib.suppress(Exception):
+            importlib.import_module("torch")
+            if options is not None:
+                options = options | {"reserved_memory": 0}
+                engine = load(model, **options)
+                self._prepared = model, options, engine
+                engine.warm(rows)
 
     def start(self, assignment: Assignment) -> Ready | Fault:
         try:
@@ -55,7 +72,7 @@ class Worker:
                 gpu_memory=options.get("gpu_memory"),
             )
             options["reserved_memory"] = checker.reserved_memory + assignment.spare_memory
-            self._engine = assignment.load_engine(assignment.model, **options)
+            self._engine = self._load(assignment, options)
             self._engine.warm(assignment.rows)
             self._stats = self._engine.stats()
         except (EngineError, Refusal) as error:
@@ -64,10 +81,9 @@ class Worker:
             return _fault(error)
         self._assignment = assignment
         self._voices = VoiceCache(assignment.outage_timeout)
-        self._finisher = Finisher(assignment, checker, worker_name(), self._engine.acceleration.mode)
-        return Ready(
-            acceleration=self._engine.acceleration, capacity=self._engine.capacity, stats=self._stats
-        )
+        accel = self._engine.acceleration
+        self._finisher = Finisher(assignment, checker, worker_name(), accel.mode, accel.precision)
+        return Ready(acceleration=accel, capacity=self._engine.capacity, stats=self._stats)
 
     def exchange(self, tasks: list[Task], seal: bool = False) -> Reply:
         """Takes new rows, works for a moment, and returns those that have ended. `seal` ends its pack."""
@@ -94,6 +110,13 @@ class Worker:
             awaits_storage=self._finisher.awaits_storage or self._voices.storage.is_down,
             fault=self._fault,
         )
+
+    def _load(self, assignment: Assignment, options: dict[str, Any]) -> Engine:
+        if self._prepared:
+            if self._prepared[:2] == (assignment.model, options):
+                return self._prepared[2]
+            self._prepared[2].close()
+        return assignment.load_engine(assignment.model, **options)
 
     def _work(self, deadline: float, seal: bool) -> None:
         engine, finisher = self._engine, self._finisher

@@ -20,8 +20,11 @@ _Data = Sequence[bytes | memoryview]
 class Saver:
     """Any thread may save."""
 
-    def __init__(self, assignment: Assignment, worker: str, accel: str) -> None:
-        self._assignment, self._origin = assignment, {"worker": worker, "accel": accel}
+    def __init__(self, assignment: Assignment, worker: str, accel: str, precision: str | None = None) -> None:
+        self._assignment, self._origin = (
+            assignment,
+            {"worker": worker, "accel": accel, "precision": precision},
+        )
         self.storage = Storage(assignment.outage_timeout)
         self.packer = assignment.packing and Packer(assignment.root, assignment.packing, self.storage)
 

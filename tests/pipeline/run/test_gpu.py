@@ -66,6 +66,7 @@ def test_the_book_is_spoken_by_an_actor_and_a_second_run_makes_nothing(host):
         (intervals[-1]["gpu"] != "CPU") == (intervals[-1]["peak_memory"] > 2**30) == (host.device == "cuda")
     )
     assert status(host.out)["random_weights"]
+    assert {row["precision"] for row in rows} == {"bf16" if host.device == "cuda" else "fp32"}
 
     before = snapshot(host.out)
     assert "Nothing to make" in host.run(BOOK, host.checkpoint(PRESETS))

@@ -278,3 +278,15 @@ def test_a_run_takes_the_revision_that_it_is_given_and_keeps_it(job, monkeypatch
     assert f"revision {old}, and now {new}" in job.run("--revision", new, code=2)
     job.run("--revision", new, "--redo-changed")
     assert [row["revision"] for row in job.results()] == [new, new]
+
+
+def test_the_results_give_the_precision_and_a_manifests_column_keeps_that_name(job, no_ray):
+    job.write(["One."])
+    job.run()
+    assert job.results()[0]["precision"] == "fp32"
+    job.write(["One."], precision=[0.9])
+    for _ in range(2):
+        job.run()
+        [row] = job.results()
+        assert (row["precision"], row["run_precision"], job.begun()) == (0.9, "fp32", ["One."])
+        (job.out / "rows.parquet").write_bytes(b"damaged")
