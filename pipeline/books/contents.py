@@ -57,7 +57,8 @@ def _skip_list(blocks: list[Block], heading: int, lines: Counter[str]) -> None:
         is_link = block.linked > len(block.text) / 2
         if block.document is not blocks[heading].document or (block.kind == "heading" and not is_link):
             break
-        if not is_link and _entry_key(block.text) in seen[: 1 if counts_again else 3]:
+        comes_again = not is_link and _entry_key(block.text) in seen[: 1 if counts_again else 3]
+        if comes_again and not _has_a_page(blocks[end : end + 2]):
             if not _counts_on(blocks[end : end + 2]):
                 break
             counts_again = True
@@ -76,6 +77,13 @@ def _skip_list(blocks: list[Block], heading: int, lines: Counter[str]) -> None:
     if end > heading + 1 or "\n" in blocks[heading].text:
         for block in blocks[heading:end]:
             block.skip = block.skip or Skip.CONTENTS
+
+
+def _has_a_page(blocks: list[Block]) -> bool:
+    """Two chapters may have the same title, but only the list gives it a page and goes on with an entry."""
+    text = blocks[0].text
+    is_entry = _PAGE_AT_LINE_END.search(text) and not is_label(text) and len(text) <= _LONGEST_ENTRY
+    return bool(is_entry) and _is_entries(blocks[-1].text)
 
 
 def _counts_on(blocks: list[Block]) -> bool:

@@ -11,9 +11,9 @@ from pipeline.languages import in_any
 _START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG|\*END\*? ?THE SMALL PRINT", re.IGNORECASE)
 _END = re.compile(r"(?:\*\*\* ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.IGNORECASE)
 _FILE_NOTE = re.compile(
-    r"^\W*(?:Produced|E-?text prepared|Transcribed|Scanned|This (?:e-?)?(?:book|text|file) was \w+) "
+    r"^\W*(?:Produced|E-?text prepared|Transcribed|Scanned|This (?:e-?)?(?:[Bb]ook|text|file) was \w+) "
     r"(?:by|from)\b|Project Gutenberg|Distributed Proofread|Internet Archive|^Note: +Images of the original"
-    r"|^This file should be named"
+    r"|^This file should be named|^(?:Author|Title|Language|Encoding): |\(e-?text transcriber's note\)"
     r"|[0-9]-[h08]\.(?:htm|zip|txt)|(?:gutenberg|archive)\.org|pgdp\.net|^[0-9]{3,5}\s\(.*[Ii]llustrations"
 )
 _OWN_FILE = re.compile(r"this e-?book in the Project Gutenberg|Project Gutenberg also has|pgdp\.net")

@@ -13,7 +13,7 @@ _STAR_MARK = re.compile(r"[\w.,;:!?”’)][*†‡]{1,3}(?![\w*])")
 _TYPED_NOTE = re.compile(rf"\[(?i:{in_any('note_words')}) (\w{{1,4}})")
 _TITLE = re.compile(rf"[\W_]*{in_any('notes_titles')}[\W_]*", re.IGNORECASE)
 _LABEL = re.compile(
-    r"[\[(（〔【]?[注註]?(?!(?:1[5-9]|20)\d\d )(\d{1,4})(?:[\])）〕】.、:]|\s|$)"
+    r"[\[(（〔【]?[注註]?(?!(?:1[5-9]|20)\d\d )(\d{1,4})(?:[\])）〕】.、:*]|\s|$|(?=[A-ZА-Я][a-zа-я]|«))"
     r"|[\[(]([A-Za-z])[\])]|([*†‡]{1,3}|[①-⑳]|[⁰¹²³⁴-⁹]{1,3})"
 )
 _LONGEST_NOTE = 8

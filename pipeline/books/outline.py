@@ -65,6 +65,7 @@ _PART_OF_A_WORK = re.compile(
     rf"(?!{_SMALL}){_BEFORE_ITS_WORD}(?i:{in_any('part_words')}) "
     rf"(?i:of|d[aeiou]|de[lrs]|della) [^.!?,:;]{{3,70}}"
 )
+_EXCLAIMED = re.compile(r"[¿¡]?\w[\w ]{1,40}[!?]")
 _ENOUGH_TITLES = 8
 LONGEST_VERSE = 90
 _SENTENCE = re.compile(r"[.!?…。！？][\W_]{0,4}$|[」”]$")
@@ -186,6 +187,12 @@ def find_headings(blocks: list[Block]) -> None:
             if (is_in_capitals(block.text) and _is_title(block.text) and _is_prose(worded[index + 1].text))
             or (block in set_apart and _heads_prose(block, worded[index + 1 : index + 6], set_apart))
         ]
+        if len(found) >= _ENOUGH_TITLES:  # Then one may end as speech does, if it has space below it too.
+            found += [
+                block
+                for block, below in pairwise(worded)
+                if block in candidates and {block, below} <= set_apart and _EXCLAIMED.fullmatch(block.text)
+            ]
     for block in found if len(found) > 1 else ():
         block.kind, block.level = "heading", 2
 
@@ -197,6 +204,7 @@ def _numbered(blocks: list[Block], candidates: set[Block]) -> list[Block]:
         (block, _value(match["number"]))
         for block, (match, following) in zip(blocks, pairwise(matches), strict=False)
         if match and not match["word"] and not _is_next(match, following) and not block.text[0].islower()
+        if not (match["title"] and match["number"] in ("D", "M"))  # As in `M. Roux reprit:`.
         if not match["title"] or is_in_capitals(match["title"]) or _is_title(match["title"], shortest=99)
     ]
     if not any(value is None and is_first_chapter(block.text) for block, value in found):

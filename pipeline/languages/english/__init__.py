@@ -51,7 +51,8 @@ ENGLISH = Language(
     "list of (?:the )?(?:illustrations|plates|pictures|figures|tables|maps)",
     notes_titles=r"(?:foot[ -]?|end ?)?notes(?: (?:to|for) chapter \w+| on [\"“].{1,60})?|footnote",
     index_titles="index",
-    credits_titles="(?:original )?transcriber['’]?s?['’]? notes?",
+    credits_titles="(?:original )?transcriber['’]?s?['’]? notes?|"
+    "typographical errors corrected(?: by the (?:e-?text )?transcriber| in text)?",
     licence_titles="about project gutenberg|copyright(?: page| notice)?|uncopyright",
     illustration_words="illustration",
     note_words="footnote|sidenote",

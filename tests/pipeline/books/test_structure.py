@@ -297,3 +297,33 @@ def test_aozoras_title_and_its_details_in_any_format(text, epub, plan):
 def test_a_hyphen_that_waits_for_a_later_word(text, plan):
     line = "Der Wind hatte gedreht, und alle warteten an der Nord-\nund Ostseite des Hafens.\n\n"
     assert "Nord- und Ostseite" in plan(text(line * 3)).speech
+
+
+def test_contents_whose_chapters_share_a_title(text, plan):
+    numbers = ("I", "II", "III", "IV")
+    listed = "".join(f"CHAPTER {n}\n\nAnn's Journal      {page}\n\n" for page, n in enumerate(numbers, 1))
+    body = "".join(f"CHAPTER {n}\n\n{PROSE['en']}\n\n" for n in numbers)
+    planned = plan(text(f"CONTENTS\n\n{listed}{body}"))
+    assert planned.texts == body.strip().split("\n\n")
+
+
+def test_an_initial_between_numbered_headings(text, plan):
+    lines = ["I", PROSE["fr"], "M. Roux ajouta:", PROSE["fr"], "II", PROSE["fr"], "III", PROSE["fr"]]
+    assert plan(text("\n\n".join(lines))).titles == ["I", "II", "III"]
+
+
+def test_one_title_of_many_is_an_exclamation(text, plan):
+    titles = ["Утро", "Туман", "Прилив", "Отлив", "Стучат!", "Ветер", "Маяк", "Буря", "Ночь"]
+    prose = f"{PROSE['ru']} {PROSE['ru']}\nТишина!\n" * 3
+    assert plan(text("Анна\n" + "".join(f"\n{title}\n\n{prose}" for title in titles))).titles[1:] == titles
+
+
+def test_notes_whose_numbers_touch_their_words(text, plan):
+    lines = [
+        "Он сел в дощаник1 и взял весло2.",
+        PROSE["ru"],
+        "Примечания",
+        "1* Плоская лодка.",
+        "2Гребное весло.",
+    ]
+    assert plan(text("\n\n".join(lines))).said == ["Он сел в дощаник и взял весло.", PROSE["ru"]]
