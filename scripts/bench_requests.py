@@ -21,7 +21,7 @@ _BATCH, _WAV_BYTES_A_SECOND = 128, 48_000
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
-@click.option("--rows", default=40_000)
+@click.option("--rows", default=100_000)
 @click.option("--pack/--no-pack", default=True)
 @click.option("--take-seconds", default=12.0)
 @click.option("--speed", default=2600.0, help="Seconds of audio a second.")

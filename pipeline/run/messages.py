@@ -166,3 +166,5 @@ class Reply:
     fault: Fault | None = None
     packed: Sequence[int] = ()
     """The hashes of rows whose takes have gone into a pack. Their reports come once it is sealed."""
+    packs_are_stuck: bool = False
+    """The store does not take them. The driver has nothing to write meanwhile, so would not notice."""

@@ -60,6 +60,7 @@ def publish(planned: RunPlan, summary: Summary) -> Summary:
     writer, folder = planned.writer, planned.writer.folder
     with explaining_storage(folder.root, summary):
         if planned.stages:
+            writer.compact(fully=True)  # In a bucket, each pass over the ledger costs requests for each part.
             sweep(writer, folder.ledger())
         writer.publish()
         summary.forecast = planned.pilot.forecast(folder, summary) if planned.pilot else None

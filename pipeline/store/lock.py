@@ -26,7 +26,7 @@ from pipeline.store.shard import WHOLE, Shard
 
 log = logging.getLogger(__name__)
 
-RENEW_SECONDS = 3.0
+RENEW_SECONDS = 6.0
 LEASE_SECONDS = 30.0
 _CLAIM_BYTES = 512
 _READS = 3

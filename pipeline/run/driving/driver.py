@@ -22,6 +22,7 @@ CALLS_QUEUED = 2
 """For each worker: one that runs and one that waits, so that the device never waits for the driver."""
 CRASHES_IN_A_ROW_TO_STOP = 10
 _POLL_SECONDS = 0.2
+_OUTAGE_NOTICE_SECONDS = 60.0
 
 
 class Driver:
@@ -36,6 +37,7 @@ class Driver:
         self._backlog, self._fleet, self._tally, self._summary = backlog, fleet, tally, tally.summary
         self._record, self._record_interval = record, record_interval
         self._crashes_in_a_row = 0
+        self._outage_notice_at = 0.0
 
     def run(self) -> None:
         try:
@@ -122,6 +124,9 @@ class Driver:
         if reply.reports or reply.packed or reply.awaits_storage or reply.stats.steps != worker.stats.steps:
             member.heard_at = time.monotonic()
         worker.stats, worker.capacity, worker.host_memory = reply.stats, reply.capacity, reply.host_memory
+        if reply.packs_are_stuck and time.monotonic() >= self._outage_notice_at:
+            self._outage_notice_at = time.monotonic() + _OUTAGE_NOTICE_SECONDS
+            log.warning("%s does not answer, or is busy; packs are waiting for it.", self._summary.out)
         held = len(member.held)
         member.packed.update((row_hash, member.held.pop(row_hash)) for row_hash in reply.packed)
         if any(report.entries[-1].status == "ok" for report in reply.reports):

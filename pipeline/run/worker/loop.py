@@ -104,6 +104,7 @@ class Worker:
         return Reply(
             reports=reports + sealed,
             packed=packed,
+            packs_are_stuck=bool(self._assignment.packing) and self._finisher.saver.storage.is_down,
             stats=self._stats,
             capacity=self._engine.capacity,
             host_memory=peak_host_memory(),

@@ -44,7 +44,7 @@ def make_bucket():
         return True
 
 
-def main(weed):
+def main(weed, *flags):
     loopback.enter()
     settings = {
         "ENDPOINT_URL": ENDPOINT,
@@ -60,7 +60,7 @@ def main(weed):
         with server(weed):
             eventually(make_bucket)
             command = stack.enter_context(
-                Command(*run, engine=StandIn(step_seconds=0.5, journal=str(journal)))
+                Command(*run, *flags, engine=StandIn(step_seconds=0.5, take_seconds=1, journal=str(journal)))
             )
             assert command.wait_for(lambda: locate(f"{out}/ledger").list()), command.output
             assert len(read_journal(journal)) < ROWS

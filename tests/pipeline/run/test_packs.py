@@ -188,10 +188,10 @@ def test_a_shard_leaves_the_open_packs_of_another(job, no_ray):
 def test_in_an_object_store_a_pack_is_one_upload_and_commands_read_from_it(job, no_ray, s3, tmp_path):
     job.write(12)
     job.out = f"{s3.url}/run"
-    faults = [(400, "RequestTimeout"), (503, "SlowDown")]
+    faults = [(400, "RequestTimeout"), (500, "InternalError"), (503, "SlowDown")]
     s3.fault = lambda method, url: faults and url.endswith(".tar") and faults.pop()
-    job.run("--pack", take_seconds=20)
-    assert [method for method, path in s3.requests if path.endswith(".tar")] == ["PUT"] * 3
+    assert job.run("--pack", take_seconds=20).count("packs are waiting") == 1
+    assert [method for method, path in s3.requests if path.endswith(".tar")] == ["PUT"] * 4
     rows = job.audit()
     s3.requests.clear()
     assert "Nothing to make" in job.run()

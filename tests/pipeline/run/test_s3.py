@@ -34,7 +34,8 @@ def test_a_run_rides_out_an_outage_and_resumes_by_listing(job, s3):
     job.audit()
 
 
-def test_a_run_outlives_a_real_server_that_is_killed_and_restarted(isolated):
+@pytest.mark.parametrize("flags", [(), ("--pack", "--pack-takes", 16)], ids=["files", "packed"])
+def test_a_run_outlives_a_real_server_that_is_killed_and_restarted(isolated, flags):
     if not (weed := shutil.which("weed")):
         pytest.skip("needs SeaweedFS's `weed` on the PATH; conda-forge has it as seaweedfs")
-    isolated("tests.pipeline.run.real_s3", weed)
+    isolated("tests.pipeline.run.real_s3", weed, *flags)
