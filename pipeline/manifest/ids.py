@@ -19,7 +19,11 @@ _CONTENT = ("text", "voice", "ref_audio", "ref_audio_bytes", "ref_text", "langua
 
 def hash_values(values: pa.Array) -> NDArray[np.uint64]:
     """Eight bytes for each string, the same on every machine."""
-    digests = [blake2b(value, digest_size=8).digest() for value in values.cast(pa.binary()).to_pylist()]
+    start, digests = blake2b(digest_size=8).copy, []  # A copy is quicker than a new one.
+    for value in values.cast(pa.binary()).to_pylist():
+        digest = start()
+        digest.update(value)
+        digests.append(digest.digest())
     return np.frombuffer(b"".join(digests), dtype=">u8").astype(np.uint64)
 
 
