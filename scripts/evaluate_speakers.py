@@ -4,7 +4,8 @@
 
 CORPUS is the `data` folder of the Project Dialogism Novel Corpus (Vishnubhotla, Hammond and Hirst, 2022;
 github.com/Priya22/project-dialogism-novel-corpus), or a folder of NAME.txt and NAME.json files made from it.
-Quire is given the text alone. A name is right if the corpus lists it for the labelled speaker.
+Quire is given the text alone. A character stands for the person under whom the corpus lists their name, or
+failing that the next of their names. That is settled before any quotation's label is looked at.
 """
 
 from __future__ import annotations
@@ -15,13 +16,15 @@ import json
 import re
 import time
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import click
+import pyarrow as pa
 
+from pipeline.books.characters.records import Character
 from pipeline.books.options import PlanOptions
 from pipeline.books.plan import plan_book
 
@@ -70,9 +73,8 @@ def plain(name: str) -> str:
     return " ".join(re.findall(r"\w+", name.casefold())).removeprefix("the ")
 
 
-def answers(novel: Novel) -> list[str | None]:
+def answers(novel: Novel, table: pa.Table) -> list[str | None]:
     """For each quotation, the `character` of the rows that hold most of it."""
-    table = plan_book(novel.text, PlanOptions(characters=True)).table
     rows = sorted(table.select(["source_start", "source_end", "character"]).to_pylist(), key=_start)
     starts, found = list(map(_start, rows)), []
     for quotation in novel.quotations:
@@ -88,22 +90,25 @@ def _start(row: dict[str, int]) -> int:
     return row["source_start"]
 
 
-def score(novel: Novel, found: list[str | None]) -> Counter[str]:
-    names = {name: set(map(plain, [name, *aliases])) for name, aliases in novel.aliases.items()}
-    said_by: dict[str | None, Counter[str]] = defaultdict(Counter)
+def score(novel: Novel, found: list[str | None], characters: list[Character]) -> Counter[str]:
+    listed = {plain(alias): own for own, aliases in novel.aliases.items() for alias in aliases}
+    listed |= {plain(own): own for own in novel.aliases}
+    meant = {
+        one.name: next(filter(None, (listed.get(plain(name)) for name in (one.name, *one.names))), None)
+        for one in characters
+    }
     counts = Counter[str]()
     for quotation, name in zip(novel.quotations, found, strict=True):
-        is_right = bool(name) and plain(name or "") in names.get(quotation.speaker, ())
-        said_by[name][quotation.speaker] += bool(name)
+        speaker = listed.get(plain(quotation.speaker), quotation.speaker)
+        facts = {"named": bool(name), "right": meant.get(name or "") == speaker}
+        facts["alone"] = listed.get(plain(name or "")) == speaker
         for kind in ["all", "explicit"][: 1 + quotation.is_explicit]:
-            counts.update({kind: 1, f"{kind} named": bool(name), f"{kind} right": is_right})
-    # What a listener hears: whether a voice keeps to one person, whatever it is called.
-    counts["alike"] = sum(max(speakers.values()) for speakers in said_by.values())
+            counts.update({kind: 1} | {f"{kind} {fact}": value for fact, value in facts.items()})
     return counts
 
 
 def line(name: str, counts: Counter[str], seconds: float) -> str:
-    ratios = [("all named", "all"), ("all right", "all named"), ("alike", "all named")]
+    ratios = [("all named", "all"), ("all right", "all named"), ("all alone", "all named")]
     ratios += [("explicit right", "explicit named"), ("explicit right", "explicit")]
     shares = " | ".join(f"{counts[part] / max(1, counts[whole]):.1%}" for part, whole in ratios)
     return f"| {name} | {counts['all']:,} | {shares} | {seconds:.0f} |"
@@ -114,15 +119,16 @@ def line(name: str, counts: Counter[str], seconds: float) -> str:
 @click.option("--held-out", is_flag=True, help="The novels that were not tuned on, and not the others.")
 def main(corpus: Path, held_out: bool) -> None:
     print(
-        "| Novel | Quotations | Get a character | Of those, right | Of those, in the right voice "
+        "| Novel | Quotations | Get a character | Of those, right | Right by `character` alone "
         "| Tagged and given one, right | All tagged, right | CPU seconds |\n" + "| --- " * 8 + "|"
     )
     totals, longest = Counter[str](), 0.0
     for novel in novels(corpus):
         if (novel.name in HELD_OUT) == held_out:
             began = time.process_time()
-            found = answers(novel)
-            counts, seconds = score(novel, found), time.process_time() - began
+            plan = plan_book(novel.text, PlanOptions(characters=True))
+            seconds = time.process_time() - began
+            counts = score(novel, answers(novel, plan.table), plan.characters)
             totals, longest = totals + counts, max(longest, seconds)
             print(line(novel.name, counts, seconds), flush=True)
     print(line("All", totals, longest))

@@ -19,6 +19,10 @@ from pipeline.settings import Settings, setting
 DEFAULT_MAX_CHARS = 240
 """About 15 seconds, past which OmniVoice degrades."""
 
+LLM_HELP = "With --characters: an OpenAI-compatible server, which is sent the text around doubtful lines."
+LLM_MODEL_HELP = "The model of --llm. [default: its only one]"
+
+_SERVER = re.compile(r"https?://(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?(?:/[\w./~%:@+-]*)?", re.ASCII)
 _HEADER = re.compile(rb'(?i)(?:[\w"-]*[,;|\t] ?)*"?text"?(?:[,;|\t] ?[\w"-]*)*')
 _RECORD = re.compile(rb"[|\t]|^\{")
 
@@ -69,6 +73,8 @@ class PlanOptions(Settings):
     cast: Path | None = setting(
         "With --characters: clips or voices to propose first.", metavar="FILE|DIR", path=True
     )
+    llm: str | None = setting(LLM_HELP, metavar="URL")
+    llm_model: str | None = setting(LLM_MODEL_HELP, metavar="NAME")
     max_chars: int = setting("The longest segment.", DEFAULT_MAX_CHARS, least=40, most=5000)
     pause_clause: float | None = pause_setting(Pause.CLAUSE)
     pause_sentence: float | None = pause_setting(Pause.SENTENCE)
@@ -83,9 +89,16 @@ class PlanOptions(Settings):
     def check_together(self) -> None:
         if self.chapters is not None:
             parse_chapters(self.chapters)
-        for name in ("model", "cast"):
+        for name in ("model", "cast", "llm"):
             if getattr(self, name) and not self.characters:
                 raise Refusal(f"--{name.replace('_', '-')} needs --characters.")
+        if self.llm_model and not self.llm:
+            raise Refusal("--llm-model needs --llm.")
+        if self.llm and not _SERVER.fullmatch(self.llm):
+            raise Refusal(
+                "--llm takes a URL such as http://localhost:8000/v1, with no password or query. "
+                "A key goes in the variable QUIRE_LLM_KEY."
+            )
 
     @property
     def speech_voice(self) -> str | None:

@@ -124,7 +124,7 @@ def plan_book(
     present, characters = {number for number, _, _ in rows}, []
     chosen = choose_chapters(options.chapters, present) if options.chapters else None
     if options.characters:
-        speakers = attribute(chapters, segmenter, options)
+        speakers = attribute(chapters, segmenter, options, chosen or present)
         table, characters = (
             speakers.add_columns(table, [segment for *_, segment in rows]),
             speakers.characters,

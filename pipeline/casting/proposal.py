@@ -11,7 +11,7 @@ from pipeline.casting.pool import Candidate
 
 @dataclass(kw_only=True)
 class Part:
-    """What a character has to say. A line is their speech in one paragraph."""
+    """What a character has to say. A line is one turn to speak."""
 
     name: str
     names: list[str] = field(default_factory=list)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine import Request, RequestError, Sampling
-from pipeline.books.options import Pause, pause_setting
+from pipeline.books.options import LLM_HELP, LLM_MODEL_HELP, Pause, pause_setting
 from pipeline.errors import Refusal
 from pipeline.settings import REQUIRED, Settings, setting
 
@@ -55,6 +55,8 @@ class RunSettings(Settings):
         "For a book: the voice of quoted speech.", kept="audio", metavar="NAME"
     )
     characters: bool | None = setting("For a book: a voice for each character.", kept="audio")
+    llm: str | None = setting(LLM_HELP, kept="folder", metavar="URL")
+    llm_model: str | None = setting(LLM_MODEL_HELP, kept="folder", metavar="NAME")
     notes: Literal["skip", "read"] | None = setting("For a book: its notes. [default: skip]", kept="audio")
     max_chars: int | None = setting("For a book: the longest segment.", kept="audio", least=40, most=5000)
     pause_clause: float | None = pause_setting(Pause.CLAUSE, kept="folder")
@@ -90,7 +92,7 @@ class RunSettings(Settings):
     predictor_top_p: float | None = _sampling("Qwen3-TTS: for codes 1 to 15.")
     steps: int | None = _sampling("OmniVoice: unmasking steps.")
     guidance: float | None = _sampling("OmniVoice: guidance scale.")
-    speed: float | None = _sampling("OmniVoice and Piper: above 1 is faster.")
+    speed: float | None = _sampling("OmniVoice, Kokoro and Piper: above 1 is faster.")
     min_seconds: float | None = _sampling("The shortest take.")
     max_seconds: float | None = _sampling("Cuts takes at this length.")
     forced_length: bool | None = setting(
@@ -122,7 +124,7 @@ class RunSettings(Settings):
     shard: str | None = setting("Speak only this share of the manifest, from 0/N.", metavar="I/N")
 
     address: str | None = setting("Join this Ray cluster, and start none.", metavar="RAY")
-    workers: int | None = setting("[default: one a GPU; for Piper, one a core]", least=1)
+    workers: int | None = setting("[default: one a GPU; for Piper and Kokoro, one a core]", least=1)
     max_workers: int | None = setting(
         "The most workers to ask a cluster for. [default: as many as the rows can use]", least=1
     )

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from pipeline.books.characters.grammar import Subject, sentences, subject_of
 from pipeline.books.characters.mentions import Mention, Name
 from pipeline.books.characters.records import Character, Gender, Paragraph, Place
-from pipeline.books.characters.tags import Setting, Subject, sentences, subject_of, tag_before
+from pipeline.books.characters.tags import Setting, announced, tag_before
 from pipeline.books.characters.turns import Link
 from pipeline.books.characters.words import PEOPLE
 
@@ -22,6 +23,7 @@ _ADDRESS = re.compile(
 )
 _OWN_NAME = re.compile(r"(?i)\b(?:I am|I['’]m|my name is|my name['’]s|call me) $")
 _CLOSED = re.compile(r"[\"”’'»«“」』›][,.]?$")
+_LEADS_ON = re.compile(r"[\w:,—-]$")
 _LONG_NARRATION, _VERY_LONG_NARRATION = 500, 3000
 
 
@@ -47,8 +49,10 @@ class Clues:
 class Reader:
     """Reads the paragraphs in order, and keeps in mind who `he` and `she` are."""
 
-    def __init__(self, people: dict[Name, Character], narrator: Character) -> None:
-        self._people, self._narrator = people, narrator
+    def __init__(
+        self, people: dict[Name, Character], narrator: Character, roles: dict[str, Character]
+    ) -> None:
+        self._people, self._narrator, self._roles = people, narrator, roles
         self.sightings: list[tuple[int, Character, float]] = []
         """Where the narration shows someone, and how plainly. Speech takes up little of this distance."""
         self._position = 0
@@ -56,7 +60,7 @@ class Reader:
         """The last subject of each gender, and the number of its paragraph."""
         self._number, self._last_speech = -1, -1
         self._gap = _VERY_LONG_NARRATION
-        self._is_open = False
+        self._is_open = self._is_led = False
         self._lead: Subject | None = None
         self._actor: Subject | None = None
 
@@ -90,14 +94,17 @@ class Reader:
             self._gap, self._lead, self._actor, self._last_speech = 0, None, None, self._number
         else:
             self._gap += len(text)
-            self._actor = subject_of(told[-1]) if told else None
-        leads_on = told and text.rstrip().endswith((":", ",", "—", "-"))
-        self._lead = tag_before(told[-1]) if leads_on else None
+        if told and (self._gap or _LEADS_ON.search(text[-3:])):
+            self._actor = subject_of(told[-1])
+        leads_on = told and _LEADS_ON.search(text[-3:])
+        self._lead = (tag_before if leads_on else announced)(told[-1]) if told else None
+        self._lead = self._lead if leads_on or not paragraph.speeches else None
+        self._is_led = bool(leads_on)
 
     def _who(self, subject: Subject | None) -> Character | None:
         if subject and subject.kind == "narrator":
             return self._narrator
-        return self._people.get(subject.name) if subject and subject.name else None
+        return subject and (self._people.get(subject.name) if subject.name else self._roles.get(subject.role))
 
     def _follow(self, sentence: list[str | Name], *, is_tag: bool, setting: list[Setting]) -> None:
         subject = (setting[0].tag if is_tag else None) or subject_of(sentence)
@@ -107,6 +114,8 @@ class Reader:
                 self.sightings.append((self._position, person, 1.0 if person is actor else 0.4))
                 if self._focus.get(person.gender, (None, -9))[1] < self._number - 1:
                     self._focus[person.gender] = person, self._number
+        if actor and subject and subject.role:
+            self.sightings.append((self._position, actor, 1.0))
         if actor is self._narrator or "me" in sentence:
             self.sightings.append((self._position, self._narrator, 1.0))
         if actor and actor is not self._narrator:
@@ -121,7 +130,9 @@ class Reader:
 
     def _link(self, at: int, setting: Setting, has_narration: bool) -> Link:
         if at:
-            return Link.TAG if setting.runs_on else Link.SENTENCES if has_narration else Link.NEW_PARAGRAPH
+            if setting.runs_on and not setting.tag:
+                return Link.TAG
+            return Link.SENTENCES if has_narration else Link.NEW_PARAGRAPH
         if self._gap >= _VERY_LONG_NARRATION:
             return Link.SCENE
         if self._gap > _LONG_NARRATION:
@@ -140,11 +151,11 @@ class Reader:
             elif tag.kind == "described" and tag.phrase.startswith("the "):
                 self._point_back(clues, tag.gender, 2)
         elif setting.before and is_first:
-            self._hint(clues, setting.before[-1], 10)
+            self._hint(clues, setting.before[-1], 30 if len(setting.before) == 1 else 10)
         elif is_first:
-            self._hint(clues, setting.after, 3)
-            self._hint(clues, self._actor, 4)
-        elif len(setting.before) > 1:
+            self._hint(clues, setting.after, 6)
+            self._hint(clues, self._actor, 20 if self._is_led else 4)
+        elif setting.before and not setting.runs_on:
             self._hint(clues, setting.before[-1], 3)
 
     def _hint(self, clues: Clues, actor: Subject | None, odds: float) -> None:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pipeline.books.characters.names import GIVEN_NAMES
 from pipeline.books.characters.records import Paragraph
 from pipeline.books.characters.words import (
     HUMAN_VERBS,
@@ -51,8 +52,9 @@ def _is_capitalised(word: str) -> bool:
 def _proper_words(paragraphs: list[Paragraph], words: list[list[re.Match[str]]]) -> set[str]:
     """Those that have a capital where no sentence starts, or that stand beside a verb of speech."""
     small, inner, acting = Counter[str](), Counter[str](), Counter[str]()
+    pairs = Counter[tuple[str, str]]()
     for (text, speeches, _), found in zip(paragraphs, words, strict=True):
-        ends = {end for _, end in speeches}
+        ends, edges = {end for _, end in speeches}, [edge for span in speeches for edge in span]
         for at, match in enumerate(found):
             word, start = match[0], match.start()
             if not _is_capitalised(word):
@@ -61,14 +63,21 @@ def _proper_words(paragraphs: list[Paragraph], words: list[list[re.Match[str]]])
             before = found[at - 1][0] if at else ""
             gap = text[found[at - 1].end() : start] if at else ""
             after = found[at + 1][0] if at + 1 < len(found) else ""
+            may_be_given = not (word.endswith(("ly", "ing", "day")) or bisect_right(edges, start) % 2)
+            if may_be_given and after[:1].isupper() and text[match.end()] == " ":
+                pairs[word, after] += 1
             inner[word] += gap in (" ", ", ", "; ") or (gap == ". " and before in SHORT_TITLES)
             if after in HUMAN_VERBS and text[match.end()] == " ":
                 acting[word] += 2 if start - 1 in ends else 1
             acting[word] += 2 * (gap == " " and before in SPEECH_VERBS and found[at - 1].start() - 1 in ends)
-    return {
+    # `Kiran Patel`, at the start of a sentence, and no other Patel.
+    given = {
+        word for (word, after), count in pairs.items() if count == inner[after] and not small[word.lower()]
+    }
+    return given | {
         word
         for word in inner
-        if 2 * inner[word] > small[word.lower()]
+        if 2 * inner[word] + (word in GIVEN_NAMES) > small[word.lower()]
         or acting[word] >= (1 if not small[word.lower()] else 2 if inner[word] else 4)
     }
 

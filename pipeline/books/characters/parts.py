@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 
 import pyarrow as pa
 
+from pipeline.books.characters.names import GIVEN_NAMES
 from pipeline.books.characters.records import Character
-from pipeline.books.characters.words import GIVEN_NAMES, TITLES
-from pipeline.books.segments import Pause
+from pipeline.books.characters.words import TITLES
 from pipeline.casting.proposal import Part
 from pipeline.casting.voices_draft import VoicesDraft
 from pipeline.manifest.characters import CHARACTER, name_key, owners
@@ -17,6 +17,8 @@ from pipeline.manifest.skips import FALSE_WORDS
 
 _SAMPLE_LENGTH = 70
 _QUOTATION_MARKS = "\"'“”‘’«»„「」 "
+_LONGEST_ASIDE = 2
+"""So many rows of narration may lie within one line."""
 _NEAR = 3
 """Whoever speaks within so many lines of another is talking with them."""
 
@@ -41,7 +43,7 @@ def find_parts(table: pa.Table, characters: list[Character], known: Mapping[str,
     parts: dict[str, Part] = {}
     recent: list[Part] = []
     last_line, last_chapter = dict[str, int](), None
-    for paragraph, chapter, name, text in _speeches(table):
+    for line, chapter, name, text in _speeches(table):
         one = found.get(name_key(name)) or _described_by(name)
         own = known.get(name_key(name), one.name)
         part = parts.setdefault(
@@ -49,7 +51,7 @@ def find_parts(table: pa.Table, characters: list[Character], known: Mapping[str,
         )
         if abs(len(text) - _SAMPLE_LENGTH) < abs(len(part.sample) - _SAMPLE_LENGTH) or not part.sample:
             part.sample = text.strip(_QUOTATION_MARKS)
-        if last_line.get(part.name) == paragraph:
+        if last_line.get(part.name) == line:
             continue
         recent = recent[-_NEAR:] if chapter == last_chapter else []
         for other in recent:
@@ -58,17 +60,24 @@ def find_parts(table: pa.Table, characters: list[Character], known: Mapping[str,
                 other.talks_with[part.name] += 1
         recent.append(part)
         part.lines += 1
-        last_line[part.name], last_chapter = paragraph, chapter
+        last_line[part.name], last_chapter = line, chapter
     return sorted(parts.values(), key=lambda part: -part.lines)
 
 
 def _speeches(table: pa.Table) -> Iterator[tuple[int, int | None, str, str]]:
-    paragraph = 0
+    """The number of its line, and the chapter, character and text of each row that has a character."""
+    line, last, narrated = 0, None, 0
     for row in table.to_pylist():
-        is_heard = (row.get("skip") or "").strip().lower() in ("", *FALSE_WORDS)
-        if is_heard and (name := str(row.get(CHARACTER) or "").strip()):
-            yield paragraph, row.get("chapter"), name, row["text"] or ""
-        paragraph += (row.get("pause_after") or 0) >= Pause.PARAGRAPH
+        if (row.get("skip") or "").strip().lower() not in ("", *FALSE_WORDS):
+            continue
+        name = str(row.get(CHARACTER) or "").strip()
+        if not (name or row.get("voice")):
+            narrated += 1
+            continue
+        line += last != (row.get("chapter"), name) or narrated > _LONGEST_ASIDE
+        last, narrated = (row.get("chapter"), name), 0
+        if name:
+            yield line, row.get("chapter"), name, row["text"] or ""
 
 
 def _described_by(name: str) -> Character:

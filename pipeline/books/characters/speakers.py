@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from pipeline.books.book import Block
 from pipeline.books.chapters import Chapter
+from pipeline.books.characters.endpoint import Endpoint
+from pipeline.books.characters.llm import Asker
 from pipeline.books.characters.records import Character, Guess, Paragraph
 from pipeline.books.characters.rules import find_speakers
 from pipeline.books.options import PlanOptions
@@ -36,15 +38,26 @@ class Speakers:
         return table
 
 
-def attribute(chapters: list[Chapter], segmenter: Segmenter, options: PlanOptions) -> Speakers:
-    """The whole book is read, even for a few chapters: the rest tells who is who."""
+def attribute(
+    chapters: list[Chapter], segmenter: Segmenter, options: PlanOptions, chosen: Collection[int]
+) -> Speakers:
+    """The rules read the whole book, and not only the `chosen` chapters: the rest tells who is who."""
     found = list(_paragraphs(chapters, segmenter))
     paragraphs = [paragraph for *_, paragraph in found]
     guesses, warnings = {}, []
     if segmenter.language == "en":
         guesses = find_speakers(paragraphs)
-    else:
-        warnings.append("Speakers are found only in English, so all speech has one voice.")
+    elif not options.llm:
+        warnings.append(
+            "Without --llm, speakers are found only in English. All speech has the dialogue voice."
+        )
+    if options.llm:
+        wanted = (number for number, (chapter, *_) in enumerate(found) if chapter in chosen)
+        places = ((number, at) for number in wanted for at in range(len(paragraphs[number].speeches)))
+        doubtful = {place for place in places if not guesses.get(place, NOBODY).is_sure}
+        asker = Asker(Endpoint(options.llm, options.llm_model), paragraphs, guesses)
+        if unanswered := asker.settle(doubtful):
+            warnings.append(f"The language model gave no valid answer for {unanswered:,} quotation(s).")
     return Speakers({(found[number][1], at): guess for (number, at), guess in guesses.items()}, warnings)
 
 

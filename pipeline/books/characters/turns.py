@@ -26,8 +26,8 @@ class Moves(NamedTuple):
 class Link(Enum):
     """What lies between a quotation and the one before it."""
 
-    TAG = Moves(0.99, 0.002, 0.005, 0.001, 0.001, 0.0005, 0.0005)
-    SENTENCES = Moves(0.88, 0.04, 0.05, 0.005, 0.01, 0.005, 0.01)
+    TAG = Moves(0.98, 0.0001, 0.0195, 0.0001, 0.0001, 0.0001, 0.0001)
+    SENTENCES = Moves(0.91, 0.025, 0.05, 0.003, 0.005, 0.003, 0.004)
     OPEN_QUOTATION = Moves(0.96, 0.02, 0.01, 0.002, 0.004, 0.002, 0.002)
     NEW_PARAGRAPH = Moves(0.015, 0.84, 0.005, 0.04, 0.07, 0.02, 0.01)
     LITTLE_NARRATION = Moves(0.3, 0.42, 0.05, 0.04, 0.08, 0.04, 0.07)

@@ -79,8 +79,9 @@ class _Scene:
         self._positions = np.array([position for position, _, _ in seen])
         self._who = np.array([self._index[person] for _, person, _ in seen], np.intp)
         self._weights = np.array([weight for _, _, weight in seen])
-        # One who is never said to speak is likelier to be only spoken of.
-        self._talks = np.array([(tagged[person] + 0.5) / (tagged[person] + 3) for person in self._cast])
+        # One who is never said to speak is likelier to be only spoken of, in a book with many tags.
+        usual = min(3, 0.5 + (tagged.total() - tagged[None]) / 20)
+        self._talks = np.array([(tagged[person] + 0.5) / (tagged[person] + usual) for person in self._cast])
         self._narrates = np.array([person.narrates for person in self._cast])
         self._is = {
             gender: np.array([{gender: 1.0, None: 0.5}.get(person.gender, 0.0) for person in self._cast])
@@ -122,14 +123,16 @@ class _Scene:
             odds[self._narrates] = 0.002
             if tag.gender:
                 odds *= self._of_gender(tag.gender, 0.003)
-            if tag.kind != "pronoun":
+            if tag.phrase.split()[:1] in (["his"], ["her"], ["their"]):
+                odds[: len(STRANGERS)] *= 4
+            elif tag.kind != "pronoun":
                 is_known = tag.phrase.split()[-1:] and tag.phrase.split()[-1] in PEOPLE
-                odds[: len(STRANGERS)] *= 6 if is_known and not tag.phrase.startswith(("a ", "an ")) else 60
+                odds[: len(STRANGERS)] *= 10 if is_known and not tag.phrase.startswith(("a ", "an ")) else 60
         return odds
 
     def _presence(self, position: int) -> Odds:
         distance = self._positions - position
         fading = np.exp(-np.where(distance > 0, distance / _FORESIGHT, -distance / _MEMORY))
         seen = np.bincount(self._who, self._weights * fading, len(self._cast)) ** 0.8 * self._talks + 0.003
-        seen[: len(STRANGERS)] = 0.03 + 0.02 * seen.sum()
+        seen[: len(STRANGERS)] = 0.015 + 0.02 * seen.sum()
         return seen / seen.sum()

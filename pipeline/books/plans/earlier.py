@@ -56,6 +56,8 @@ class EarlierPlan:
 
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         options = self.options() | given
+        if given.get("llm") == "":
+            options.pop("llm_model", None)
         if "lexicon" in options.keys() - given.keys() and not os.path.exists(options["lexicon"]):
             raise Refusal(
                 f"{self.file} was planned with the lexicon {options['lexicon']}, which is gone. "

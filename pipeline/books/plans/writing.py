@@ -128,7 +128,11 @@ def _update(
     shared = len(revision.table) - len(revision.added) + len(revision.recut)
     if shared < _SAME_BOOK * min(len(old.table), len(draft.table)):
         raise Refusal(f"{earlier.file} is the plan of another book: they share {shared:,} row(s). {KEEP_IT}")
-    revision = revision if replan else with_old_speakers(revision, old.table)
+    asks_anew = any(
+        getattr(options, name) not in (None, old.options.get(name)) for name in ("llm", "llm_model")
+    )
+    if not (replan or asks_anew):
+        revision = with_old_speakers(revision, old.table)
     merge = Merge(sheet, old.table, changes, revision)
     asked = {name for name, value in new.options.items() if value != old.options.get(name)}
     about = {name: value for name, value in changes.about.items() if name not in asked}

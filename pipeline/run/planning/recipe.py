@@ -17,7 +17,7 @@ from pipeline.store import RunFolder
 from pipeline.store.inputs import book_digest, is_newer
 from pipeline.store.rows import RECIPE_KEY
 
-FOR_BOOKS = ("dialogue_voice", "characters", "notes", "max_chars")
+FOR_BOOKS = ("dialogue_voice", "characters", "llm", "llm_model", "notes", "max_chars")
 _OPTIONS = ("language", "spoken_form", "encoding", *FOR_BOOKS)
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -96,6 +96,8 @@ class Recipe:
 def _options(given: dict[str, Any]) -> dict[str, Any]:
     if given.get("characters"):  # Its rows do not name the dialogue's voice, but only its role.
         given = {name: value for name, value in given.items() if name != "dialogue_voice"}
+    if given.get("llm"):  # A server may move.
+        given = given | {"llm": True}
     # Where the narrator's voice is the dialogue's, the stored rows do not show which is which.
     is_one_voice = given.get("voice", "default").casefold() == given.get("dialogue_voice", "").casefold()
     return {name: given[name] for name in (*_OPTIONS, *["voice"] * is_one_voice) if name in given}
