@@ -25,6 +25,8 @@ class Family:
     """Each stands for one checkpoint, or for one for each kind of voice."""
     files: tuple[str, ...] = ("*.safetensors",)
     """Patterns that a whole download matches, the weights first."""
+    hub_files: tuple[str, ...] = ()
+    """What to download, where that is not `files`: a repository may hold the weights in many precisions."""
     suffix: str | None = None
     """Set where a checkpoint is not a folder but one file, with its config beside it in `FILE.json`."""
     locate: Callable[[str], tuple[str, str] | None] = lambda name: None

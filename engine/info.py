@@ -87,6 +87,10 @@ class ModelInfo:
         """Where each voice is a checkpoint: the name of the one that is this voice."""
         return None
 
+    def voice_digest(self, preset: str | None, language: str | None) -> str | None:
+        """Names a preset's contents, where the revision does not cover them."""
+        return None
+
     def cast(self, language: str) -> dict[str, str | None]:
         """The voices to propose for a book's characters, the best first, with their genders where known."""
         return dict.fromkeys(self.presets)

@@ -60,7 +60,7 @@ class Request:
     duration: float | None = None
     """OmniVoice: the length to speak the text in."""
     speed: float | None = None
-    """OmniVoice and Piper: above 1 is faster."""
+    """OmniVoice, Kokoro and Piper: above 1 is faster."""
     chunk_size: int | None = None
     """Asks for a `Chunk` every so many frames (or sentences, where a model cannot do frames)."""
     forced_seconds: float | None = None

@@ -51,6 +51,20 @@ def piper():
 
 
 @pytest.fixture(scope="session")
+def kokoro(shared, tmp_path_factory):
+    """A folder with Kokoro's weights from the hub, and five of its voices."""
+    from huggingface_hub import snapshot_download
+
+    files = ["*.json", "onnx/model.onnx"]
+    hub = Path(snapshot_download("onnx-community/Kokoro-82M-v1.0-ONNX", allow_patterns=files))
+    folder = tmp_path_factory.mktemp("kokoro")
+    for name in ("config.json", "tokenizer.json", "onnx"):
+        (folder / name).symlink_to(hub / name)
+    (folder / "voices").symlink_to(shared / "inputs/kokoro-voices")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def transcribe():
     """Whisper, straight from transformers, on float samples at 16 kHz."""
     from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor

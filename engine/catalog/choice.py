@@ -94,7 +94,9 @@ def default_model(languages: Iterable[str | None] = (), *, cluster: bool = False
             f"{' and '.join(map(language_name, codes))}. Name a model with --model."
         )
     voice = BY_LANGUAGE[codes[0]]
-    return voice, f"No NVIDIA card found: speaking with the Piper voice {voice} on the CPU."
+    other = " Kokoro (--model kokoro) is slower, and has more natural voices."
+    other *= describe("kokoro").speaks_language(codes[0])
+    return voice, f"No NVIDIA card found: speaking with the Piper voice {voice} on the CPU.{other}"
 
 
 def _from_hub(name: str, suffixes: tuple[str, ...], revision: str | None) -> ModelInfo:

@@ -38,11 +38,12 @@ def download(info: ModelInfo) -> Path:
     snapshot = _snapshot(info.name, hub_config(info.name, info.revision))
     if family.suffix:
         return _hub_file(info.name, repo, config_name.removesuffix(".json"), snapshot.name)
-    if not all(any(snapshot.glob(pattern)) for pattern in family.files):
+    wanted = family.hub_files or family.files
+    if not all(any(snapshot.glob(pattern)) for pattern in wanted):
         from huggingface_hub import snapshot_download
 
         with _explained(info.name):
-            snapshot_download(repo, revision=snapshot.name, allow_patterns=[*_MODEL_FILES, *family.files])
+            snapshot_download(repo, revision=snapshot.name, allow_patterns=[*_MODEL_FILES, *wanted])
         if not any(snapshot.glob(family.files[0])):
             raise ModelError(f"The download of {info.name} has no weights. Run `pipeline fetch {info.name}`.")
     return snapshot

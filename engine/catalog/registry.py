@@ -11,6 +11,7 @@ from pathlib import Path
 from engine.errors import ModelError
 from engine.family import Family
 from engine.info import PUBLISHED, ModelInfo
+from engine.kokoro.family import FAMILY as KOKORO
 from engine.omnivoice.family import FAMILY as OMNIVOICE
 from engine.piper.family import FAMILY as PIPER
 from engine.qwen3.family import FAMILY as QWEN3
@@ -32,7 +33,7 @@ def _register(family: Family) -> None:
         PUBLISHED.setdefault(info.name.lower(), PUBLISHED.setdefault(info.label.lower(), info))
 
 
-for _family in (QWEN3, OMNIVOICE, PIPER):
+for _family in (QWEN3, OMNIVOICE, PIPER, KOKORO):
     _register(_family)
 
 

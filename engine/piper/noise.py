@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx.helper import make_node
+
+from engine.runtime.sessions import cpu_session
 
 # A prime, and enough for 15 s of speech; a longer sentence reads the values again, out of step.
 _POOL = 262_139
@@ -24,13 +25,7 @@ class SeededSession:
     def __init__(self, path: Path, threads: int | None) -> None:
         model = onnx.load_model_from_string(path.read_bytes())
         self._inputs = _feed_noise(model.graph)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or 0
-        # Spinning threads take the cores from the other workers.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = cpu_session(model.SerializeToString(), threads)
         self.noise = np.random.default_rng()
 
     def run(self, outputs: None, inputs: dict[str, Any]) -> list[Any]:

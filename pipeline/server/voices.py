@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import logging
 import re
@@ -73,6 +74,9 @@ class VoiceStore:
             raise ApiError(400, f"The voice {name!r} is not loaded: {self._unfit[key]}", "voice")
         if key in _OPENAI_VOICES:
             return self._voices["default"]
+        with contextlib.suppress(RequestError):  # A model may have more than it lists, such as blends.
+            self._info.check_voice("preset", preset=key)
+            return ServedVoice(VoiceSpec(name=key, preset=key), Voice(preset=key), "model")
         raise ApiError(400, f"There is no voice {name[:80]!r}. GET /v1/audio/voices lists them.", "voice")
 
     def read_upload(self, name: str, data: bytes, transcript: str | None) -> ServedVoice:

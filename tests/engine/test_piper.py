@@ -3,7 +3,7 @@ import pytest
 
 from engine import DeviceError, Model, ModelError, RequestError, load
 from engine.catalog import describe, download
-from engine.piper.engine import _cut
+from engine.runtime.sentences import cut
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +22,8 @@ def test_a_seed_fixes_the_take_and_a_stream_is_its_sentences(model):
 
 def test_speed_and_the_length_limit_apply(model):
     assert model.generate("Good morning.", speed=2).duration < 0.8 * model.generate("Good morning.").duration
-    cut = model.generate("Good morning. Come in.", max_seconds=0.2)
-    assert (cut.ending, cut.duration) == ("length", 0.2)
+    short = model.generate("Good morning. Come in.", max_seconds=0.2)
+    assert (short.ending, short.duration) == ("length", 0.2)
 
 
 @pytest.mark.parametrize("text", ["Go [[home]] now", "Go\0home\nnow"])
@@ -38,7 +38,7 @@ def test_punctuation_alone_is_refused_not_shipped_as_silence(model):
 
 def test_an_endless_sentence_is_cut_between_words_and_loses_nothing():
     phonemes = list("wɜːdz " * 400)
-    parts = list(_cut(phonemes))
+    parts = list(cut(phonemes, 500))
     assert [phoneme for part in parts for phoneme in part] == phonemes
     assert all(len(part) <= 500 and part[-1] == " " for part in parts)
 

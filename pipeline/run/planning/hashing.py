@@ -88,6 +88,7 @@ def _style_digest(style: Style) -> str:
     facts = {
         "model": style.model.identity,
         "preset": voice.preset,
+        "preset_file": style.model.voice_digest(voice.preset, language),
         "clip": style.clip_digest,
         "transcript": voice.transcript,
         "silence_after": None if voice.clip is None else voice.silence_after,

@@ -1,0 +1,1 @@
+"""Kokoro on the CPU, on ONNX Runtime. See docs/kokoro.md."""
