@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from pipeline.books.characters.grammar import Subject, sentences, subject_of
 from pipeline.books.characters.mentions import Mention, Name
-from pipeline.books.characters.records import Character, Gender, Paragraph, Place
+from pipeline.books.characters.records import STRANGERS, Character, Gender, Paragraph, Place
 from pipeline.books.characters.tags import Setting, announced, tag_before
 from pipeline.books.characters.turns import Link
 from pipeline.books.characters.words import PEOPLE
@@ -58,6 +58,8 @@ class Reader:
         self._position = 0
         self._focus: dict[Gender | None, tuple[Character, int]] = {}
         """The last subject of each gender, and the number of its paragraph."""
+        self._described_at = {stranger.gender: -_VERY_LONG_NARRATION for stranger in STRANGERS}
+        """Where someone with no name last acted, for whom `he` or `she` may stand."""
         self._number, self._last_speech = -1, -1
         self._gap = _VERY_LONG_NARRATION
         self._is_open = self._is_led = False
@@ -122,6 +124,7 @@ class Reader:
             self._focus[actor.gender] = actor, self._number
         elif subject and subject.kind == "described" and subject.gender:
             self._focus.pop(subject.gender, None)
+            self._described_at[subject.gender] = self._position
         elif subject and subject.kind == "pronoun" and not is_tag and subject.gender in self._focus:
             person, number = self._focus[subject.gender]
             self.sightings.append((self._position, person, 0.4))
@@ -148,6 +151,8 @@ class Reader:
         if tag:
             if tag.kind == "pronoun":
                 self._point_back(clues, tag.gender, 10)
+                is_far = self._position - self._described_at[tag.gender] >= _VERY_LONG_NARRATION
+                clues.likely += [(stranger, 0.4 if is_far else 2) for stranger in STRANGERS]
             elif tag.kind == "described" and tag.phrase.startswith("the "):
                 self._point_back(clues, tag.gender, 2)
         elif setting.before and is_first:

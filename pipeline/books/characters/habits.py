@@ -7,8 +7,8 @@ import re
 from collections import Counter, defaultdict
 
 from pipeline.books.characters.clues import Clues
-from pipeline.books.characters.records import Character
-from pipeline.books.characters.weighing import STRANGERS, Chances, Shares
+from pipeline.books.characters.records import STRANGERS, Character
+from pipeline.books.characters.weighing import Chances, Shares
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
 _SURE = 0.85

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from pipeline.books.characters.census import Census
 from pipeline.books.characters.clues import Clues
 from pipeline.books.characters.mentions import Name
-from pipeline.books.characters.records import Character
-from pipeline.books.characters.weighing import STRANGERS, Chances
+from pipeline.books.characters.records import STRANGERS, Character
+from pipeline.books.characters.weighing import Chances
 
 
 def only_heard(people: dict[Name, Character], census: Census) -> dict[Name, Character]:

@@ -74,8 +74,9 @@ def _speeches(table: pa.Table) -> Iterator[tuple[int, int | None, str, str]]:
         if not (name or row.get("voice")):
             narrated += 1
             continue
-        line += last != (row.get("chapter"), name) or narrated > _LONGEST_ASIDE
-        last, narrated = (row.get("chapter"), name), 0
+        turn = row.get("chapter"), name_key(name)
+        line += turn != last or narrated > _LONGEST_ASIDE
+        last, narrated = turn, 0
         if name:
             yield line, row.get("chapter"), name, row["text"] or ""
 

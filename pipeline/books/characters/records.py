@@ -35,6 +35,10 @@ class Character:
     narrates: bool = False
 
 
+STRANGERS = (Character("", gender="female"), Character("", gender="male"))
+"""They stand for everyone who has no name."""
+
+
 class Guess(NamedTuple):
     character: Character | None
     is_sure: bool = False

@@ -10,10 +10,10 @@ from pipeline.books.characters.clues import Clues, Reader
 from pipeline.books.characters.mentions import find_mentions
 from pipeline.books.characters.nicknames import only_heard, place_nicknames
 from pipeline.books.characters.people import find_people
-from pipeline.books.characters.records import NARRATOR, Character, Guess, Paragraph, Place
+from pipeline.books.characters.records import NARRATOR, STRANGERS, Character, Guess, Paragraph, Place
 from pipeline.books.characters.strangers import find_roles, titled_roles
 from pipeline.books.characters.tags import settings
-from pipeline.books.characters.weighing import STRANGERS, Chances, weigh
+from pipeline.books.characters.weighing import Chances, weigh
 from pipeline.books.characters.words import PEOPLE
 
 SURE = 0.85

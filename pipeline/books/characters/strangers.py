@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from pipeline.books.characters.clues import Clues
 from pipeline.books.characters.mentions import Name
-from pipeline.books.characters.records import Character
-from pipeline.books.characters.weighing import STRANGERS, Chances
+from pipeline.books.characters.records import STRANGERS, Character
+from pipeline.books.characters.weighing import Chances
 from pipeline.books.characters.words import PEOPLE, RANKS, TITLES
 
 

@@ -11,12 +11,10 @@ import numpy as np
 
 from pipeline.books.characters.clues import Clues
 from pipeline.books.characters.mentions import Name
-from pipeline.books.characters.records import Character, Gender
+from pipeline.books.characters.records import STRANGERS, Character, Gender
 from pipeline.books.characters.turns import Link, Odds, Step, chances
 from pipeline.books.characters.words import PEOPLE
 
-STRANGERS = (Character("", gender="female"), Character("", gender="male"))
-"""They stand for everyone who has no name."""
 _MOST_CANDIDATES, _MOST_STEPS = 24, 400
 _MEMORY, _FORESIGHT = 1500, 500
 """Over so many characters of narration, someone who was seen fades to a third."""
