@@ -163,6 +163,7 @@ def with_one_killed(marks, rows):
     return load_engine
 
 
+@pytest.mark.parametrize("host", [pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True)
 def test_two_workers_share_a_card_and_finish_a_run_that_one_is_killed_in(host, tiny_checkpoint, tmp_path):
     ids = write_rows(manifest := tmp_path / "rows.parquet", 40)
     host.mode = "torch"  # The kernels are built for the published sizes.
