@@ -23,8 +23,11 @@ _TAG_CHARACTERS = 2000
 
 def file_name(number: int, count: int, title: str, ending: str = "mp3") -> str:
     """Sorts in the book's order, and is allowed on Linux, macOS, Windows and a player's memory card."""
-    title = _UNSAFE.sub(" ", one_line(title)).encode()[:_TITLE_BYTES].decode(errors="ignore").strip(" .")
-    return f"{number:0{max(len(str(count)), 2)}d} {title}".strip() + f".{ending}"
+    return f"{number:0{max(len(str(count)), 2)}d} {safe_title(title)}".strip() + f".{ending}"
+
+
+def safe_title(title: str) -> str:
+    return _UNSAFE.sub(" ", one_line(title)).encode()[:_TITLE_BYTES].decode(errors="ignore").strip(" .")
 
 
 def write_mp3s(folder: Location, tracks: Sequence[Track], tags: Tags) -> list[Placed]:

@@ -139,7 +139,8 @@ def _read_json(text: str, path: Path) -> dict[str, str]:
     return entries
 
 
-def _read_columns(text: str, path: Path) -> dict[str, str]:
+def columns_of(text: str, path: Path) -> tuple[str, tuple[int, int] | None, dict[int, list[str]]]:
+    """The separator; the two columns, if a header names them; and the rows, by line number."""
     lines = {
         number: line
         for number, line in enumerate(text.splitlines(), 1)
@@ -158,16 +159,18 @@ def _read_columns(text: str, path: Path) -> dict[str, str]:
         if number <= 10 and (columns := _header(row, is_first=number == min(cells) and separator != "=")):
             first = number
             break
-    entries = {}
-    for number, row in cells.items():
+    return separator, columns, {number: row for number, row in cells.items() if number > first}
+
+
+def _read_columns(text: str, path: Path) -> dict[str, str]:
+    (_, columns, rows), entries = columns_of(text, path), {}
+    for number, row in rows.items():
         chosen = [row[index] for index in columns if index < len(row)] if columns else row
         pair = [cell.strip() for cell in chosen if cell.strip()]
-        if number > first and len(pair) != 2:
-            raise Refusal(
-                f"{path}, line {number}: expected a word and how to say it, not {lines[number][:80]!r}."
-            )
-        if number > first:
-            entries[pair[0]] = pair[1]
+        if len(pair) != 2:
+            line = text.splitlines()[number - 1]
+            raise Refusal(f"{path}, line {number}: expected a word and how to say it, not {line[:80]!r}.")
+        entries[pair[0]] = pair[1]
     return entries
 
 

@@ -33,6 +33,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "say": ("say", "say"),
     "serve": ("serve", "serve"),
     "status": ("run", "status"),
+    "studio": ("studio", "studio"),
     "submit": ("submit", "submit"),
     "takes": ("takes", "takes"),
     "validate": ("validate", "validate"),

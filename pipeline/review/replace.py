@@ -10,9 +10,9 @@ import numpy as np
 from engine.clips import decode_audio
 from pipeline.errors import Refusal
 from pipeline.files import locate
+from pipeline.review.offers import on_offer, state_of
 from pipeline.store import Entry, RunFolder
 from pipeline.store.edits import converted
-from pipeline.store.entry import from_table
 from pipeline.store.results import find_rows
 from pipeline.store.shard import WHOLE
 from pipeline.store.takes import credit_to, is_cut, take_folder
@@ -33,8 +33,11 @@ def replace(folder: RunFolder, id: str, file: str | os.PathLike[str]) -> Entry:
     return replace_with(folder, id, data, source.name)
 
 
-def replace_with(folder: RunFolder, id: str, data: bytes, name: str) -> Entry:
-    """`data` is a sound file of any format, and `name` is what the results credit. Other takes are kept."""
+def replace_with(folder: RunFolder, id: str, data: bytes, name: str, *, offer: bool = False) -> Entry:
+    """`data` is a sound file of any format, and `name` is what the results credit. Other takes are kept.
+
+    With `offer` it only joins the row's takes, until `accept` picks it.
+    """
     if is_cut(data):
         raise Refusal(f"{name} is {'cut short' if data else 'empty'}.")
     sound = decode_audio(data, name, 60 * MAX_MINUTES)
@@ -45,11 +48,9 @@ def replace_with(folder: RunFolder, id: str, data: bytes, name: str) -> Entry:
     with folder.writing() as writer:
         with folder.rows() as rows:
             [(position, row_hash)] = find_rows(rows, [id])
-        [latest] = from_table(folder.ledger().latest(np.array([row_hash], np.int64)))
+        latest = state_of(folder, id, row_hash)
         digest = hashlib.sha256(data).hexdigest()[:16]
-        entry = Entry(
-            id, row_hash, "replace", "ok", latest.attempts or 0, model=credit_to(name), revision=digest
-        )
+        entry = Entry(id, row_hash, "replace", "ok", latest.attempts, model=credit_to(name), revision=digest)
         entry = converted(folder, entry, take_folder(position, WHOLE), sound.samples, sound.sample_rate)
-        writer.append([entry])
+        writer.append(on_offer([entry], latest) if offer else [entry])
     return entry

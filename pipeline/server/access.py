@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 import ipaddress
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -22,12 +23,12 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def guard(api_key: str | None) -> Middleware:
+def guard(api_key: str | None, open_paths: Collection[str] = _OPEN) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not api_key:
             _refuse_other_sites(request)
-        elif request.path not in _OPEN:
+        elif request.path not in open_paths:
             scheme, _, given = request.headers.get("Authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(_raw(given.strip()), _raw(api_key)):
                 raise ApiError(401, "The API key is missing or wrong. Send `Authorization: Bearer KEY`.")

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from pipeline.errors import Refusal
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
-from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, WRITTEN
+from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, UNEDITED, WRITTEN
 from pipeline.store.schema import LATER_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
@@ -48,7 +48,7 @@ def manifest_columns(results: pa.Schema) -> list[str]:
 
 def results_schema(rows: pa.Schema) -> pa.Schema:
     metadata = {k: v for k, v in (rows.metadata or {}).items() if k not in (DIGEST_KEY, RECIPE_KEY)}
-    own = [field for field in rows if field.name not in ("row_hash", WRITTEN, KEY)]
+    own = [field for field in rows if field.name not in ("row_hash", UNEDITED, WRITTEN, KEY)]
     later = [field.with_name(name) for name, field in later_columns(rows.names).items()]
     return pa.schema([*own, *RESULT_FIELDS, *later], metadata)
 

@@ -24,6 +24,8 @@ KEY, FRESH = "_quire_key", "_quire_fresh"
 
 `FRESH` is only staged. It is true for a form that was made now, and false for one that is left.
 """
+UNEDITED = "_quire_unedited"
+"""Another: as JSON, the cells that a row had before the folder's `edits.json` was laid over them."""
 
 _GROUP_ROWS = 32_768
 _GROUP_BYTES = 32 << 20

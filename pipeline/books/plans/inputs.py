@@ -57,6 +57,15 @@ def book_of(run: RunFolder) -> Location | None:
     return next((file for kind, file, _ in _inputs(run.metadata, manifest) if kind == "book"), None)
 
 
+def planned_inputs(run: RunFolder, *, changed: bool = False) -> dict[str, Location]:
+    """The `book` and any `lexicon` of the run's plan; with `changed`, only those that have changed since."""
+    plan = run.sources.get("manifest")
+    if plan is None or "source" not in run.metadata.extra or book_digest(run):
+        return {}
+    inputs = _inputs(run.metadata, plan)
+    return {kind: file for kind, file, digest in inputs if not changed or digest_of(file) != digest}
+
+
 def changed_since_planning(run: RunFolder) -> list[str]:
     plan = run.sources.get("manifest")
     if plan is None or "source" not in run.metadata.extra or book_digest(run):

@@ -26,6 +26,7 @@ from pipeline.run.driving.recorder import Recorder
 from pipeline.run.driving.tally import Tally
 from pipeline.run.messages import Assignment, EngineLoader, Packing
 from pipeline.run.planning.plan import RunPlan, Stage
+from pipeline.run.settings import RunSettings
 from pipeline.run.summary import Summary, explaining_storage
 from pipeline.store.sweep import sweep
 from pipeline.store.takes import AudioFormat, take_folder
@@ -119,12 +120,7 @@ def _fleet(
         load_engine=load_engine,
         engine_options=engine_options(settings, devices),
         rows=stage.rows,
-        checks=CheckSettings(
-            level=settings.check or "signal",
-            asr_model=settings.asr_model,
-            fraction=1.0 if settings.check_fraction is None else settings.check_fraction,
-            advisory=stage.model.random_weights or bool(settings.forced_length),
-        ),
+        checks=check_settings(settings, stage.model),
         languages=frozenset(stage.languages),
         guesses=stage.guesses,
         root=planned.writer.folder.root,
@@ -142,6 +138,15 @@ def _fleet(
         max_workers=settings.max_workers,
         elastic=devices.elastic,
         started=early.workers if early else [],
+    )
+
+
+def check_settings(settings: RunSettings, model: ModelInfo) -> CheckSettings:
+    return CheckSettings(
+        level=settings.check or "signal",
+        asr_model=settings.asr_model,
+        fraction=1.0 if settings.check_fraction is None else settings.check_fraction,
+        advisory=model.random_weights or bool(settings.forced_length),
     )
 
 

@@ -88,6 +88,11 @@ class RunPlan:
             self._only = self.pilot.positions
         self.stages = self._stages(check_clips=bool(inputs.folder.info))
 
+    def speak_only(self, positions: NDArray[np.intp]) -> None:
+        """In ascending order."""
+        self._only = positions
+        self.stages = self._stages(check_clips=False)
+
     def hash_again(self) -> None:
         """Once voices are designed: a row's hash covers its clip's contents, which exist only now."""
         self.staged = self._hash_rows()

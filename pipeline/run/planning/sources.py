@@ -19,12 +19,14 @@ from pipeline.manifest import Manifest, Voices, open_manifest, write_manifest
 from pipeline.manifest.characters import CHARACTER, GUESS
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.run.planning import characters
+from pipeline.run.planning.edited import with_edits, without_edits
 from pipeline.run.planning.held_forms import HeldForms
 from pipeline.run.planning.held_ids import hold_ids
 from pipeline.run.planning.recipe import FOR_BOOKS, Recipe
 from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
+from pipeline.store.row_edits import read_edits
 from pipeline.store.shard import WHOLE, Shard
 
 if TYPE_CHECKING:
@@ -58,7 +60,8 @@ def open_sources(
     root = earlier.root if earlier else settings.out
     earlier = earlier if earlier and (earlier.root / "rows.parquet").exists() else None
     source, decoder = locate(settings.manifest), decoder or TextDecoder(settings.encoding)
-    with tempfile.TemporaryDirectory(prefix="quire-") as name:
+    edits = read_edits(earlier.root) if earlier else {}
+    with tempfile.TemporaryDirectory(prefix="quire-") as name, without_edits(earlier) as earlier:
         kept = characters.in_run_folder(locate(root or name))
         voices, file, draft = characters.given_voices(settings, kept, decoder), None, None
         lexicon = _on_disk(locate(settings.lexicon), Path(name, "lexicon")) if settings.lexicon else None
@@ -77,6 +80,7 @@ def open_sources(
             manifest = hold_ids(manifest, earlier) if earlier else manifest
             if not voices.casts_characters and (beside := characters.beside_plan(manifest, decoder)):
                 file, voices = beside[0], voices.over(beside[1])
+        manifest = with_edits(manifest, edits, [CHARACTER, "voice"])
         if CHARACTER in manifest.schema.names and (voices.casts_characters or GUESS in manifest.schema.names):
             manifest = CharacterManifest(manifest, voices)
         if settings.cast and not (planned and settings.characters):
@@ -88,6 +92,7 @@ def open_sources(
             # Where every form is made anew, only all of them show which finished rows would be remade.
             share = shard if held or not earlier else WHOLE
             manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder, held, share)
+        manifest = with_edits(manifest, edits, ["spoken", "pause_after"], recipe.lexicon)
         yield Sources(manifest, voices, recipe, file, draft)
 
 
