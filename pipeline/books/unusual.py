@@ -11,7 +11,7 @@ from pipeline.books.cutting import UNSPACED
 from pipeline.books.lexicon import Lexicon
 
 _WORD = re.compile(rf"[^\W\d_{UNSPACED}]+(?:'[^\W\d_{UNSPACED}]+)*")
-_INSIDE_A_SENTENCE = re.compile(r"[^\W\d_][,;]? ([^\W\d_a-z][^\W\d_]+)")
+_INSIDE_A_SENTENCE = re.compile(r" (?![a-z])(?:(?<=[^\W\d_] )|(?<=[^\W\d_][,;] ))([^\W\d_]{2,})")
 _ENDING = re.compile(r"(?i)'(?:s|ll|d|ve|re|m|t)$")
 _ELIDED = re.compile(r"(?i)^(?:[cdjlmnst]|qu|un|[a-z]*ll)'")
 _ROMAN = re.compile("[IVXLC]+")
@@ -40,16 +40,21 @@ def unusual_words(texts: Iterable[str], language: str | None) -> list[tuple[str,
     """
     text = "\n".join(texts).replace("’", "'")
     counts: Counter[str] = Counter()
-    for word, count in Counter(_WORD.findall(text)).items():
-        counts[_ENDING.sub("", word) if language == "en" else _ELIDED.sub("", word)] += count
+    words_in_text: Counter[str] = Counter()
+    for token, count in Counter(text.split()).items():  # The pattern is slow, so it sees each token once.
+        for word in [token] if token.isascii() and token.isalpha() else _WORD.findall(token):
+            words_in_text[word] += count
+    for word, count in words_in_text.items():
+        counts[(_ENDING if language == "en" else _ELIDED).sub("", word) if "'" in word else word] += count
     named = set(_INSIDE_A_SENTENCE.findall(text)) if language != "de" else set()  # Its nouns have capitals.
     known, total = _frequencies(language)
     found: dict[str, Counter[str]] = {}
     for word, count in counts.items():
-        if len(word) < 3 or _ROMAN.fullmatch(word) or _EVERYDAY.fullmatch(word):
-            continue
         key = word.lower()
-        is_name = key.title() in named and key not in counts
+        is_name = key not in counts and key.title() in named
+        is_plain = not is_name and known.get(key)
+        if is_plain or len(word) < 3 or _ROMAN.fullmatch(word) or _EVERYDAY.fullmatch(word):
+            continue
         frequency = max(known.get(form, 0) for form in _spellings(key, language))
         if (is_name and frequency <= _COMMON * total) or (known and not frequency):
             found.setdefault(key, Counter())[word] = count
