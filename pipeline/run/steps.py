@@ -52,6 +52,7 @@ def run(
         planned = plan(inputs, redo, cleanup)
         summary = speak(planned, load_engine, early, bar=progress)
         summary.displaced = planned.displaced
+        planned.end()
         return publish(planned, summary)
 
 

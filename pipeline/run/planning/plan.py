@@ -99,6 +99,10 @@ class RunPlan:
         self.writer.write_rows(self.staged)
         self.stages = self._stages(check_clips=False)
 
+    def end(self) -> None:
+        """Frees its view of the ledger, which for ten million rows is a fifth of a gigabyte."""
+        del self._ledger
+
     def _hash_rows(self) -> StagedRows:
         inputs, seed = self.inputs, self._settings.seed or 0
         rows = hash_rows(inputs.manifest, self._resolver, seed, inputs.recipe.to_json(), inputs.rows)
