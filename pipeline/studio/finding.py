@@ -108,9 +108,9 @@ def _by_time(index: Index, seconds: float, near: int) -> dict[str, Any]:
 @functools.lru_cache(1)
 def doubts(index: Index) -> tuple[Positions, int]:
     """The least sure first: failed rows, doubtful takes, guessed speakers. Also how many those are."""
-    scores = index.ledger.latest(index.hashes, ["check_score"])["check_score"].fill_null(0).to_numpy()
+    scores = index.latest(np.arange(len(index)), ["check_score"])["check_score"].fill_null(0).to_numpy()
     scores = np.where(
-        index.is_ok & ~np.isin(index.hashes, index.ledger.chosen()) & (not index.folder.is_noise), scores, 0
+        index.is_ok & ~np.isin(index.hashes, index.chosen) & (not index.folder.is_noise), scores, 0
     )
     ranked = np.flatnonzero(scores > 0)
     ranked = ranked[np.argsort(-scores[ranked], kind="stable")]

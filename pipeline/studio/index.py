@@ -33,7 +33,7 @@ class Index:
     """Any thread may read it."""
 
     def __init__(self, folder: RunFolder) -> None:
-        self.folder, self.metadata, self.ledger = folder, folder.metadata, folder.ledger()
+        self.folder, self.metadata, self._ledger = folder, folder.metadata, folder.ledger()
         self.title = one_line(self.metadata.title or "") or folder.root.name
         # It stays open, so that a run which replaces the file does not shift the rows under us.
         self._file, self._reading = folder.rows(), threading.Lock()
@@ -44,7 +44,7 @@ class Index:
         self._shown = functools.lru_cache(3)(lambda group: self._read(_SHOWN, group))
         keys = self._read(["id", "row_hash", "skip", "chapter", "chapter_title", "pause_after", "kind"])
         self.ids, self.hashes = keys["id"], keys["row_hash"].to_numpy()
-        self.states = self.ledger.states(self.hashes)
+        self.states, self.chosen = self._ledger.states(self.hashes), self._ledger.chosen()
         self.status = np.where(keys["skip"].is_valid().to_numpy(), SKIPPED, self.states.status)
         self.is_ok = self.status == OK
         self._divide(keys)
@@ -100,13 +100,18 @@ class Index:
                     strict=True,
                 )
             )
-        takes = self.ledger.latest(self.hashes[wanted], _OF_THE_TAKE).to_pylist()
+        takes = self.latest(wanted, _OF_THE_TAKE).to_pylist()
         return [
             cells[at] | take | self._facts(at, take) for at, take in zip(wanted.tolist(), takes, strict=True)
         ]
 
+    def latest(self, positions: Positions, columns: Sequence[str]) -> pa.Table:
+        # A ledger whose parts have been merged reads itself anew, in place.
+        with self._reading:
+            return self._ledger.latest(self.hashes[positions], columns)
+
     def take_names(self, positions: Positions) -> list[str]:
-        paths = self.ledger.latest(self.hashes[positions], ["audio_path"])["audio_path"].to_pylist()
+        paths = self.latest(positions, ["audio_path"])["audio_path"].to_pylist()
         return [posixpath.basename(path or "") for path in paths]
 
     @functools.cached_property

@@ -79,11 +79,9 @@ def of_trial(
 
 
 def _current(index: Index, position: int) -> bytes:
-    if not index.is_ok[position]:
+    [path] = index.latest(np.array([position]), ["audio_path"])["audio_path"].to_pylist()
+    if not (index.is_ok[position] and path):
         raise Refusal("That line has no audio yet.")
-    [path] = index.ledger.latest(index.hashes[position : position + 1], ["audio_path"])[
-        "audio_path"
-    ].to_pylist()
     return _read(index, path)
 
 

@@ -54,10 +54,10 @@ function order(built, redraw) {
     h("div.formats", { role: "radiogroup", "aria-labelledby": "format-title" }, Object.entries(FORMATS).map(choice)),
     h("div.fields", null,
       field("Tempo", "tempo", { type: "number", min: 0.5, max: 2, step: "any", placeholder: "1" }),
-      field("Chapters", "chapters", { placeholder: "All, or such as 1-3" }),
+      field("Chapters", "chapters", { placeholder: "All, or 1-3" }),
       field("Title", "title", { dir: "auto", placeholder: state.title }),
       field("Author", "author", { dir: "auto", placeholder: state.author }),
-      field("Narrator", "narrator", { dir: "auto", placeholder: "The voices' names" })),
+      field("Narrator", "narrator", { dir: "auto", placeholder: "Synthetic voice" })),
     FOLDERS.includes(format) && box("Add a retail sample", "sample", format === "retail"),
     state.pending + state.failed > 0 && box("Leave out the lines without audio", "allow_gaps", false),
     h("div.row", null, h("button.main", { key: "build", type: "submit", writes: true }, "Build the book")));

@@ -7,8 +7,8 @@ export async function render() {
   const item = ({ number, label, time, undone, line }) =>
     h("li.check", null,
       h("div.grow", null,
-        h(undone ? "s.quiet" : "b", { dir: "auto" }, label), " ",
-        h("small", null, new Date(1000 * time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })),
+        h(undone ? "s.quiet" : "b", { dir: "auto" }, label),
+        h("p.quiet", null, new Date(1000 * time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })),
         line && h("p.excerpt", { dir: "auto" }, short(line.text, 110))),
       h("div.row", null,
         line && h("button", { key: `go ${number}`, onclick: handled(() => jump({ id: line.id })) }, "Go there"),

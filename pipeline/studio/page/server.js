@@ -55,7 +55,8 @@ export function toast(message, { actions = [], bad = false } = {}) {
   $("toast").className = bad ? "bad" : "";
   $("toast").replaceChildren(h("span", null, message), ...actions.map(button), ...(closer ? [closer] : []));
   clearTimeout(toastTimer);
-  if (!bad) toastTimer = setTimeout(close, 8000);
+  const expire = () => ($("toast").matches(":hover, :focus-within") ? (toastTimer = setTimeout(expire, 1000)) : close());
+  if (!bad) toastTimer = setTimeout(expire, 8000);
 }
 
 /** An event handler that shows its errors. Its button takes no second press meanwhile, but keeps the focus. */
