@@ -17,8 +17,8 @@ export async function openFix() {
 }
 
 async function follow() {
-  if (line?.id !== now.line.id) [line, takes] = [now.line, []];
   panel.hidden = false;
+  if (line?.id !== now.line.id) [line, takes, panel.scrollTop] = [now.line, [], 0];
   draw();
   reveal();
   await refreshFix();
@@ -52,7 +52,7 @@ export async function retake() {
   if (panel.hidden || !panel.contains(document.activeElement)) await openFix();
   const { id } = line;
   await change(post("retake", { id }));
-  if (line?.id === id) panel.querySelector("li:nth-last-child(3) button")?.focus();
+  if (line?.id === id) panel.querySelector("#takes li:nth-last-child(3) button")?.focus();
 }
 
 async function upload({ target }) {
@@ -65,7 +65,7 @@ async function upload({ target }) {
 
 function takeItem(take) {
   const [name, fetchSound, onHeard] = hearing(line, take);
-  const facts = [`${take.seconds.toFixed(1)} s`, take.origin.startsWith("recording") && take.origin, take.is_earlier && "from before the line changed"];
+  const facts = [`${take.seconds.toFixed(1)} s`, take.origin.startsWith("recording") && take.origin];
   const use = handled(() => change(post("choose", { id: line.id, number: take.number })));
   const verb = take.in_use ? "Keep" : "Use";
   const title = take.heard ? null : "Hear it first";
@@ -120,6 +120,7 @@ function editor() {
 
 function draw() {
   const file = h("input", { type: "file", accept: "audio/*", hidden: true, onchange: handled(upload) });
+  const earlier = takes.filter((take) => take.is_earlier && !take.in_use);
   const guess = isGuessed(line) && line.character_guess;
   fill(panel,
     h("header", null, h("h2", null, "Fix this line"), h("button.bare", { key: "close", onclick: closeFix, "aria-label": "Close", title: "Close (Esc)" }, icon("close"))),
@@ -135,7 +136,9 @@ function draw() {
     !line.skip && [
       h("section.stack", null,
         h("h3", null, "Takes"),
-        h("ul", null, takes.map(takeItem)),
+        earlier.length > 0 && h("details", { key: `earlier ${line.id}` },
+          h("summary", { key: "earlier" }, `${earlier.length} from before the line changed`), h("ul", null, earlier.map(takeItem))),
+        h("ul", { id: "takes" }, takes.filter((take) => !earlier.includes(take)).map(takeItem)),
         h("div.row", null,
           h("button", { key: "retake", writes: true, title: "Three other takes (R)", onclick: handled(retake) }, "Three other takes"),
           h("button", { key: "upload", writes: true, onclick: () => file.click() }, "Upload a recording"), file)),

@@ -54,6 +54,7 @@ export function toast(message, { actions = [], bad = false } = {}) {
   const closer = bad && h("button.bare", { onclick: close, "aria-label": "Close" }, icon("close"));
   $("toast").className = bad ? "bad" : "";
   $("toast").replaceChildren(h("span", null, message), ...actions.map(button), ...(closer ? [closer] : []));
+  $("toast").firstChild.onclick = bad ? null : close;
   clearTimeout(toastTimer);
   const expire = () => ($("toast").matches(":hover, :focus-within") ? (toastTimer = setTimeout(expire, 1000)) : close());
   if (!bad) toastTimer = setTimeout(expire, 8000);
