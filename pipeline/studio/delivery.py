@@ -21,7 +21,6 @@ from pipeline.files import Location
 from pipeline.files.location import COPY_BYTES
 from pipeline.manifest.row import CREDITS
 from pipeline.studio.desk import Desk
-from pipeline.studio.speaking import catch_up
 
 FOLDER = "delivery"
 _FORMATS = ("m4b", "retail", "mp3", "flac", "wav", "epub")
@@ -31,7 +30,7 @@ _OPTIONS = ("tempo", "chapters", "sample", "title", "author", "narrator", "allow
 def deliver(desk: Desk, format: str, options: dict[str, Any]) -> dict[str, Any]:
     if format not in _FORMATS or options.keys() - set(_OPTIONS):
         raise Refusal(f"The formats are {', '.join(_FORMATS)}, and the options {', '.join(_OPTIONS)}.")
-    index = catch_up(desk)
+    index = desk.index(fresh=True)
     name = safe_title(f"{index.title} {options.get('chapters') or ''}") or "book"
     path = f"{FOLDER}/{name}.{format}" if format in ("m4b", "epub") else f"{FOLDER}/{name} ({format})"
     kind: dict[str, Any] = {"retail": True} if format == "retail" else {"format": format}

@@ -21,6 +21,7 @@ from pipeline.run import RunSettings
 from pipeline.run.driving.resident import Resident
 from pipeline.run.planning.resolve import RunInputs, resolve
 from pipeline.store import RunFolder
+from pipeline.store.moving import is_there
 from pipeline.studio.index import Index
 from pipeline.studio.notes import Notes
 
@@ -106,7 +107,13 @@ class Desk:
         if fresh or not self._inputs or self._inputs[1] != self._run_stamp():
             self._inputs = None
             self._open_files.close()
-            settings = RunSettings(manifest=self.folder.info["manifest"], out=self.root.url)
+            manifest = self.folder.sources.get("manifest")
+            if manifest is None or not is_there(manifest):
+                raise Refusal(
+                    f"The run's manifest{f', {manifest},' if manifest else ''} is gone. "
+                    f"Name it once to `pipeline run --out {self.root}`."
+                )
+            settings = RunSettings(manifest=manifest.url, out=self.root.url)
             self.keep(resolve(settings, self.root, self._open_files))
         assert self._inputs
         return self._inputs[0]
@@ -132,7 +139,7 @@ class Desk:
                 self.resident.load(
                     inputs, inputs.models.for_voice((voice := inputs.voices.get(None)).kind, voice.preset)
                 )
-            except (Refusal, EngineError, KeyError) as error:
+            except (Refusal, EngineError) as error:
                 log.warning("No new takes can be made: %s", error)
 
         self.submit("Loading the model", load)

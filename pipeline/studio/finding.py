@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from pipeline.audiobook.timeline import LATEST
 from pipeline.manifest.characters import CHARACTER, DIALOGUE, GUESS
-from pipeline.store.ledger import FAILED
+from pipeline.store.ledger import FAILED, SKIPPED
 from pipeline.studio.index import Index, Positions
 
 _TIME = re.compile(r"(?:(\d{1,4}):)?(\d{1,5}):([0-5]\d(?:\.\d{1,3})?)")
@@ -46,6 +46,7 @@ def search(index: Index, query: str, near: int = 0) -> dict[str, Any]:
     hits = (
         np.concatenate([np.zeros(0, np.intp), *rows_with(index, matches)]) if query else np.zeros(0, np.intp)
     )
+    hits = hits[np.argsort(index.status[hits] == SKIPPED, kind="stable")]
     return {"lines": with_chapters(index, index.lines(hits[:_HITS])), "total": len(hits)}
 
 

@@ -60,6 +60,12 @@ def _flagged(desk: Desk, index: Index) -> dict[str, int]:
     return dict(zip(index.ids.take(positions).to_pylist(), positions.tolist(), strict=True))
 
 
+def _opening(index: Index, chapter: int) -> int:
+    """Its first row that is not skipped."""
+    first, end = index.chapter_starts[chapter], index.chapter_ends[chapter]
+    return int(first + np.argmax(index.status[first:end] != SKIPPED))
+
+
 def chapters(desk: Desk, near: int = 0) -> dict[str, Any]:
     """All of a book's; of a run that has more, those around the row at `near`."""
     index = desk.index()
@@ -75,7 +81,7 @@ def chapters(desk: Desk, near: int = 0) -> dict[str, Any]:
         len(index.chapter_starts) > _MOST_CHAPTERS
     )
     listed = [
-        {"chapter": n, "title": index.chapter_title(n), "at": int(index.chapter_starts[n]), "flags": flags[n]}
+        {"chapter": n, "title": index.chapter_title(n), "at": _opening(index, n), "flags": flags[n]}
         | {name: float(values[n]) for name, values in totals.items()}
         for n in range(first, min(first + _MOST_CHAPTERS, len(index.chapter_starts)))
     ]

@@ -66,14 +66,13 @@ def retake(desk: Desk, id: str) -> dict[str, Any]:
 
 
 def upload(desk: Desk, id: str, name: str, data: bytes) -> dict[str, Any]:
-    catch_up(desk)
     entry = replace_with(desk.folder, id, data, posixpath.basename(name) or "recording", offer=True)
     number = next(take.number for take in list_takes(desk.folder, id) if take.path == entry.audio_path)
     return {"message": f"The recording is take {number}. Hear it, and choose.", "take": number}
 
 
 def choose(desk: Desk, id: str, number: int) -> dict[str, Any]:
-    index = catch_up(desk)
+    index = desk.index(fresh=True)
     if name_of(find_take(desk, id, number)) not in desk.notes.heard.value:
         raise Refusal(f"Hear take {number} before you choose it.")
     position, path = index.position(id), accept(desk.folder, [id], take=number)[id]
@@ -93,7 +92,7 @@ def _standing(index: Index, position: int) -> dict[str, Any]:
 
 
 def swap_take(desk: Desk, change: Change) -> None:
-    index = catch_up(desk)
+    index = desk.index(fresh=True)
     expect(
         _standing(index, index.position(change.key)) | {"sequence": change.old["sequence"]},
         change,

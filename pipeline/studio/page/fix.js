@@ -37,7 +37,8 @@ export async function refreshFix() {
   const { id, at } = line;
   const page = await get("page", { id, at });
   const found = page.lines.find((each) => each.at === page.at);
-  const answers = await Promise.all([get("takes", { id: found.id }), get("choices")]);
+  // Without its voices file, a line's takes can still be heard and chosen.
+  const answers = await Promise.all([get("takes", { id: found.id }), get("choices").catch(() => choices)]);
   if (line?.id !== id) return;
   [line, takes, choices] = [found, ...answers];
   draw();

@@ -59,8 +59,16 @@ export function show() {
   const blocks = [];
   let [previous, speaker] = [null, null];
   for (const line of lines.filter((each) => each.kind !== "mark")) {
-    const continues = previous?.kind === "text" && line.kind === "text" && !line.skip && !previous.skip && previous.pause_after < PARAGRAPH_PAUSE;
-    if (!continues) blocks.push(h(line.kind === "heading" && !line.skip ? "h2" : "p", { dir: "auto" }));
+    if (line.skip) {
+      if (previous?.skip !== line.skip) {
+        blocks.push(h("details", { key: `skipped ${line.at}` }, h("summary", null, `Not spoken: ${line.skip}`)));
+      }
+      blocks.at(-1).append(h("p", { dir: "auto" }, lineElement(line)));
+      previous = line;
+      continue;
+    }
+    const continues = previous?.kind === "text" && line.kind === "text" && !previous.skip && previous.pause_after < PARAGRAPH_PAUSE;
+    if (!continues) blocks.push(h(line.kind === "heading" ? "h2" : "p", { dir: "auto" }));
     speaker = continues ? speaker : null;
     blocks.at(-1).append(lineElement(line, speaker), UNSPACED.test(line.text) ? "" : " ");
     [previous, speaker] = [line, line.character ? line : speaker];
@@ -69,7 +77,7 @@ export function show() {
   const missing = own ? own.lines - own.spoken : 0;
   const speak = handled(() => change(post("speak", { chapter })));
   fill($("main"), h("article", { id: "text", lang: state.language },
-    blocks[0]?.tagName !== "H2" && h("h2", { dir: "auto" }, title),
+    blocks.find((block) => block.tagName !== "DETAILS")?.tagName !== "H2" && h("h2", { dir: "auto" }, title),
     missing > 0 && h("div.row.quiet", null, `${count(missing, "line")} without audio.`, h("button", { key: "speak", writes: true, onclick: speak }, missing > 1 ? "Speak them" : "Speak it")),
     blocks, pager()));
   highlight(false);
@@ -80,6 +88,7 @@ function highlight(follow) {
   const find = (line) => line && $("main").querySelector(`.line[data-at="${line.at}"]`);
   if (now.before?.heard) find(now.before)?.classList.add("heard");
   find(now.line)?.setAttribute("aria-current", "true");
+  find(now.line)?.closest("details")?.setAttribute("open", "");
   // Someone who has scrolled away to read is not pulled back at once.
   if (follow && !(now.before && Date.now() - scrolledAt < 5000)) reveal();
 }
@@ -92,7 +101,7 @@ export async function loadChapters() {
   $("progress").textContent = `${Math.floor((100.01 * answer.heard) / (answer.seconds || 1))}% heard of about ${clock(answer.seconds)}`;
   fill($("chapter-list"), chapters.filter((chapter) => chapter.lines).map((chapter) => {
     const onclick = handled(() => ($("chapters").classList.remove("open"), jump({ at: chapter.at })));
-    const length = chapter.spoken < chapter.lines ? `${chapter.spoken} of ${chapter.lines}` : clock(chapter.seconds);
+    const length = chapter.spoken < chapter.lines ? [chapter.spoken, chapter.lines].map((n) => n.toLocaleString("en")).join(" of ") : clock(chapter.seconds);
     return h("li", null, h("button.link", { key: `chapter ${chapter.chapter}`, title: chapter.title, onclick },
       h("span", { dir: "auto" }, chapter.title),
       chapter.flags > 0 && h("span.count", { title: count(chapter.flags, "flag") }, chapter.flags),

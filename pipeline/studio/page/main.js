@@ -18,7 +18,7 @@ let drawing = 0;
 async function redraw() {
   const [name, own] = [document.body.dataset.view, ++drawing];
   if (name === "listen") return listen.show();
-  const content = await VIEWS[name].render(redraw);
+  const content = await VIEWS[name].render(redraw).catch((error) => h("p.card.empty.bad", { role: "alert" }, error.message));
   if (own === drawing) fill($("main"), content);
 }
 

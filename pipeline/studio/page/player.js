@@ -109,9 +109,10 @@ export const toggle = () => (now.playing ? pause() : now.sounding ? stopAside() 
 
 /** Fetches the page again, as the run is now. A line that is playing plays on. */
 export async function reload() {
-  const own = turn;
-  const page = await get("page", { id: now.line.id, at: now.line.at });
-  if (own !== turn) return reload();
+  const asked = now.line;
+  const page = await get("page", { id: asked.id, at: asked.at });
+  // The listener may have gone to another line meanwhile.
+  if (now.line !== asked) return reload();
   const line = page.lines.find((each) => each.at === page.at);
   if (soundKey(line) !== soundKey(now.line) && !now.playing) resumeAt = 0;
   Object.assign(now, { page, line });

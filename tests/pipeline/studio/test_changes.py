@@ -14,7 +14,7 @@ from pipeline.studio.undo import redo, undo
 from scripts.benchmark import made_up_run
 from scripts.stitched_run import stitch_run
 from tests.pipeline.books.test_characters import STORY, Project, change
-from tests.pipeline.run.helpers import quire
+from tests.pipeline.run.helpers import MANIFESTS, quire
 from tests.pipeline.run.in_process import Script
 
 
@@ -210,3 +210,13 @@ def test_without_a_key_it_serves_only_this_machine(tmp_path, monkeypatch):
     monkeypatch.delenv("QUIRE_API_KEY", raising=False)
     stitch_run(tmp_path / "run", [{"text": "Words."}])
     assert "needs an API key" in quire("studio", tmp_path / "run", "--host", "0.0.0.0", code=2)
+
+
+def test_a_run_whose_manifest_is_gone_still_takes_a_recording(job, sit):
+    job.write(["One."])
+    job.run()
+    job.manifest.unlink()
+    seat = sit()
+    with pytest.raises(Refusal, match="is gone"):
+        seat(takes.retake, job.ids[0])
+    assert seat(takes.upload, job.ids[0], "mine.ogg", (MANIFESTS / "martha.ogg").read_bytes())["take"] == 2

@@ -144,7 +144,7 @@ def test_listen_flag_fix_undo_restart_and_deliver(browser, run, tmp_path):
         assert page.evaluate("voice.playbackRate") == 2
         expect(page.locator("#toast")).to_contain_text("the last line")
         expect(page.locator("#progress")).to_contain_text("100% heard")
-        assert page.locator("#text .line").last.inner_text() == HOSTILE and not page.locator("img").count()
+        assert page.locator("#text .line").last.text_content() == HOSTILE and not page.locator("img").count()
         press("Shift+ArrowLeft")
         page.click(".line.flagged")
         press(" ")
