@@ -220,3 +220,17 @@ def test_a_run_whose_manifest_is_gone_still_takes_a_recording(job, sit):
     with pytest.raises(Refusal, match="is gone"):
         seat(takes.retake, job.ids[0])
     assert seat(takes.upload, job.ids[0], "mine.ogg", (MANIFESTS / "martha.ogg").read_bytes())["take"] == 2
+
+
+def test_a_sample_stays_one_and_a_long_job_can_be_stopped(job, sit, tmp_path, monkeypatch):
+    job.manifest = Project(tmp_path).book
+    job.run("--chapters", "2")
+    assert made_by(job, lambda: job.run("--chapters", "2", "--pause-chapter", "7")) == []
+    seat = sit()
+    assert seat.line("We have come")["pause_after"] == 7
+    assert made_by(job, lambda: seat(names.respell, "Hale", "Hail")) == [
+        "“We have come for the fair,” said Mister Hail."
+    ]
+    monkeypatch.setattr(seat.desk, "report", lambda label, share=None: not share)
+    assert "Stopped, with" in seat(speaking.speak_missing)["message"]
+    assert RunFolder.open(job.out).counts()["pending"]
