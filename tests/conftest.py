@@ -11,6 +11,8 @@ from engine.cards import count_cards
 from scripts import checkpoints
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# These go first, so that none is left to run alone at the end.
+LONGEST = {"test_compile_kernels.py", "test_cluster.py", "test_process_faults.py", "test_parity.py"}
 
 # On a shared machine, Ray's monitor kills workers for their neighbours' memory.
 os.environ["RAY_memory_monitor_refresh_ms"] = "0"  # noqa: SIM112
@@ -18,6 +20,10 @@ os.environ["RAY_memory_monitor_refresh_ms"] = "0"  # noqa: SIM112
 # Triton reads this when it is first imported, which torch may do at any time.
 if not count_cards():
     os.environ.setdefault("TRITON_INTERPRET", "1")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 def pytest_runtest_setup(item):

@@ -15,6 +15,7 @@ from lxml import etree
 
 from pipeline.audiobook.book import read_chapters
 from pipeline.audiobook.sample import sample_of
+from pipeline.audiobook.tracks import TrackMaker
 from pipeline.books.plan import plan_book
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from scripts.stitched_run import stitch_run
@@ -101,9 +102,11 @@ def test_each_of_many_mp3s_has_its_own_tag(build, take, tmp_path, monkeypatch):
     assert [f"{tag['TIT2']} {tag['TRCK']}" for tag in tags] == [f"Chapter {n} {n}/5" for n in range(1, 6)]
 
 
-def test_more_than_255_chapters_keep_their_marks(build, take, tmp_path):
+def test_more_than_255_chapters_keep_their_marks(build, take, tmp_path, monkeypatch):
+    # The chapters sound alike, so one encoding serves them all.
+    monkeypatch.setattr(TrackMaker, "_fingerprint", lambda *_: "0" * 32)
     file = take(seconds=0.8)
-    build([{"take": file, "chapter": number + 1} for number in range(260)], "book.m4b")
+    build([{"take": file, "chapter": number + 1} for number in range(260)], "book.m4b", "--parallel", 1)
     marks, cues = probe(tmp_path / "book.m4b")["chapters"], timeline(tmp_path / "book.m4b.timeline.parquet")
     assert [mark["tags"]["title"] for mark in marks] == [f"Chapter {number + 1}" for number in range(260)]
     sound = np.abs(listen(tmp_path / "book.m4b")) > 0.02

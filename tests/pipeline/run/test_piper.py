@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import numpy as np
 import psutil
 import pyarrow.parquet as pq
 import pytest
@@ -55,13 +56,20 @@ def test_whisper_hears_the_book(book, piper, transcribe):
     out, output, _ = book
     rows = audit(out, pq.read_table(BOOK)["id"].to_pylist())
     assert piper in output and {row["model"] for row in rows} == {piper}
-    errors = total = 0
+    # Whisper takes as long over a short take as over 30 s, so takes share its windows.
+    windows = [[]]
     for row in rows:
         info = soundfile.info(out / row["audio_path"])
         assert (info.channels, info.subtype, info.samplerate) == (1, "PCM_16", 22_050)
-        samples, rate = soundfile.read(out / row["audio_path"], dtype="float32")
-        errors += word_errors(words(row["text"]), words(transcribe(soxr.resample(samples, rate, 16_000))))
-        total += len(words(row["text"]))
+        if sum(each["duration_s"] for each in [*windows[-1], row]) > 28:
+            windows.append([])
+        windows[-1].append(row)
+    errors = total = 0
+    for window in windows:
+        samples = np.concatenate([soundfile.read(out / row["audio_path"])[0] for row in window])
+        said = words(" ".join(row["text"] for row in window))
+        errors += word_errors(said, words(transcribe(soxr.resample(samples, 22_050, 16_000))))
+        total += len(said)
     print(f"{errors} errors in {total} words")
     assert total > 300 and errors / total < 0.1
 
