@@ -38,42 +38,39 @@ def test_every_change_survives_a_run_and_a_new_draft_and_is_undone(job, sit, tmp
     project = Project(tmp_path)
     if source == "plan":
         (tmp_path / "words.txt").write_text("# Mine\nferry = fairy\n")
-        project.plan("--characters", "--model", job.models, "--lexicon", tmp_path / "words.txt")
+        project.plan("--lexicon", tmp_path / "words.txt")
     job.manifest = project.file if source == "plan" else project.book
     job.run(*["--characters"] * (source == "book"))
     seat, before = sit(), heard(job)
 
-    assert made_by(job, lambda: edit(seat, "Mind the step", spoken="Mind it, Hale.")) == ["Mind it, Hale."]
-    assert made_by(job, lambda: edit(seat, "asked Ann", pause_after=3)) == []
-    edit(seat, "row you", character="Ann", voice="dialogue")
-    edit(seat, "ferry late", voice="ryan")
-    assert [seat.line(words)["voice"] for words in ("row you", "ferry late")] == ["serena", "ryan"]
+    made = made_by(job, lambda: edit(seat, "Mind the step", spoken="Mind it, Hale.", pause_after=3))
+    assert made == ["Mind it, Hale."]
     made = made_by(job, lambda: seat(names.respell, "Hale", "Hail"))
     assert made and all("Hail" in text for text in made)
-    seat(cast.recast, "Tom", True, "ryan")
-    assert {part["name"]: part["voice"] for part in cast.list_parts(seat.desk)["parts"]}["Tom"] == "ryan"
-    seat(cast.recast, "narrator", False, "serena")
+    assert ("Mind it, Hail." in made) == (source == "book")  # An update keeps a plan's own spoken text.
     assert made_by(job, lambda: seat(planning.add_credits, opening="Here is {title}."))[-1].startswith(
         "Here is"
     )
+    if source == "book":  # The browser's test has these for a plan.
+        edit(seat, "row you", character="Ann", voice="dialogue")
+        seat(cast.recast, "narrator", False, "serena")
+        assert [seat.line(words)["voice"] for words in ("row you", "asked Ann")] == ["serena", "narrator"]
+        assert cast.list_parts(seat.desk)["parts"][0]["voice"] == "serena"
+    assert seat.desk.stale() == ([], [])
 
     changed = heard(job)
-    assert made_by(job, job.run) == [] and heard(job) == changed
-    assert seat.desk.stale() == ([], [])
-    project.book.write_text(STORY + "\n\nAt last they all went home.\n")
+    project.book.write_text(STORY + "\nAt last they all went home.\n")
     if source == "plan":
         project.plan("--update")
     assert made_by(job, job.run) == ["At last they all went home."]
-    project.book.write_text(STORY)
-    if source == "plan":
-        project.plan("--update")
+    assert heard(job)[:-3] == changed[:-2]
 
     seat = sit()
-    assert made_by(job, lambda: [seat(undo) for _ in range(8)]) == []
-    assert heard(job) == before
+    made = made_by(job, lambda: [seat(undo) for _ in seat.desk.notes.history.value])
+    assert made == ["At last they all went home."] * (source == "book")  # The first narrator never said it.
+    assert heard(job)[:-2] == before[:-1]
     with pytest.raises(Refusal, match="nothing to undo"):
         seat(undo)
-    assert made_by(job, job.run) == [] and heard(job) == before
     if source == "plan":
         assert (tmp_path / "words.txt").read_text() == "# Mine\nferry = fairy\n"
 

@@ -46,7 +46,7 @@ def studio(browser, folder, *flags, **context):
     with Command("studio", folder, "--port", 0, *flags) as command:
         assert command.wait_for(lambda: "The studio for" in command.output), command.output
         url, troubles = re.search(r"http://\S+", command.output)[0], []
-        with browser.new_context(**context) as window:
+        with browser.new_context(reduced_motion="reduce", **context) as window:
             page = window.new_page()
             page.set_default_timeout(120_000)
             page.on("pageerror", lambda error: troubles.append(error))
