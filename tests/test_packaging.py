@@ -33,7 +33,7 @@ def imported(file):
 
 def test_every_import_is_declared():
     packages, known = ("engine", "pipeline"), declared(*SETTINGS["optional-dependencies"].keys() - {"test"})
-    owners = {"flashinfer": ["flashinfer-python"]} | packages_distributions()
+    owners = {"flashinfer": ["flashinfer-python"], "cuda": ["cuda-bindings"]} | packages_distributions()
     undeclared = {
         name: str(file.relative_to(PROJECT))
         for package in packages
