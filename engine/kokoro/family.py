@@ -100,5 +100,4 @@ FAMILY = Family(
     hub_files=("onnx/model.onnx", "tokenizer.json", *(f"voices/{name}.bin" for name in voices.PUBLISHED)),
     packages=("piper", "onnx", "onnxruntime"),
     install="pip install piper-tts onnx onnxruntime",
-    small=True,
 )

@@ -30,27 +30,39 @@ def open_session(file: Path, threads: int | None) -> Any:
 
 def _faster(node: NodeProto, constants: dict[str, TensorProto]) -> Iterator[NodeProto]:
     second = constants.get(node.input[1]) if len(node.input) > 1 else None
-    if second is None or second.data_type != TensorProto.FLOAT:
-        yield node
-    elif node.op_type == "Pow" and not second.dims and numpy_helper.to_array(second) == 2:
+    is_float = second is not None and second.data_type == TensorProto.FLOAT
+    rank = None if second is None else len(second.dims)
+    if node.op_type == "Pow" and second is not None and is_float and not rank and numpy_helper.to_array(second) == 2:
         yield make_node("Mul", [node.input[0]] * 2, node.output)
-    elif node.op_type == "Conv" and len(second.dims) == 3:
-        yield from _as_image(node, second)
+    elif node.op_type == "Conv" and is_float and rank == 3:
+        yield from _as_image(node, [*node.input], node.output[0])
+    elif node.op_type == "ConvInteger" and len(node.input) == 4 and rank == 3:
+        yield from _in_floats(node)
     else:
         yield node
 
 
-def _as_image(node: NodeProto, weights: TensorProto) -> Iterator[NodeProto]:
+def _as_image(node: NodeProto, inputs: list[str], output: str) -> Iterator[NodeProto]:
     """Only a convolution in two dimensions gets the blocked kernels, which copy no windows."""
-    [output], given = node.output, {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
-    settings: dict[str, Any] = given | {
-        key: [1, *given[key]] for key in ("dilations", "kernel_shape", "strides") if key in given
-    }
-    if "pads" in given:
-        settings["pads"] = [0, given["pads"][0], 0, given["pads"][1]]
-    yield make_node("Unsqueeze", [node.input[0], _HEIGHT], [f"{output}.image"])
-    yield make_node("Unsqueeze", [weights.name, _HEIGHT], [f"{output}.weights"])
-    yield make_node(
-        "Conv", [f"{output}.image", f"{output}.weights", *node.input[2:]], [f"{output}.2d"], **settings
-    )
-    yield make_node("Squeeze", [f"{output}.2d", _HEIGHT], [output])
+    settings = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
+    for key in settings.keys() & {"dilations", "kernel_shape", "strides"}:
+        settings[key] = [1, *settings[key]]
+    if "pads" in settings:
+        settings["pads"] = [0, settings["pads"][0], 0, settings["pads"][1]]
+    image, weights, result = (f"{output}.{name}" for name in ("image", "weights", "2d"))
+    yield make_node("Unsqueeze", [inputs[0], _HEIGHT], [image])
+    yield make_node("Unsqueeze", [inputs[1], _HEIGHT], [weights])
+    yield make_node("Conv", [image, weights, *inputs[2:]], [result], **settings)
+    yield make_node("Squeeze", [result, _HEIGHT], [output])
+
+
+def _in_floats(node: NodeProto) -> Iterator[NodeProto]:
+    """The same sums of 8-bit numbers: the kernel for integers is the slower one."""
+    [output], (samples, weights, *zeros) = node.output, node.input
+    yield make_node("Constant", [], [f"{output}.one"], value_float=1.0)
+    yield make_node("DequantizeLinear", [samples, f"{output}.one", zeros[0]], [f"{output}.x"])
+    yield make_node("Cast", [weights], [f"{output}.raw"], to=TensorProto.FLOAT)
+    yield make_node("Cast", [zeros[1]], [f"{output}.zero"], to=TensorProto.FLOAT)
+    yield make_node("Sub", [f"{output}.raw", f"{output}.zero"], [f"{output}.w"])
+    yield from _as_image(node, [f"{output}.x", f"{output}.w"], f"{output}.sums")
+    yield make_node("Cast", [f"{output}.sums"], [output], to=TensorProto.INT32)

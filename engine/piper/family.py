@@ -30,7 +30,7 @@ _LICENCES["en_GB-cori-high"] = "public domain"
 
 
 _GENDERS = {"en_US-ljspeech-medium": "female", "en_US-john-medium": "male", "en_GB-cori-high": "female"}
-"""The published voices, whose recordings are in the public domain."""
+"""The voices that are proposed for characters."""
 
 
 class PiperInfo(ModelInfo):

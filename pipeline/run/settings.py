@@ -124,7 +124,7 @@ class RunSettings(Settings):
     shard: str | None = setting("Speak only this share of the manifest, from 0/N.", metavar="I/N")
 
     address: str | None = setting("Join this Ray cluster, and start none.", metavar="RAY")
-    workers: int | None = setting("[default: one a GPU; for Piper and Kokoro, one a core]", least=1)
+    workers: int | None = setting("[default: one a GPU; for Piper, one a core]", least=1)
     max_workers: int | None = setting(
         "The most workers to ask a cluster for. [default: as many as the rows can use]", least=1
     )

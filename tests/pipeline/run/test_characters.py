@@ -1,7 +1,10 @@
 """A run gives rows their characters' voices, and makes again only what an edit touches."""
 
+from pathlib import Path
+
 import pytest
 
+from engine.catalog import describe, download
 from pipeline.books.characters import speakers
 from pipeline.store import RunFolder
 from tests.pipeline.books.test_characters import STORY, Project, change
@@ -60,3 +63,21 @@ def test_a_character_column_of_the_users_own_only_passes_through(job):
     job.write(["Good morning to you all."], character=[7])
     assert "voices file" not in job.run()
     assert [(row["character"], row["voice"]) for row in job.results()] == [(7, "default")]
+
+
+def test_rows_may_name_other_piper_voices(job, piper, tmp_path):
+    source = download(describe(piper))
+    for name in ("ann", "Tom"):
+        (tmp_path / f"{name}.onnx").symlink_to(source)
+        (tmp_path / f"{name}.onnx.json").write_text(source.with_suffix(".onnx.json").read_text())
+    job.models = tmp_path / "ann.onnx"
+    job.write(["One for the model.", "One by its name.", "One for another."], voice=[None, "ann", "tom"])
+    printed = job.run("--check", "none")
+    assert "Loading ann for 2 row(s)" in printed and "Loading Tom for 1 row(s)" in printed
+    assert [Path(model["name"]).name for model in RunFolder.open(job.out).info["models"]] == [
+        "ann.onnx",
+        "Tom.onnx",
+    ]
+    assert made_by(job) == []
+    job.write(["One for nobody."], voice=["bob"])
+    assert "no voice 'bob'" in job.run(code=2)
