@@ -18,7 +18,7 @@ from engine.runtime.sentences import SentenceEngine, cut
 
 MAX_TOKENS = 510
 _STYLE = 256
-_PACE_RANGE = 0.02
+_PACE_RANGE = 0.04
 """The model draws no noise. So that a retake is another take, the seed moves the pace by up to this."""
 _SILENT = 0.003
 """Of the peak."""

@@ -32,7 +32,13 @@ def _faster(node: NodeProto, constants: dict[str, TensorProto]) -> Iterator[Node
     second = constants.get(node.input[1]) if len(node.input) > 1 else None
     is_float = second is not None and second.data_type == TensorProto.FLOAT
     rank = None if second is None else len(second.dims)
-    if node.op_type == "Pow" and second is not None and is_float and not rank and numpy_helper.to_array(second) == 2:
+    if (
+        node.op_type == "Pow"
+        and second is not None
+        and is_float
+        and not rank
+        and numpy_helper.to_array(second) == 2
+    ):
         yield make_node("Mul", [node.input[0]] * 2, node.output)
     elif node.op_type == "Conv" and is_float and rank == 3:
         yield from _as_image(node, [*node.input], node.output[0])

@@ -29,7 +29,10 @@ _ENGLISH = {
     f"(?<=[^ ˈˌ{_VOWEL}])əl(?![ˈˌ{_VOWEL}])": "ᵊl",
     "eə": "ɛː",
     **_PAIRS,
-    **{"e": "A", "ɚɹ?": "əɹ", "r": "ɹ", "[xç]": "k", "ɐ": "ə", "ɬ": "l", "[ʲ\u0303]": ""},
+    # Two words as the makers' dictionary has them. With no stress at all, `I` is swallowed.
+    r"^I|(?<= )I(?=[mlvd]?(?: |$))": "ˌI",
+    r"(?<=\S)ɐ|ɐ(?=\S)": "ə",
+    **{"e": "A", "ɚɹ?": "əɹ", "r": "ɹ", "[xç]": "k", "ɬ": "l", "[ʲ\u0303]": ""},
 }
 _LAST = {"o": "ɔ", "ɾ": "T", "ʔ": "t"}
 _OTHERS = _PAIRS | {"oʊ": "O", "əʊ": "Q", "ʲ": ""}

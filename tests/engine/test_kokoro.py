@@ -19,13 +19,14 @@ def folder(tmp_path):
     return tmp_path
 
 
-# As the makers' misaki spells them from espeak 1.52, but for the British vowels, which are its dictionary's.
+# As the makers' misaki spells them from espeak 1.52, or where its dictionary differs, as that does.
 @pytest.mark.parametrize(
     ("voice", "text", "expected"),
     [
-        ("en-us", "“A boy—my church, how old?”", "“ə bˈY—mI ʧˈɜɹʧ, hˌW ˈOld?”"),
+        ("en-us", "“A boy—my church, how old?”", "“ɐ bˈY—mI ʧˈɜɹʧ, hˌW ˈOld?”"),
         ("en-us", "The bottle, the button; allow it.", "ðə bˈɑTᵊl, ðə bˈʌtn; əlˈW ɪt."),
         ("en", "There, go near the little cat.", "ðˈɛː, ɡˌQ nˌɪə ðə lˈɪtᵊl kˈat."),
+        ("en", "I have a cat.", "ˌI hav ɐ kˈat."),
         ("es", "muchacho, mi aire", "muʧˈaʧo, mi ˈIɾe"),
         ("fr", "les enfants", "lez ɑ̃fˈɑ̃"),
         ("it", "La pizza, zero, rosso.", "la pˈiʦːa, ʣˈɛro, rˈoSo."),

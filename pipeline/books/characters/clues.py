@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pipeline.books.characters.grammar import Subject, sentences, subject_of
+from pipeline.books.characters.kin import Kin
 from pipeline.books.characters.mentions import Mention, Name
 from pipeline.books.characters.records import STRANGERS, Character, Gender, Paragraph, Place
 from pipeline.books.characters.tags import Setting, announced, tag_before
 from pipeline.books.characters.turns import Link
-from pipeline.books.characters.words import PEOPLE
+from pipeline.books.characters.words import PEOPLE, PRONOUNS
 
 _BEFORE_ADDRESS = re.compile(
     r"(?i)(?:^\W*|[,.!?;:—–-]\s*|\b(?:oh|o|ah|well|now|yes|no|but|why) )"
@@ -55,7 +56,7 @@ class Reader:
         self._people, self._narrator, self._roles = people, narrator, roles
         self.sightings: list[tuple[int, Character, float]] = []
         """Where the narration shows someone, and how plainly. Speech takes up little of this distance."""
-        self._position = 0
+        self._position, self._kin = 0, Kin(people)
         self._focus: dict[Gender | None, tuple[Character, int]] = {}
         """The last subject of each gender, and the number of its paragraph."""
         self._described_at = {stranger.gender: -_VERY_LONG_NARRATION for stranger in STRANGERS}
@@ -88,6 +89,7 @@ class Reader:
                 )
                 self._read_setting(clues, settings[at], is_first=at == 0)
                 self._read_speech(clues, paragraph.speeches[at][0], mentions)
+                self._read_kinship(clues)
                 self._position += 40
                 yield clues
         if paragraph.speeches:
@@ -162,6 +164,18 @@ class Reader:
             self._hint(clues, self._actor, 20 if self._is_led else 4)
         elif setting.before and not setting.runs_on:
             self._hint(clues, setting.before[-1], 3)
+
+    def _read_kinship(self, clues: Clues) -> None:
+        """In `said his wife`, he is the one who is addressed, or else the last man to act."""
+        whose, *rest = (clues.tag.phrase.split() if clues.tag else None) or [""]
+        if whose not in ("his", "her") or not rest:
+            return
+        last, number = self._focus.get(PRONOUNS[whose], (None, 0))
+        for person in [*map(self._people.get, clues.hearers), last if number > self._number - 10 else None]:
+            if person and (relative := self._kin.of(person, rest[-1])):
+                clues.likely.append((relative, 10))
+                self.sightings.append((self._position, relative, 1.0))
+                return
 
     def _hint(self, clues: Clues, actor: Subject | None, odds: float) -> None:
         if person := self._who(actor):

@@ -53,6 +53,11 @@ CASES = {
         {Tom}“Then come, Miss Grey.”
         {Miss Grey}“Where to?” I asked.
         {Tom}“To the mill, Miss Grey,” said Tom.""",
+    "a wife has her husband's name": """
+        {Mrs. Lee}“My dear Mr. Lee,” said his lady, {Mrs. Lee}“have you heard?”
+        {Mr. Lee}“I have not,” said he.
+        {Mrs. Lee}“The mill is sold!” cried his wife.
+        {Mr. Lee}“So much the better, Mrs. Lee.”""",
     "one who has no name": """
         {The Mariner}“A fine day,” said the mariner.
         {Tom}“It is,” said Tom.
