@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pipeline.casting.clips import read_clips
@@ -32,6 +32,8 @@ class Cast:
     """The run's voices, with the pool's clips and descriptions."""
     takes: int
     assign: str
+    traits: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The other cells of a table of clips, by voice."""
 
 
 def read_cast(source: Location, voices: Voices, decoder: TextDecoder) -> Cast:
@@ -57,8 +59,9 @@ def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices, deco
         raise ValueError(f"assign must be {' or '.join(_WAYS)}, not {quote(assign)}.")
 
     own = [(voice, 1.0) for voice in _described(table.get("descriptions", []))]
+    traits: dict[str, dict[str, Any]] = {}
     for clips in _texts(table, "clips"):
-        own += read_clips(locate(clips, base=folder), decoder)
+        own += read_clips(locate(clips, base=folder), decoder, traits)
     for voice, _ in own:
         if voice.name.casefold() in voices.named:
             raise ValueError(f"{quote(voice.name)} is also the name of a voice in the voices file.")
@@ -74,6 +77,7 @@ def _from_table(table: Mapping[str, Any], folder: Location, voices: Voices, deco
         voices=replace(voices, named=named),
         takes=takes,
         assign=assign,
+        traits=traits,
     )
 
 

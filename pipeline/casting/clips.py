@@ -42,8 +42,10 @@ class _NoClipColumn(ValueError):
     pass
 
 
-def read_clips(source: Location, decoder: TextDecoder) -> list[tuple[VoiceSpec, float]]:
-    """Each clip's voice and weight."""
+def read_clips(
+    source: Location, decoder: TextDecoder, traits: dict[str, dict[str, Any]] | None = None
+) -> list[tuple[VoiceSpec, float]]:
+    """Each clip's voice and weight. `traits` gets a table's other cells, such as `gender`, by voice."""
     try:
         kind = source.info().type
         if kind == pafs.FileType.NotFound:
@@ -53,9 +55,14 @@ def read_clips(source: Location, decoder: TextDecoder) -> list[tuple[VoiceSpec, 
         raise Refusal(f"Cannot read the clips in {source}: {error}") from error
     if not clips:
         raise ValueError(f"{source} holds no clip ({', '.join(_AUDIO)}).")
+    names = list(_names(clips))
+    if traits is not None:
+        traits.update(
+            (name, clip["traits"]) for name, clip in zip(names, clips, strict=True) if "traits" in clip
+        )
     return [
         (VoiceSpec(name=name, clip=clip["clip"], transcript=clip.get("transcript")), clip.get("weight", 1.0))
-        for name, clip in zip(_names(clips), clips, strict=True)
+        for name, clip in zip(names, clips, strict=True)
     ]
 
 
@@ -92,18 +99,31 @@ def _in_table(file: Location, decoder: TextDecoder) -> Iterator[dict[str, Any]]:
     if "clip" not in found and not is_ljspeech:
         raise _NoClipColumn(f"{file} needs a column named `clip`. It has: {', '.join(source.schema.names)}.")
     found.setdefault("clip", places.get("id", 0))
+    others = [
+        place
+        for place, field in enumerate(source.schema)
+        if field.name and place not in found.values() and _is_trait(cells.plain_type(field.type))
+    ]
     for batch, rows in source.batches(BATCH_ROWS, refuse):
         columns = {key: cells.plain(batch.column(place)) for key, place in found.items()}
         clips = split_clips(columns["clip"])
         columns["clip"] = clips.get("ref_audio", columns["clip"])
         columns = {key: _typed(key, values, file, rows) for key, values in columns.items()}
         columns["bytes"] = clips.get("ref_audio_bytes", pa.nulls(len(batch)))
+        if others:
+            columns["traits"] = batch.select(
+                list({batch.schema.names[p]: p for p in others}.values())
+            ).to_struct_array()
         for row, clip in zip(rows.to_pylist(), pa.table(columns).to_pylist(), strict=True):
             path = f"wavs/{clip['clip']}.wav" if is_ljspeech else clip["clip"]
             clip["clip"] = clip.pop("bytes") or (path and resolve_clip_path(path, file.parent))
             if not clip["clip"]:
                 raise ValueError(f"{file.name}, row {row} names no clip.")
             yield {key: value for key, value in clip.items() if value is not None}
+
+
+def _is_trait(kind: pa.DataType) -> bool:
+    return not pa.types.is_nested(kind) and kind != pa.binary()
 
 
 def _typed(key: str, values: pa.Array, file: Location, rows: pa.Array) -> pa.Array:

@@ -13,6 +13,7 @@ from engine.languages import language_code
 from pipeline.checks.asr.choice import Guesses, default_recogniser, written_language
 from pipeline.checks.asr.transcriber import Transcriber
 from pipeline.checks.compare import compare
+from pipeline.checks.rates import count_edits
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.signal import check_signal
 from pipeline.checks.take import Take
@@ -114,6 +115,7 @@ def with_transcript(
 ) -> Verdict:
     """The signal's verdict, deepened. `is_strong_in` is the recogniser's."""
     found = compare(take.text, transcript, language=language, truncated=take.truncated)
+    verdict = replace(verdict, edits=count_edits(take.text, transcript))
     if found.worst.score >= DOUBT and not is_strong_in(language or written_language(take.text)):
         return replace(verdict, transcript=transcript, unverified=True)
     worst = found.worst

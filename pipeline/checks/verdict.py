@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pipeline.checks.rates import NO_EDITS, Edits
 from pipeline.checks.settings import Level
 from pipeline.store.schema import DOUBT as DOUBT
 from pipeline.store.schema import UNVERIFIED as UNVERIFIED
@@ -31,6 +32,7 @@ class Verdict:
     advisory: bool = False
     transcript: str | None = None
     error_rate: float | None = None
+    edits: Edits = NO_EDITS
     asr_model: str | None = None
     unverified: bool = False
     """Its words were to be checked, but the recogniser is too weak in its language."""
@@ -49,7 +51,7 @@ class Verdict:
         return DOUBT <= self.worst.score < 1 and not self.advisory
 
     def columns(self) -> dict[str, Any]:
-        """The values of `VERDICT_FIELDS`."""
+        """The values of `VERDICT_FIELDS` and `RATE_FIELDS`."""
         return {
             "check": UNVERIFIED if self.unverified else self.level,
             "check_score": None if self.level == "none" else self.worst.score,
@@ -57,4 +59,4 @@ class Verdict:
             "transcript": self.transcript,
             "error_rate": self.error_rate,
             "asr_model": self.asr_model,
-        }
+        } | self.edits.rates()

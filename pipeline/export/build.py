@@ -11,17 +11,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 from pipeline.books.plans.inputs import stale_inputs
 from pipeline.errors import Refusal
 from pipeline.export.card import Totals, card, record
 from pipeline.export.changes import refuse_changed_shards
+from pipeline.export.conversations import CHANNELS, TURNS, rttm_lines
 from pipeline.export.formats import FORMATS
 from pipeline.export.formats.base import SPLIT, Listed, SetLayout
 from pipeline.export.parallel import write_shards
 from pipeline.export.scratch import Scratch
-from pipeline.export.selection import Chosen, Counts, Selection
+from pipeline.export.selection import Chosen, Counts, Joined, Selection
 from pipeline.export.settings import ExportSettings
 from pipeline.export.shard import RECEIPTS, SetShard, read_receipt
 from pipeline.files import Location, explain, locate
@@ -90,10 +91,11 @@ class _Export:
     def __init__(self, runs: Sequence[RunFolder], settings: ExportSettings, scratch: Scratch) -> None:
         self._runs, self._scratch, self._root = runs, scratch, locate(settings.out)
         self._selection = selection = Selection(runs, settings, scratch)
-        if not selection.candidates:
-            list(selection)
+        units = iter(selection)
+        if (first := next(units, None)) is None:
             fates = ", ".join(f"{count:,} {name}" for name, count in selection.counts.lines()[:-1] if count)
             raise Refusal(f"No row is left to export: {fates or 'the runs are empty'}.")
+        self._units = chain([first], units)
         if selection.unnamed:
             log.warning(
                 "%d take(s) had no clip or preset, so one `speaker` may be many voices.", selection.unnamed
@@ -101,10 +103,13 @@ class _Export:
         self._settings = dataclasses.replace(settings, sample_rate=selection.sample_rate)
         self._layout = SetLayout(
             self._root,
-            selection.describer.schema,
+            selection.schema,
             selection.sample_rate,
             settings.audio_format,
             settings.path_prefix,
+            said="text" if settings.text == "written" else "spoken",
+            channels=CHANNELS.get(settings.conversations or ""),
+            seed=settings.seed,
         )
         self._format = FORMATS[settings.format](self._layout)
         self._receipts: list[Location] = []
@@ -123,8 +128,8 @@ class _Export:
             for name in (*receipt["files"], f"{RECEIPTS}/{shard.receipt.name}"):
                 self._scratch.note("file", name)
             for item in receipt["items"]:
-                totals.add(shard.split, item)
-            progress(totals.items["split"].total(), self._selection.candidates)
+                totals.add(shard.split, item, item[TURNS] if self._layout.channels else None)
+            progress(totals.items["voice"].total(), self._selection.candidates)
         self._write_lists()
         own = re.compile(f"{self._format.own_files}|{_RECEIPT_OR_PARTIAL}")
         for name in _files(root):
@@ -152,7 +157,7 @@ class _Export:
         ours.write_bytes(text)
 
     def _shards(self) -> Iterator[SetShard]:
-        filling: dict[str, list[Chosen]] = defaultdict(list)
+        filling: dict[str, list[Chosen | Joined]] = defaultdict(list)
         numbers: Counter[str] = Counter()
 
         def close(split: str) -> SetShard:
@@ -161,7 +166,7 @@ class _Export:
                 self._settings.format, self._layout, split, numbers[split] - 1, filling.pop(split)
             )
 
-        for split, chosen in self._selection:
+        for split, chosen in self._units:
             filling[split].append(chosen)
             if len(filling[split]) == self._settings.shard_size:
                 yield close(split)
@@ -172,11 +177,15 @@ class _Export:
             for item, path in zip(receipt["items"], receipt["files"], strict=True):
                 yield Listed(receipt["split"], item, path)
 
+    def _lines(self) -> Iterator[tuple[str, bytes]]:
+        yield from self._format.lists(self._entries)
+        for receipt in map(read_receipt, self._receipts if self._layout.channels else ()):
+            for item in receipt["items"]:
+                yield from ((f"{receipt['split']}.rttm", line) for line in rttm_lines(item))
+
     def _write_lists(self) -> None:
         earlier, names = _earlier_lists(self._root), []
-        for name, lines in groupby(
-            self._scratch.by_file(self._format.lists(self._entries)), lambda pair: pair[0]
-        ):
+        for name, lines in groupby(self._scratch.by_file(self._lines()), lambda pair: pair[0]):
             names.append(name)
             output = earlier.pop(name, None) or Output(self._root / name)
             with output.replacing(), output.file.writing() as file:

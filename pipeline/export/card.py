@@ -29,17 +29,18 @@ class Totals:
         self.recordings = 0
         """Items that a person's file replaced."""
 
-    def add(self, split: str, item: Item) -> None:
-        groups = {
-            "split": split,
-            "voice": item["voice"] or item["speaker"],
-            "language": item["language"] or "not stated",
-            "check": item["check"] or "none",
-        }
-        self.recordings += bool(recording_of(item["model"]))
-        for by, name in groups.items():
-            self.items[by][name] += 1
-            self.seconds[by][name] += item["duration_s"]
+    def add(self, split: str, item: Item, turns: Sequence[Item] | None = None) -> None:
+        """A conversation counts once in its split, and turn by turn in the rest."""
+        self._count("split", split, item)
+        for take in turns or [item]:
+            self.recordings += bool(recording_of(take["model"]))
+            self._count("voice", take["voice"] or take["speaker"], take)
+            self._count("language", take["language"] or "not stated", take)
+            self._count("check", take["check"] or "none", take)
+
+    def _count(self, by: str, name: str, item: Item) -> None:
+        self.items[by][name] += 1
+        self.seconds[by][name] += item["duration_s"]
 
     def rows(self, by: str) -> list[tuple[str, int, float]]:
         """Name, items and hours, the largest first."""
@@ -67,6 +68,7 @@ def record(
 def card(facts: dict[str, Any], counts: Counts, totals: Totals, format: Format) -> str:
     settings, splits = facts["settings"], list(totals.items["split"])
     hours = sum(facts["hours"]["split"].values())
+    joined = settings.get("conversations")
     header = {
         "task_categories": ["text-to-speech", "automatic-speech-recognition"],
         "tags": ["audio", "synthetic"],
@@ -80,8 +82,8 @@ def card(facts: dict[str, Any], counts: Counts, totals: Totals, format: Format) 
             ]
         ),
         "# Synthetic speech",
-        f"{counts.exported:,} items, {hours:,.2f} hours, as mono 16-bit {settings['audio_format'].upper()} "
-        f"at {settings['sample_rate']:,} Hz.",
+        f"{totals.items['split'].total():,} {'conversations' if joined else 'items'}, {hours:,.2f} hours, "
+        f"as {joined or 'mono'} 16-bit {settings['audio_format'].upper()} at {settings['sample_rate']:,} Hz.",
         f"**All but {totals.recordings:,} item(s) are synthetic:** text-to-speech models made them, through "
         "Quire. The others are recordings, whose `model` is `file:` and the name of the file."
         if totals.recordings

@@ -12,10 +12,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipeline.checks.rates import plain_words
 from pipeline.errors import Refusal
+from pipeline.manifest.conversations import CONVERSATION, SPEAKER, label
+from pipeline.manifest.sounds import said_in
 from pipeline.manifest.voices import speaker_of
 from pipeline.store import RESULT_FIELDS, RunFolder
-from pipeline.store.results import manifest_columns
+from pipeline.store.results import later_columns, manifest_columns
+from pipeline.store.schema import RATE_FIELDS
 from pipeline.store.takes import recording_of, safe_name
 
 Item = dict[str, Any]
@@ -33,18 +37,33 @@ _NOT_PASSED_ON = {*_OWN.names, *(field.name for field in RESULT_FIELDS), "skip",
 # Trainers give these names a meaning, so a user's column of such a name is renamed.
 _RESERVED = {
     *("key", "audio", "audio_codes", "audio_filename", "audio_filepath", "ref_audio"),
-    *("duration", "offset", "lang", "normalized_text", "text_filepath", "written"),
+    *("duration", "offset", "lang", "normalized_text", "text_filepath", "written", "speaker_name"),
 }
+_OF_CONVERSATIONS = ("turns", "channel", "start_s", "end_s")
+_LABELS = [*RATE_FIELDS, pa.field("speaking_rate", pa.float64())]
+OWN_TEXTS = ("key", "id", "text", "spoken", "written", "transcript")
 _ROWS_AT_ONCE = 1024
 
 
 class Describer:
     """Turns result rows into items of one schema, whichever run they are from."""
 
-    def __init__(self, runs: Sequence[RunFolder]) -> None:
+    def __init__(
+        self,
+        runs: Sequence[RunFolder],
+        *,
+        by_voice: bool = False,
+        text: str | None = None,
+        joins: bool = False,
+    ) -> None:
+        """With `by_voice`, the user's `speaker` only passes through. `joins` is for whole conversations."""
+        self._by_voice, self._is_spoken = by_voice, text == "spoken"
+        hidden = _NOT_PASSED_ON - {"speaker"} if by_voice else _NOT_PASSED_ON
+        reserved = {*_RESERVED, "speaker", *_OF_CONVERSATIONS * joins}
+        columns = {id(run): manifest_columns(run.schema) for run in runs}
         own = [
-            pa.schema([schema.field(name) for name in manifest_columns(schema) if name not in _NOT_PASSED_ON])
-            for schema in (run.schema for run in runs)
+            pa.schema([schema.field(name) for name in columns[id(run)] if name not in hidden])
+            for run, schema in ((run, run.schema) for run in runs)
         ]
         try:
             passed_on = pa.unify_schemas(own, promote_options="permissive")
@@ -52,25 +71,52 @@ class Describer:
             raise Refusal(f"The runs disagree about a column's type: {error}") from error
         self._names: dict[str, str] = {}
         for name in passed_on.names:
-            taken, new = {*_RESERVED, *passed_on.names, *self._names.values()}, name
-            while name in _RESERVED and new in taken:
+            taken, new = {*reserved, *passed_on.names, *self._names.values()}, name
+            while name in reserved and new in taken:
                 new = f"input_{new}"
             self._names[name] = new
-        self.schema = pa.schema([*_OWN, *(field.with_name(self._names[field.name]) for field in passed_on)])
+        # The user's column of a label's name keeps it, here as in each run's results.
+        self._labels = {field.name: name for name, field in later_columns(passed_on.names, _LABELS).items()}
+        self._in_results = {
+            key: {field.name: name for name, field in later_columns(names).items()}
+            for key, names in columns.items()
+        }
+        self._own = {key: set(names) for key, names in columns.items()}
+        self.schema = pa.schema(
+            [
+                *_OWN,
+                *[pa.field("written", pa.string())] * self._is_spoken,
+                *(field.with_name(self._labels[field.name]) for field in _LABELS),
+                *(field.with_name(self._names[field.name]) for field in passed_on),
+            ]
+        )
 
-    def item(self, row: dict[str, Any]) -> Item:
-        digest = hashlib.sha256(f"{row['row_hash']} {row['id']}".encode()).hexdigest()[:16]
+    def item(self, row: dict[str, Any], run: RunFolder | None = None) -> Item:
+        spoken = said_in(run.info if run else {}, row["text"], row.get("spoken"), row["model"])
+        labels = {name: row.get(stored) for name, stored in self._in_results.get(id(run), {}).items()}
+        labels["speaking_rate"] = row["duration_s"] and round(len(plain_words(spoken)) / row["duration_s"], 3)
+        own = self._own.get(id(run), row)
         return (
             {name: row.get(name) for name in _OWN.names}
             | {
-                "key": f"{safe_name(row['id'])}-{digest}",
-                "spoken": row.get("spoken") or row["text"],
+                "key": item_key(row["id"], f"{row['row_hash']} {row['id']}"),
+                "spoken": spoken,
                 "voice": None if recording_of(row["model"]) else row.get("voice"),
-                "speaker": speaker(row),
+                "speaker": speaker(row, by_voice=self._by_voice),
                 "model": row["model"] and model_label(row["model"]),
             }
-            | {new: row.get(name) for name, new in self._names.items()}
+            | ({"text": spoken, "written": row["text"]} if self._is_spoken else {})
+            | {new: labels.get(name) for name, new in self._labels.items()}
+            | {new: row.get(name) if name in own else None for name, new in self._names.items()}
         )
+
+
+def item_key(id: str, contents: str) -> str:
+    return f"{safe_name(id)}-{hashlib.sha256(contents.encode()).hexdigest()[:16]}"
+
+
+def conversation_of(row: dict[str, Any]) -> str:
+    return label(row.get(CONVERSATION)) if SPEAKER in row else ""
 
 
 def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
@@ -82,14 +128,20 @@ def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterato
 SPEAKER_COLUMNS = ("speaker", "voice", "ref_audio", "ref_audio_bytes", "instruct", "model")
 
 
-def speaker(row: dict[str, Any]) -> str:
-    """The user's own `speaker` column, else the row's clip, its voice, its `instruct` or its model."""
-    if row.get("speaker") not in (None, ""):
+def speaker(row: dict[str, Any], *, by_voice: bool = False) -> str:
+    """The user's own `speaker` column, else the row's voice. With `by_voice`, a named voice comes first."""
+    is_labelled = row.get("speaker") not in (None, "")
+    if is_labelled and not (by_voice and voice_of(row, clips=False)):
         return str(row["speaker"])
+    return voice_of(row) or "recorded"
+
+
+def voice_of(row: dict[str, Any], *, clips: bool = True) -> str | None:
+    """The row's clip, its voice, its `instruct` or its model. One person may have many clips."""
     if recording_of(row["model"]):
-        return "recorded"  # Whoever made it is not the row's voice.
+        return None  # Whoever made it is not the row's voice.
     if clip := row.get("ref_audio_bytes") or (row.get("ref_audio") or "").encode():
-        return f"clip-{hashlib.sha256(clip).hexdigest()[:12]}"
+        return f"clip-{hashlib.sha256(clip).hexdigest()[:12]}" if clips else None
     if (row.get("voice") or "default") != "default":
         return speaker_of(row["voice"])
     if row.get("instruct"):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 
 class Scratch:
@@ -13,6 +15,7 @@ class Scratch:
         self._database.executescript(
             "CREATE TABLE notes (topic, name, value, PRIMARY KEY (topic, name)) WITHOUT ROWID;"
             "CREATE TABLE lines (file, line);"
+            "CREATE TABLE held (topic, place, value);"
         )
 
     def close(self) -> None:
@@ -29,6 +32,24 @@ class Scratch:
     def recall(self, topic: str, name: str | bytes) -> str | None:
         found = self._database.execute("SELECT value FROM notes WHERE topic = ? AND name = ?", (topic, name))
         return next((value for (value,) in found), None)
+
+    def first(self, topic: str, name: str, value: str) -> str:
+        """The value that was first noted for the name, which may be this one."""
+        return value if self.note(topic, name, value) else self.recall(topic, name) or ""
+
+    def forget(self, topic: str) -> None:
+        self._database.execute("DELETE FROM notes WHERE topic = ?", (topic,))
+
+    def hold(self, topic: str, place: float, value: object) -> None:
+        self._database.execute("INSERT INTO held VALUES (?, ?, ?)", (topic, place, pickle.dumps(value)))
+
+    def in_order(self, topic: str) -> Iterator[Any]:
+        """Gives back what is held, by place, and within a place as it came."""
+        found = self._database.execute(
+            "SELECT value FROM held WHERE topic = ? ORDER BY place, rowid", (topic,)
+        )
+        yield from (pickle.loads(value) for (value,) in found)
+        self._database.execute("DELETE FROM held WHERE topic = ?", (topic,))
 
     def by_file(self, lines: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
         """Sorted by file, and within a file as they came."""

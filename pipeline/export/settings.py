@@ -36,11 +36,16 @@ class ExportSettings(Settings):
     max_error_rate: float | None = setting(
         "The highest error rate of a transcript to keep.", least=0, most=math.inf
     )
+    where: str | None = setting("Keep the items that meet this SQL condition.", metavar="EXPR")
     drop_duplicates: bool = setting("Keep only the first take of each text.", False)
     validation: float = setting("Such as 0.05.", 0.0, metavar="SHARE", least=0, most=1)
     test: float = setting("Such as 0.05.", 0.0, metavar="SHARE", least=0, most=1)
     split_speakers: bool = setting("Splits share no speaker either.", False)
-    seed: int = setting("Of the splits.", 0)
+    resplit: bool = setting("Ignore the source's own splits.", False)
+    shuffle: bool = setting("Put the items in a random order.", False)
+    seed: int = setting("Of the splits, the order and the gaps between turns.", 0)
+    text: Literal["written", "spoken"] | None = setting("The text to train on. By default each format's own.")
+    conversations: Literal["mono", "stereo"] | None = setting("Make each conversation one recording.")
     path_prefix: str | None = setting("nemo and qwen: goes before each listed path.", metavar="DIR")
     parallel: int | None = setting(
         "Shards at a time. By default one a core, up to 8.", metavar="N", least=1, most=1024
@@ -60,6 +65,9 @@ class ExportSettings(Settings):
             raise Refusal(f"The loaders of {self.format} do not read {self.audio_format.upper()} files.")
         if format.sample_rate and self.sample_rate not in (None, format.sample_rate):
             raise Refusal(f"The loaders of {self.format} read only {format.sample_rate} Hz.")
+        if self.conversations and not format.holds_conversations:
+            able = ", ".join(name for name, other in FORMATS.items() if other.holds_conversations)
+            raise Refusal(f"conversations is for {able}; {self.format} holds single utterances.")
         if self.path_prefix and not format.lists_paths:
             listing = " and ".join(name for name, other in FORMATS.items() if other.lists_paths)
             raise Refusal(f"path-prefix is for {listing}; {self.format} lists no paths.")

@@ -8,16 +8,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import soundfile
 import soxr
+from numpy.typing import NDArray
 
 from engine.speech import PCM_SCALE, to_pcm
 from pipeline.errors import Refusal
+from pipeline.export.conversations import encoded, mixed
 from pipeline.export.formats import FORMATS
 from pipeline.export.formats.base import Sample, SetLayout
 from pipeline.export.items import json_line, plain
-from pipeline.export.selection import Chosen
+from pipeline.export.selection import Chosen, Joined
 from pipeline.files import Location, explain
 from pipeline.files.outputs import digest_of
 from pipeline.store import decode_take, encode_take
@@ -31,7 +34,7 @@ class SetShard:
     layout: SetLayout
     split: str
     number: int
-    chosen: list[Chosen]
+    chosen: list[Chosen | Joined]
 
     @property
     def receipt(self) -> Location:
@@ -39,9 +42,14 @@ class SetShard:
 
     def digest(self) -> str:
         layout = self.layout
-        facts = [self.format, layout.sample_rate, layout.audio_format, str(layout.schema)]
+        facts = [self.format, layout.sample_rate, layout.audio_format, str(layout.schema), layout.said]
+        facts += (
+            [layout.channels, layout.seed, [unit.item["key"] for unit in self.chosen]]
+            if layout.channels
+            else []
+        )
         return hashlib.sha256(
-            json_line([facts, [(item, take.name) for item, take in self.chosen]])
+            json_line([facts, [(item, take.name) for item, take in _turns(self.chosen)]])
         ).hexdigest()
 
 
@@ -66,9 +74,10 @@ def write_shard(shard: SetShard) -> bool | Refusal:
         writer, items, takes = FORMATS[shard.format](shard.layout), [], hashlib.sha256()
 
         def samples() -> Iterator[Sample]:
-            for chosen in shard.chosen:
-                takes.update(data := _take(chosen))
-                sample = _sample(chosen, data, shard.layout)
+            for unit in shard.chosen:
+                data = list(map(_take, _turns([unit])))
+                takes.update(b"".join(data))
+                sample = _sample(unit, data, shard.layout)
                 items.append(plain(sample.item))
                 yield sample
 
@@ -99,9 +108,9 @@ def _is_whole(shard: SetShard, digest: str) -> bool:
         return False
     if "takes" not in receipt:
         written = shard.receipt.info().mtime_ns
-        return all((chosen.take.info().mtime_ns or 0) <= written for chosen in shard.chosen)
+        return all((chosen.take.info().mtime_ns or 0) <= written for chosen in _turns(shard.chosen))
     takes = hashlib.sha256()
-    for chosen in shard.chosen:
+    for chosen in _turns(shard.chosen):
         takes.update(_take(chosen))
     return bool(receipt["takes"] == takes.hexdigest())
 
@@ -113,7 +122,18 @@ def _take(chosen: Chosen) -> bytes:
         return b""
 
 
-def _sample(chosen: Chosen, data: bytes, layout: SetLayout) -> Sample:
+def _sample(unit: Chosen | Joined, takes: list[bytes], layout: SetLayout) -> Sample:
+    rate, item = layout.sample_rate, unit.item
+    parts = [_samples(chosen, data, rate) for chosen, data in zip(_turns([unit]), takes, strict=True)]
+    if layout.channels:
+        item, pcm = mixed(item, parts, rate, layout.channels, layout.seed)
+        audio = encoded(pcm, rate, layout.audio_format)
+    else:
+        audio = b"".join(encode_take(pcm := parts[0], rate, layout.audio_format))
+    return Sample(item | {"duration_s": len(pcm) / rate, "sample_rate": rate}, audio, len(pcm))
+
+
+def _samples(chosen: Chosen, data: bytes, wanted_rate: int) -> NDArray[np.int16]:
     item, take = chosen
     try:
         pcm, rate = decode_take(data)
@@ -124,10 +144,11 @@ def _sample(chosen: Chosen, data: bytes, layout: SetLayout) -> Sample:
             f"The audio of the row {item['id']!r}, {take}, is missing or not whole. "
             "If you edited it, `pipeline accept` keeps it. Otherwise `pipeline run` makes it again."
         )
-    if rate != layout.sample_rate:
-        # As floats: soxr would dither whole numbers, and no two exports would be alike.
-        pcm = to_pcm(soxr.resample(pcm.astype("float32") / PCM_SCALE, rate, layout.sample_rate, "VHQ"))
-    measured = {"duration_s": len(pcm) / layout.sample_rate, "sample_rate": layout.sample_rate}
-    return Sample(
-        item | measured, b"".join(encode_take(pcm, layout.sample_rate, layout.audio_format)), len(pcm)
-    )
+    if rate == wanted_rate:
+        return pcm
+    # As floats: soxr would dither whole numbers, and no two exports would be alike.
+    return to_pcm(soxr.resample(pcm.astype("float32") / PCM_SCALE, rate, wanted_rate, "VHQ"))
+
+
+def _turns(units: list[Chosen | Joined]) -> list[Chosen]:
+    return [chosen for unit in units for chosen in (unit.turns if isinstance(unit, Joined) else [unit])]

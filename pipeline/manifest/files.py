@@ -14,6 +14,8 @@ from pipeline.files import Location
 _WILDCARD = re.compile(r"[*?\[]")
 _PARQUET = (".parquet", ".pq")
 _TEXT = (".csv", ".tsv", ".jsonl", ".ndjson", ".lst")
+# `datasets` leaves the results of `map` beside a saved set.
+_ARROW = re.compile(r"(^|/)(?!cache-)[^/]*\.arrow$")
 
 
 def find_files(source: Location) -> tuple[Location, dict[str, Location]]:
@@ -23,9 +25,9 @@ def find_files(source: Location) -> tuple[Location, dict[str, Location]]:
         return source, {source.name: source}
     if kind == pafs.FileType.Directory:
         root, names = source, files_under(source)
-        names = _ending_in(names, _PARQUET) or _ending_in(names, _TEXT)
+        names = _ending_in(names, _PARQUET) or _ending_in(names, _TEXT) or list(filter(_ARROW.search, names))
         if not names:
-            raise Refusal(f"The folder {source} holds no Parquet, CSV or JSONL file.")
+            raise Refusal(f"The folder {source} holds no Parquet, CSV or JSONL file, and no Arrow file.")
     elif wildcard := _WILDCARD.search(source.path):
         folder = source.path[: wildcard.start()].rpartition("/")[0]
         root, pattern = Location(source.scheme, folder or "/"), source.path[len(folder) + 1 :].split("/")

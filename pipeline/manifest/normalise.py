@@ -17,6 +17,7 @@ from pipeline.manifest.ids import IdMaker
 from pipeline.manifest.problems import Problem, Report
 from pipeline.manifest.schema import COLUMNS, MAX_TEXT_CHARACTERS, map_columns
 from pipeline.manifest.skips import EMPTY, FALSE_WORDS, MARKED, TRUE_WORDS, Skip
+from pipeline.manifest.splits import SPLIT
 
 _KEPT_AS_WRITTEN = ("text", "spoken", "chapter_title")
 # Binary cells this short are paths that lost their string type: no usable clip is so small.
@@ -24,12 +25,16 @@ _MAX_PATH_BYTES = 1024
 
 
 class Normaliser:
-    def __init__(self, source: Source, mapping: Mapping[str, str]) -> None:
+    def __init__(self, source: Source, mapping: Mapping[str, str], split: str | None = None) -> None:
+        """`split` is the one that the file's name tells of. A column of that name wins."""
         self.source = source
         self._positions = map_columns(source.schema.names, mapping, source.name)
         types = {name: cells.plain_type(source.schema.field(at).type) for name, at in self._positions.items()}
         if "ref_audio" in types and (types["ref_audio"] == pa.binary() or _is_audio(types["ref_audio"])):
             types["ref_audio_bytes"] = pa.binary()
+        self._split = None if SPLIT in types else split
+        if self._split:
+            types[SPLIT] = pa.string()
         self.schema = pa.schema((name, COLUMNS.get(name, kind)) for name, kind in types.items())
 
     def columns(
@@ -53,6 +58,8 @@ class Normaliser:
         columns["skip"] = _skip_reasons(columns)
         if "ref_audio" in columns:
             columns["ref_audio"] = _resolve_paths(columns["ref_audio"], self.source.location.parent)
+        if self._split:
+            columns[SPLIT] = pa.repeat(self._split, len(rows))
         return columns | {"_file": pa.repeat(self.source.name, len(rows)), "_row": rows}
 
 

@@ -13,11 +13,13 @@ from pipeline.files import Location, locate
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.files import find_files
 from pipeline.manifest.formats import open_source
+from pipeline.manifest.formats.chat import as_turns
 from pipeline.manifest.ids import IdMaker
 from pipeline.manifest.metadata import Metadata
 from pipeline.manifest.normalise import Normaliser
 from pipeline.manifest.problems import Report, refuse
 from pipeline.manifest.schema import COLUMNS, PLACE_COLUMNS
+from pipeline.manifest.splits import splits_of
 
 BATCH_ROWS = 8192
 _ALWAYS = ("id", "text", "skip")
@@ -82,9 +84,10 @@ def open_manifest(
     decoder = encoding if isinstance(encoding, TextDecoder) else TextDecoder(encoding, notes.append)
     try:
         root, files = find_files(location)
-        normalisers = [
-            Normaliser(open_source(file, name, mapping, decoder), mapping) for name, file in files.items()
-        ]
+        splits, normalisers = splits_of(files), []
+        for name, file in files.items():
+            rows = as_turns(open_source(file, name, mapping, decoder), mapping, "" if file == root else name)
+            normalisers.append(Normaliser(rows, mapping, splits.get(name)))
     except OSError as error:
         raise Refusal(f"Cannot read {location}: {error}") from error
     return Manifest(location, _name(root, files), normalisers, notes)

@@ -15,6 +15,7 @@ from engine import Request, RequestError, Sampling
 from engine.catalog import default_model, model_set
 from engine.info import OPTIONAL_COLUMNS
 from engine.languages import language_code
+from pipeline.manifest.conversations import has_conversations
 from pipeline.manifest.findings import Findings, Places
 from pipeline.manifest.problems import quote
 from pipeline.manifest.progress import with_progress
@@ -160,6 +161,8 @@ def _warnings(manifest: Manifest, findings: Findings) -> Iterator[str]:
     if own := [(why, count) for why, count in findings.skipped.most_common() if why not in OWN_REASONS]:
         listed = ", ".join(f"{quote(why)} ({count:,})" for why, count in own[:10]) + ", …" * (len(own) > 10)
         yield f"Rows are skipped because `skip` says {listed}. To hear a row, empty that cell."
+    if has_conversations(names) and not {"voice", "ref_audio"}.intersection(names):
+        yield "All the speakers of a conversation will have one voice. Add --cast to give each their own."
     absent = [name for name in COLUMNS if name not in names]
     for name in names:
         key = header_key(name)

@@ -21,6 +21,7 @@ from pipeline.checks.take import Take
 from pipeline.checks.verdict import UNVERIFIED, WORST_SCORE, Finding, Verdict
 from pipeline.manifest import Row, rows
 from pipeline.manifest.row import LENGTH_COLUMNS
+from pipeline.manifest.sounds import said_in
 from pipeline.review.accept import is_vouched_for
 from pipeline.store import RunFolder, RunWriter
 from pipeline.store.entry import Entry, from_table
@@ -122,7 +123,7 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
     lengths = folder.info.get("settings", {}) | row.lengths()
     take = Take(
         id=row.id,
-        text=row.say,
+        text=said_in(folder.info, row.text, row.spoken, entry.model),
         pcm=np.clip(samples.mean(axis=1) * 32768, -32768, 32767).astype(np.int16),
         sample_rate=rate,
         language=row.language,

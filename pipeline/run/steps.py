@@ -7,11 +7,15 @@ import logging
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from engine.loading import load
 from pipeline.books.plans.inputs import changed_under
+from pipeline.errors import Refusal
 from pipeline.files import locate
 from pipeline.files.waiting import waiting_at_most
+from pipeline.manifest.in_memory import save_rows
 from pipeline.manifest.reader import manifest_name
 from pipeline.run.driving.head_start import head_start
 from pipeline.run.driving.speak import speak
@@ -28,18 +32,24 @@ log = logging.getLogger(__name__)
 
 
 def run(
-    settings: RunSettings,
+    settings: RunSettings | Any,
     *,
     redo: Sequence[str] = (),
     progress: bool = False,
     load_engine: EngineLoader = load,
+    **options: Any,
 ) -> Summary:
     """Speaks whatever the run folder lacks. Rows that fail are in the summary; they raise nothing.
 
     Raises `Refusal` or `EngineError` for a run that cannot work, and `RunStopped` for one that cannot go on.
     With `redo`, it speaks the rows of those ids again, and no others.
     `progress` draws a bar on a terminal. Each worker calls `load_engine` as it would `engine.loading.load`.
+    In place of `settings` it takes rows: an Arrow table, a list of dicts or a `datasets.Dataset`. They are
+    saved in the run folder, and `options` are the settings, with `out` among them.
     """
+    settings = (
+        replace(settings, **options) if isinstance(settings, RunSettings) else _saved(settings, options)
+    )
     root = locate(settings.out or os.path.join("runs", manifest_name(settings.manifest)))
     with explaining_storage(root), contextlib.ExitStack() as cleanup:
         cleanup.enter_context(waiting_at_most(settings.outage_timeout))
@@ -54,6 +64,14 @@ def run(
         summary.displaced = planned.displaced
         planned.end()
         return publish(planned, summary)
+
+
+def _saved(rows: Any, options: dict[str, Any]) -> RunSettings:
+    settings = RunSettings.from_table(options | {"manifest": "rows"})
+    if not settings.out:
+        raise Refusal('Rows from Python need a run folder: run(rows, out="runs/rows").')
+    with explaining_storage(root := locate(settings.out)):
+        return replace(settings, manifest=save_rows(rows, root / "inputs").url)
 
 
 def publish(planned: RunPlan, summary: Summary) -> Summary:

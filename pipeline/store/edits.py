@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pipeline.errors import Refusal
 from pipeline.store.entry import Entry
 from pipeline.store.reader import RunReader
-from pipeline.store.schema import VERDICT_FIELDS
+from pipeline.store.schema import RATE_FIELDS, VERDICT_FIELDS
 from pipeline.store.takes import (
     ACCEPTED,
     AudioFormat,
@@ -45,7 +45,7 @@ def as_it_is(folder: RunReader, take: Entry, path: str, data: bytes) -> Entry:
     if not len(pcm):
         raise Unfit(f"The take {url} is empty. `pipeline redo` makes a new one.")
     if not take.describes(data):
-        unjudged: dict[str, Any] = dict.fromkeys(field.name for field in VERDICT_FIELDS)
+        unjudged: dict[str, Any] = dict.fromkeys(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS))
         take = take._replace(edited=True, **unjudged)
     is_foreign = soundfile.info(io.BytesIO(data)).format in ("MP3", "OGG") and not path.endswith(".opus")
     if is_foreign or rate != (folder.sample_rate(take.model) or rate):

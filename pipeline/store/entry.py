@@ -50,6 +50,8 @@ class Entry(NamedTuple):
     edited: bool | None = None
     """A person has changed the file since it was made."""
     precision: str | None = None
+    wer: float | None = None
+    cer: float | None = None
 
     def describes(self, data: bytes) -> bool:
         """Whether this is the file that was recorded. Without a checksum, its size has to do."""

@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 from pipeline.errors import Refusal
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
 from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, UNEDITED, WRITTEN
-from pipeline.store.schema import LATER_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
+from pipeline.store.schema import LATER_FIELDS, RATE_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
-_OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in VERDICT_FIELDS)}
+_OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS))}
 
 
 def stored_names(manifest_names: Sequence[str]) -> list[str]:
@@ -31,10 +31,12 @@ def stored_names(manifest_names: Sequence[str]) -> list[str]:
     return names
 
 
-def later_columns(manifest_names: Sequence[str]) -> dict[str, pa.Field]:
+def later_columns(
+    manifest_names: Sequence[str], fields: Sequence[pa.Field] = LATER_FIELDS
+) -> dict[str, pa.Field]:
     """By their names in the results, where one that the manifest has too is `run_<name>`."""
     columns = {}
-    for field in LATER_FIELDS:
+    for field in fields:
         name = field.name
         while name in manifest_names:
             name = f"run_{name}"

@@ -47,7 +47,8 @@ _TAKE_FIELDS = [
 
 RESULT_FIELDS = [*_TAKE_FIELDS, pa.field("row_hash", pa.int64())]
 """What the results add to the manifest's columns."""
-LATER_FIELDS = [pa.field("precision", pa.string())]
+RATE_FIELDS = [pa.field("wer", pa.float32()), pa.field("cer", pa.float32())]
+LATER_FIELDS = [pa.field("precision", pa.string()), *RATE_FIELDS]
 """Results end with these. Stored manifests may have had the names first, and so keep them."""
 
 LEDGER = pa.schema(

@@ -27,6 +27,11 @@ class SetLayout:
     sample_rate: int
     audio_format: AudioFormat
     path_prefix: str | None
+    said: str = "spoken"
+    """The column that speech synthesisers are to be trained on."""
+    channels: int | None = None
+    """Set where each item is a conversation."""
+    seed: int = 0
 
 
 class Sample(NamedTuple):
@@ -55,6 +60,7 @@ class Format:
     sample_rate: int | None = None
     """Set where its loaders read only one."""
     lists_paths = False
+    holds_conversations = False
 
     def __init__(self, layout: SetLayout) -> None:
         self.layout = layout

@@ -20,6 +20,7 @@ _ROWS_A_GROUP = 100
 class HuggingFace(Format):
     loading = '```python\ndatasets.load_dataset("path/to/this/folder")\n```'
     own_files = rf"data/{SPLIT}-\d+\.parquet"
+    holds_conversations = True
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
         features = {"audio": {"sampling_rate": self.layout.sample_rate, "_type": "Audio"}}

@@ -6,20 +6,22 @@ import gzip
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline.export.formats.base import SPLIT, Format, Sample, writing_tar
-from pipeline.export.items import json_line
+from pipeline.export.conversations import TURNS
+from pipeline.export.formats.base import SPLIT, Format, Sample, SetLayout, writing_tar
+from pipeline.export.items import Item, json_line
 
 
 class Lhotse(Format):
     loading = '```python\nlhotse.CutSet.from_shar(in_dir="train")\n```'
     own_files = rf"{SPLIT}/(cuts|recording)\.\d+\.(jsonl\.gz|tar)"
+    holds_conversations = True
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
         paths = [f"{split}/recording.{number:06d}.tar", f"{split}/cuts.{number:06d}.jsonl.gz"]
         lines = []
         with writing_tar(self.layout.root / paths[0]) as add:
             for sample in samples:
-                cut = _cut(sample)
+                cut = _cut(sample, self.layout)
                 add(self.audio_name(sample), sample.audio)
                 add(f"{cut['id']}.json", json_line(cut["recording"]))
                 lines.append(json_line(cut))
@@ -27,23 +29,38 @@ class Lhotse(Format):
         return paths
 
 
-def _cut(sample: Sample) -> dict[str, Any]:
-    item = sample.item
-    span = {"id": item["key"], "start": 0, "duration": item["duration_s"], "channel": 0}
-    said = {name: item[name] for name in ("text", "language", "speaker")}
+def _cut(sample: Sample, layout: SetLayout) -> dict[str, Any]:
+    item, channels = sample.item, list(range(layout.channels or 1))
+    recording = {
+        "id": item["key"],
+        "sources": [{"type": "shar", "channels": channels, "source": ""}],
+        "sampling_rate": item["sample_rate"],
+        "num_samples": sample.length,
+        "duration": item["duration_s"],
+        "channel_ids": channels,
+    }
+    if layout.channels:
+        spans = [(turn, turn["start_s"], turn["channel"]) for turn in item[TURNS]]
+    else:
+        spans = [(item, 0, 0)]
+    return {
+        "id": item["key"],
+        "start": 0,
+        "duration": item["duration_s"],
+        "channel": channels if channels[1:] else 0,
+        "supervisions": [_supervision(*span, layout.said) | {"recording_id": item["key"]} for span in spans],
+        "recording": recording,
+        "type": "MultiCut" if channels[1:] else "MonoCut",
+    }
+
+
+def _supervision(item: Item, start: float, channel: int, said: str) -> dict[str, Any]:
+    known = {name: item[name] for name in ("text", "language", "speaker")}
     # Lhotse reads a custom table with certain keys as one of its own manifests; a list it leaves alone.
     custom = {
         name: [value] if isinstance(value, dict) else value
         for name, value in item.items()
-        if name not in said
+        if name not in known
     }
-    recording = {
-        "id": item["key"],
-        "sources": [{"type": "shar", "channels": [0], "source": ""}],
-        "sampling_rate": item["sample_rate"],
-        "num_samples": sample.length,
-        "duration": item["duration_s"],
-        "channel_ids": [0],
-    }
-    supervision = span | said | {"recording_id": item["key"], "custom": custom}
-    return span | {"supervisions": [supervision], "recording": recording, "type": "MonoCut"}
+    span = {"id": item["key"], "start": start, "duration": item["duration_s"], "channel": channel}
+    return span | known | {"custom": custom | {"normalized_text": item[said]}}

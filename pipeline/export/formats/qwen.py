@@ -35,5 +35,6 @@ class Qwen(Format):
             name = split
             if len(best) > 1:
                 name += f"-{safe_name(speaker)}-{hashlib.sha256(speaker.encode()).hexdigest()[:8]}"
+            texts = {"text": item[self.layout.said], "written": item.get("written", item["text"])}
             own = {"audio": self.listed(path), "ref_audio": self.listed(best[speaker][-1])}
-            yield f"{name}.jsonl", json_line(own | item | {"text": item["spoken"], "written": item["text"]})
+            yield f"{name}.jsonl", json_line(own | item | texts)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pipeline.files import Location
 from pipeline.manifest.binary import HEAD_BYTES, refuse_binary
 from pipeline.manifest.encoding import TextDecoder
+from pipeline.manifest.formats.arrow import ARROW_STARTS, ArrowSource
 from pipeline.manifest.formats.delimited import DelimitedSource
 from pipeline.manifest.formats.jsonl import COMMENT_MARKS, JsonSource
 from pipeline.manifest.formats.parquet import ParquetSource
@@ -26,6 +27,8 @@ def open_source(
         head = stream.read(min(HEAD_BYTES, stream.size()))
     if head.startswith(b"PAR1") or name.lower().endswith(".parquet"):
         return ParquetSource(location, name)
+    if head.startswith(ARROW_STARTS) and (head.startswith(b"ARROW") or name.lower().endswith(".arrow")):
+        return ArrowSource(location, name)
     if not name.lower().endswith(".gz"):
         refuse_binary(head, name, "a manifest", _ADVICE)
     file = TextFile(location, name, decoder or TextDecoder())

@@ -17,6 +17,7 @@ from pipeline.manifest.ids import hash_values
 from pipeline.manifest.metadata import PARQUET_KEY
 from pipeline.manifest.progress import with_progress
 from pipeline.manifest.schema import PLACE_COLUMNS
+from pipeline.manifest.skips import Skip
 from pipeline.run.messages import Style, digest_of
 from pipeline.run.planning.styles import StyleResolver, said
 from pipeline.store import StagedRows
@@ -56,6 +57,10 @@ def _hashed(
     cells["voice"] = pc.replace_with_mask(column(batch, "voice"), speaks, names)
     cells["language"] = pc.replace_with_mask(column(batch, "language"), speaks, languages)
     cells["row_hash"] = pa.array(hashes)
+    if not (texts := resolver.texts(spoken, styles, places)).equals(said(spoken)):
+        # Nothing is left of a row that was only a tag.
+        reasons = pc.if_else(pc.match_substring_regex(texts, r"[\pL\pN]"), None, Skip.NO_WORDS.value)
+        cells["skip"] = pc.replace_with_mask(cells["skip"], speaks, reasons)
     if FRESH in cells:
         # Every shard can work this key out: it is the hash of what was written, in place of what is said.
         written = pc.binary_join_element_wise(

@@ -19,6 +19,7 @@ from pipeline.books.options import choose_chapters
 from pipeline.checks.asr.choice import Guesses
 from pipeline.files import Location, locate
 from pipeline.manifest import column
+from pipeline.manifest.sounds import PERFORMS
 from pipeline.run.messages import Task
 from pipeline.run.planning import resume
 from pipeline.run.planning.designs import Designs
@@ -136,7 +137,8 @@ class RunPlan:
         tries = self._settings.max_attempts
         for batch, positions, attempts in self._left():
             styles, places = self._resolver.styles(batch)
-            cells = (batch.column("row_hash"), batch.column("id"), said(batch), column(batch, "seed"))
+            texts = self._resolver.texts(batch, styles, places)
+            cells = (batch.column("row_hash"), batch.column("id"), texts, column(batch, "seed"))
             numbers = (places.tolist(), positions.tolist(), attempts.tolist())
             for row_hash, id, text, seed, place, position, used in zip(
                 *(values.to_pylist() for values in cells), *numbers, strict=True
@@ -191,6 +193,7 @@ def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) 
             inputs.fingerprints["voices"] = fingerprint("voices", draft.file)
     # run.json first: a run that is killed between the two is then resumed with the same settings.
     record = resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
+    record[PERFORMS] = inputs.performs_tags
     # A kill between them must not leave the rows passing for those of either version of a changed file.
     known = writer.folder.info.get("inputs", {})
     unsure = {kind: now if now == known.get(kind) else UNKNOWN for kind, now in inputs.fingerprints.items()}

@@ -15,6 +15,7 @@ from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Findings, Manifest, Voices, validate
 from pipeline.manifest.encoding import TextDecoder
+from pipeline.manifest.sounds import PERFORMS
 from pipeline.run.planning import resume
 from pipeline.run.planning.recipe import Recipe
 from pipeline.run.planning.respelt import RespeltManifest
@@ -44,6 +45,7 @@ class RunInputs:
     voices_draft: VoicesDraft | None = None
     """The voices file of a book's characters, which has yet to be written."""
     rows: int = 0
+    performs_tags: bool = False
 
     @property
     def notices(self) -> list[str]:
@@ -91,6 +93,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
         fingerprints,
         draft,
         rows=findings.rows,
+        performs_tags=folder.info.get(PERFORMS, not folder.info and "source" not in manifest.metadata.extra),
     )
     for line in filter(None, [findings.notice, *findings.warnings, *inputs.notices]):
         log.warning("%s", line)

@@ -14,6 +14,7 @@ from engine import ClipError
 from engine.catalog import family_named
 from pipeline.manifest import Row, VoiceSpec, column, rows
 from pipeline.manifest.row import LENGTH_COLUMNS, SAMPLING_COLUMNS
+from pipeline.manifest.sounds import performed
 from pipeline.manifest.voice_checks import VOICE_COLUMNS, clip_fault, equal_rows
 from pipeline.run.messages import PIECE_LENGTH, Style, digest_of
 from pipeline.run.planning.designs import Designs
@@ -48,6 +49,16 @@ class StyleResolver:
         voices = [self._voice(row) for row in examples]
         self._read_clips(voices)
         return [self._style(row, voice) for row, voice in zip(examples, voices, strict=True)], places
+
+    def texts(self, batch: pa.RecordBatch, styles: list[Style], places: NDArray[np.intp]) -> pa.Array:
+        """What each row's model is given. A row's hash is of its text with the tags as they were written."""
+        texts = said(batch)
+        tagged = pc.or_(pc.match_substring(texts, "["), pc.match_substring(batch["text"], "["))
+        if not (self._inputs.performs_tags and tagged.true_count):
+            return texts
+        families = [styles[place].model.family for place in places[np.asarray(tagged)]]
+        cells = (values.filter(tagged).to_pylist() for values in (batch["text"], texts))
+        return pc.replace_with_mask(texts, tagged, pa.array(map(performed, *cells, families), pa.string()))
 
     def check_clips(self, styles: list[Style]) -> None:
         """Raises `ClipError` for a user's clip that cannot be cloned. Each is decoded once."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.checks import Verdict
+from pipeline.checks.rates import Edits
 from pipeline.run.messages import Doubt
 
 GAP_SECONDS = 0.25
@@ -44,6 +45,7 @@ def joined(outcomes: Sequence[Outcome]) -> Outcome:
     verdict = dataclasses.replace(
         worst.verdict,
         transcript=" ".join(v.transcript for v in verdicts if v.transcript) or worst.verdict.transcript,
+        edits=Edits(*map(sum, zip(*(v.edits for v in verdicts), strict=True))),
         unverified=any(v.unverified for v in verdicts),
     )
     return dataclasses.replace(worst, pcm=pcm, verdict=verdict, error=error)

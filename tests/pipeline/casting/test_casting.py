@@ -173,3 +173,50 @@ def test_validate_names_each_row_of_an_unknown_voice_once(tmp_path, cast):
     arguments = [f"{tmp_path}/m.parquet", "--model", "qwen3", "--cast", f"{tmp_path}/job.toml"]
     result = CliRunner().invoke(main, ["validate", *arguments])
     assert result.exit_code == 2 and result.stdout.startswith("m.parquet, rows 1-2: ")
+
+
+def voices_by(found, *names):
+    voices = {}
+    for *part, voice in zip(*(found[name] for name in names), found["voice"], strict=True):
+        voices.setdefault(tuple(part), set()).add(voice)
+    return voices
+
+
+def test_a_speaker_is_one_voice_and_keeps_it(tmp_path, cast):
+    speakers, own = [n % 3 for n in range(60)], [None] * 59 + ["eric"]
+    manifest, _ = cast(THREE + "takes = 2", speaker=speakers, voice=own)
+    before = voices_by(read(manifest), "speaker")
+    assert sorted(map(sorted, before.values())) == [["eric"], ["ryan"], ["serena"]] and before[2,] == {"eric"}
+    folder = record(tmp_path / "run", manifest)
+    # A new speaker comes first, an old one gets a new row, and an old row gets another speaker.
+    more = {"speaker": [7, 0, 1, *speakers[1:]], "voice": [None, None, *own]}
+    after = voices_by(
+        read(cast(THREE + "takes = 2", ["A.", "B.", *TEXTS], earlier=folder, **more)[0]), "speaker"
+    )
+    assert after.items() > before.items()
+
+
+@pytest.mark.parametrize("assign", ["balanced", "by-id"])
+def test_the_speakers_of_a_conversation_have_a_voice_each(tmp_path, cast, assign):
+    for name in ("ann/1.wav", "ann/2.wav"):
+        save_clip(tmp_path / "clips" / name)
+    table = f'voices = ["ryan", "eric"]\nclips = "clips"\nassign = "{assign}"\ntakes = 2'
+    (tmp_path / "clips/bo.wav").write_bytes((tmp_path / "clips/ann/1.wav").read_bytes())
+    columns = {"conversation": [n % 10 for n in range(60)], "speaker": ["ABC"[n % 3] for n in range(60)]}
+    found = read(cast(table, **columns)[0])
+    assert set(map(len, voices_by(found, "conversation", "speaker").values())) == {1}
+    casts = voices_by(found, "conversation").values()
+    assert [len({voice.partition("/")[0] for voice in voices}) for voices in casts] == [3] * 20
+    assert len(set(found["voice"])) == 5
+    with pytest.raises(Refusal, match=r"'0' has 3 speakers.*Add 1 more"):
+        read(cast('voices = ["ryan", "eric"]', **columns)[0])
+
+
+def test_a_table_of_clips_labels_the_rows(tmp_path, cast):
+    (tmp_path / "clips.csv").write_text("clip,gender,split,topic\na.wav,f,test,x\nb.wav,m,test,y\n")
+    found = read(cast('clips = "clips.csv"\nvoices = "ryan"', topic=["own"] * 60)[0])
+    assert voices_by(found, "gender", "clip_split", "clip_topic", "topic") == {
+        ("f", "test", "x", "own"): {"a"},
+        ("m", "test", "y", "own"): {"b"},
+        (None, None, None, "own"): {"ryan"},
+    }

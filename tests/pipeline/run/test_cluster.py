@@ -1,5 +1,9 @@
 """Real clusters, with nodes that come and go. Each runs in a network that has only loopback."""
 
+import os
+
+import pytest
+
 
 def test_a_job_on_nodes_that_join_and_die(piper, isolated):
     isolated("tests.pipeline.run.two_nodes", piper)
@@ -7,3 +11,8 @@ def test_a_job_on_nodes_that_join_and_die(piper, isolated):
 
 def test_a_cluster_grows_from_no_node_loses_its_only_one_and_shrinks_in_the_tail(isolated):
     isolated("tests.pipeline.run.autoscaled")
+
+
+@pytest.mark.skipif(not os.environ.get("QUIRE_TEST_RAY_DATA"), reason="long: set QUIRE_TEST_RAY_DATA=1")
+def test_ray_data_before_and_after_a_run(piper, isolated):
+    isolated("tests.pipeline.run.ray_data_job", piper)
