@@ -36,7 +36,7 @@ class Lexicon:
     a capital matches itself and its form in capitals, so `Polish` leaves `polish` alone.
     Possessives and plurals in -s follow their entry, unless they have their own."""
 
-    def __init__(self, entries: Mapping[str, str]) -> None:
+    def __init__(self, entries: Mapping[str, str], *, plurals: bool = True) -> None:
         self._entries = {_key(written): spoken for written, spoken in entries.items() if written.strip()}
         for written, spoken in list(self._entries.items()):
             if not written.islower():
@@ -45,7 +45,7 @@ class Lexicon:
             plural: spoken
             for written, spoken in self._entries.items()
             for plural in _plurals(written)
-            if plural not in self._entries and plural.lower() not in self._entries
+            if plurals and plural not in self._entries and plural.lower() not in self._entries
         }
         self._entries |= self._plurals
         self._lengths: dict[str, list[int]] = {}

@@ -63,6 +63,10 @@ def _in_lines(text: str, name: str, written: str, spoken: str | None) -> str:
     own = [number for number, row in filled.items() if row[first].strip() == written]
     cells = list(filled[own[-1]]) if own else [""] * (max(first, second) + 1)
     cells[first], cells[second] = written, spoken or ""
+    if name.lower().endswith((".csv", ".tsv")):
+        # After a space, which the reader drops, a spreadsheet sees no formula.
+        for at in (first, second):
+            cells[at] = " " * cells[at].startswith(("=", "+", "-", "@")) + cells[at]
     line = io.StringIO()
     csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
     is_plain = separator == "=" and not columns and '"' not in line.getvalue()

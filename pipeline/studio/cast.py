@@ -130,6 +130,8 @@ def recast(desk: Desk, name: str, is_character: bool, voice: str) -> dict[str, A
         new = {k: v for k, v in spec.items() if k != "name" and v not in (None, getattr(VoiceSpec, k))} or {
             "preset": DEFAULT
         }
+        if language := voices.get(name).language:  # It is that of the part's rows, whoever speaks them.
+            new["language"] = language
     old = _at(_document(desk, _file_with(desk, key)), key)
     if old == new:
         return {"message": "Nothing has changed."}

@@ -59,6 +59,7 @@ def edit_line(desk: Desk, id: str, cells: dict[str, Any], shown: dict[str, Any])
         new = {
             name: value for name, value in new.items() if value is not None or name in ("voice", CHARACTER)
         }
+        new = new if new.keys() - {"text"} else {}  # As it is stored, so that an undo finds it.
     if old == new or not cells:
         return {"message": "Nothing has changed."}
     label = f"Changed the {' and '.join(dict.fromkeys(_NOUNS[name] for name in cells if name in _NOUNS))}"
@@ -110,11 +111,13 @@ def _swap_in_plan(desk: Desk, change: Change) -> None:
         if name not in sheet.schema.names
     ]
     table = pa.Table.from_pylist(sheet.rows, pa.schema([*sheet.schema, *added]))
-    if not (first := next(copy_names(file.parent / FOLDER / file.name))).exists():
-        first.write_bytes(file.read_bytes(), durable=True)
+    if stamp != desk.written:  # Its owner's comments, formulas and headers do not survive our writing.
+        copy = next(name for name in copy_names(file.parent / FOLDER / file.name) if not name.exists())
+        copy.write_bytes(file.read_bytes(), durable=True)
     if _stamp(file) != stamp:
         raise Refusal(f"{file.name} was saved just now, and was left as it is. Try again.")
     write_manifest(table, file, metadata=sheet.metadata if sheet.metadata != type(sheet.metadata)() else None)
+    desk.written = _stamp(file)
 
 
 def _stamp(file: Location) -> object:
@@ -133,10 +136,7 @@ def refuse_if_open(file: Location) -> None:
 def _swap_in_edits(desk: Desk, change: Change) -> None:
     edits = read_edits(desk.root)
     expect(edits.get(change.key, {}), change, "That line")
-    write_edits(
-        desk.root,
-        {id: cells for id, cells in (edits | {change.key: change.new}).items() if cells.keys() - {"text"}},
-    )
+    write_edits(desk.root, {id: cells for id, cells in (edits | {change.key: change.new}).items() if cells})
 
 
 SWAPS = {"plan": _swap_in_plan, "edits": _swap_in_edits}

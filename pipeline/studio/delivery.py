@@ -44,7 +44,7 @@ def deliver(desk: Desk, format: str, options: dict[str, Any]) -> dict[str, Any]:
     files = [f"{path}/{place.file}" for place in book.files] if settings.is_folder else [path]
     with desk.notes.delivery.changing() as delivery:
         delivery.update(_described(book), format=format, options=options, path=path, files=files)
-        delivery.update(size=sum((desk.root / file).info().size for file in files), sound=index.sound_digest)
+        delivery.update(sound=index.sound_digest)
     return {"message": "The book is built." if book.passed else "The book is built, but misses a limit."}
 
 
@@ -87,6 +87,7 @@ def status(desk: Desk) -> dict[str, Any]:
     name = posixpath.basename(built["path"]) + ".zip" * (built["files"] != [built["path"]])
     about = {
         "name": name,
+        "size": sum((desk.root / file).info().size for file in built["files"]),  # A tagger may change it.
         "place": (desk.root / built["path"]).url,
         "is_stale": built["sound"] != index.sound_digest,
     }

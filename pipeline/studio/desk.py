@@ -48,6 +48,8 @@ class Desk:
         self._index, self._stamp, self._due = Index(self.folder), self._stamp_now(), 0.0
         self.version = time.time_ns() // 10**6
         """It changes whenever the page has something to fetch again."""
+        self.written: object = None
+        """The manifest's size and time after our last edit of it."""
         self._inputs: tuple[RunInputs, object] | None = None
         self._open_files = contextlib.ExitStack()
 

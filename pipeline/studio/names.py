@@ -103,11 +103,15 @@ def respell(desk: Desk, word: str, say: str) -> dict[str, Any]:
     return perform(desk, swap_entry, Change(kind="lexicon", key=word, old=old, new=new, label=label))
 
 
-def _new_lexicon(desk: Desk) -> Location:
+def _own_lexicon(desk: Desk) -> Location:
     """Beside the manifest, if that is one file."""
     manifest = desk.folder.sources["manifest"]
     stem = posixpath.splitext(manifest.name)[0]
-    file = manifest.parent / f"{stem}.lexicon.txt" if manifest.info().is_file else desk.root / "lexicon.txt"
+    return manifest.parent / f"{stem}.lexicon.txt" if manifest.info().is_file else desk.root / "lexicon.txt"
+
+
+def _new_lexicon(desk: Desk) -> Location:
+    file = _own_lexicon(desk)
     return next(name for name in itertools.chain([file], copy_names(file)) if not name.exists())
 
 
@@ -120,9 +124,9 @@ def swap_entry(desk: Desk, change: Change) -> None:
     if is_planned := file == planned_inputs(desk.folder).get("lexicon"):
         require_book(desk)
     elif change.new is None and len(entries) == 1:
-        # A lexicon cannot be empty, so the run does without it. Ours holds nothing else.
+        # A lexicon cannot be empty, so the run does without it. Only one of our own making is deleted.
         desk.set_setting("lexicon", None)
-        if len(file.read_bytes().splitlines()) == 1:
+        if file == _own_lexicon(desk) and file.read_bytes() == f"{change.key} = {change.old}\n".encode():
             file.delete()
         return
     set_entry(file, change.key, change.new, desk.decoder)

@@ -79,13 +79,15 @@ class Recipe:
 
     def _disagrees(self) -> Touched:
         """A spoken form that lacks an entry's respelling, or lacks a word that nothing would respell now."""
+        from pipeline.books.lexicon import Lexicon
         from pipeline.books.spoken import SpokenForm
         from pipeline.languages.detection import primary
 
         form = SpokenForm(lexicon=self.lexicon, rules=self.options.get("spoken_form", self.is_book))
+        lexicon = Lexicon(self.lexicon or {}, plurals=False)  # The first release respelt none.
 
         def disagrees(text: str, spoken: str | None, language: str | None) -> bool:
-            wanted = {word for reading in form.readings(text) for word in _words(reading.say or "")}
+            wanted = {word for reading in lexicon.readings(text) for word in _words(reading.say or "")}
             if spoken:
                 wanted |= _words(text) & _words(form.say(text, primary(language) or "en"))
             return not wanted <= _words(spoken or text)

@@ -100,6 +100,18 @@ def test_only_the_users_edits_remake_rows_until_replan(
     assert made_by(job) == [] and "--replan" not in job.said
 
 
+def test_the_first_releases_plurals_stay_when_its_lexicon_is_saved_again(job, tmp_path, monkeypatch):
+    job.write(["The Keighleys came."], language=["en"])
+    (words := tmp_path / "words.txt").write_text(entry := "Keighley = Keethlee\n")
+    with monkeypatch.context() as first_release:
+        first_release.setattr(lexicon, "_plurals", lambda written: [])
+        job.run("--lexicon", words)
+    as_first_release(job.out)
+    write(words, entry)
+    assert made_by(job) == []
+    assert made_by(job, "--replan") == ["The Keethlees came."]
+
+
 def test_a_spoken_cell_is_followed_when_it_is_written_changed_and_emptied(job):
     for cell, said in [(None, "two dollars"), ("a couple", "a couple"), ("a pair", "a pair"), (None, None)]:
         job.write(["$2", "$4"], spoken=[cell, None], language=["en"] * 2)

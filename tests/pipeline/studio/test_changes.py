@@ -116,6 +116,10 @@ def test_a_list_without_ids_keeps_its_file_and_an_edit_ends_with_its_text(job, s
     ]
     assert job.manifest.read_text() == written and made_by(job, job.run) == []
     assert "_quire_unedited" not in job.results()[0]
+    edit(seat, "night", pause_after=2)
+    edit(seat, "night", pause_after=None)
+    seat(undo)
+    assert seat.line("night")["pause_after"] == 2
     change(job.manifest, "Good morning", "Good day")
     assert "edits.json is not used" in job.run()
 
@@ -190,6 +194,33 @@ def test_a_lexicon_of_any_format_takes_an_entry_and_keeps_the_rest(tmp_path, nam
     assert entries_of(file, decoder) == before | {"Zoë": "Zoh", "Dr. No": odd}
     set_entry(file, "Dr. No", None, decoder)
     assert entries_of(file, decoder) == before | {"Zoë": "Zoh"} and b"kept" in file.read_bytes()
+
+
+def test_a_respelling_is_no_formula_in_a_spreadsheet(tmp_path):
+    (tmp_path / "a.csv").write_text("Zoë,Zo-ee\n")
+    set_entry(file := locate(tmp_path / "a.csv"), "@ann", "=SUM(A1)", TextDecoder())
+    assert file.read_bytes().endswith(b"\n @ann, =SUM(A1)\n")
+    assert entries_of(file, TextDecoder())["@ann"] == "=SUM(A1)"
+
+
+def test_what_else_a_producers_files_hold_is_not_lost(job, sit, tmp_path):
+    job.manifest = tmp_path / "rows.csv"
+    job.manifest.write_text(first := "ID;Text;Voice\n1;Good night.;anna\n")
+    entry = "<lexeme><grapheme>night</grapheme><alias>nite</alias></lexeme>"
+    (lexicon := tmp_path / "a.pls").write_text(pls := f"{PLS}{entry}</lexicon>")
+    (voices := tmp_path / "a.toml").write_text('[voices.anna]\npreset = "serena"\nlanguage = "de"\n')
+    job.run("--lexicon", lexicon, "--voices", voices)
+    seat = sit()
+    seat(names.respell, "night", "")
+    assert lexicon.read_text() == pls and seat.line("night")["spoken"] is None
+    seat(cast.recast, "anna", False, "ryan")
+    assert voices.read_text() == '[voices.anna]\npreset = "ryan"\nlanguage = "de"\n'
+
+    edit(seat, "night", pause_after=1)
+    edit(seat, "night", pause_after=2)
+    job.manifest.write_text(second := job.manifest.read_text() + "# To do: the morning\n")
+    edit(seat, "night", pause_after=3)
+    assert {copy.read_text() for copy in (tmp_path / ".quire").glob("rows*.csv")} == {first, second}
 
 
 def test_a_large_run_pages_across_its_row_groups(job, sit):
