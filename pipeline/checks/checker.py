@@ -11,6 +11,7 @@ from functools import partial
 from engine import ModelError
 from engine.languages import language_code
 from pipeline.checks.asr.choice import Guesses, default_recogniser, written_language
+from pipeline.checks.asr.heard import Heard, within
 from pipeline.checks.asr.transcriber import Transcriber
 from pipeline.checks.compare import compare
 from pipeline.checks.rates import count_edits
@@ -18,6 +19,8 @@ from pipeline.checks.settings import CheckSettings
 from pipeline.checks.signal import check_signal
 from pipeline.checks.take import Take
 from pipeline.checks.verdict import DOUBT, FLAWLESS, Finding, Verdict
+from pipeline.languages.word_times import retimed
+from pipeline.manifest.sounds import without_tags
 
 _ERRORS_THAT_CONFIRM_A_CUT = 3
 
@@ -73,6 +76,7 @@ class Checker:
                     take,
                     language=language,
                     is_strong_in=transcriber.recogniser.is_strong_in,
+                    words=self._settings.words,
                 )
                 heard = transcriber.submit(take.pcm, take.sample_rate, language, take.text)
                 heard.add_done_callback(partial(_conclude, future, deepen))
@@ -112,8 +116,13 @@ def with_transcript(
     transcript: str,
     language: str | None,
     is_strong_in: Callable[[str], bool] = lambda language: True,
+    words: bool = False,
 ) -> Verdict:
     """The signal's verdict, deepened. `is_strong_in` is the recogniser's."""
+    if words and isinstance(transcript, Heard):
+        timed = retimed(without_tags(take.text), transcript.words())
+        verdict = replace(verdict, words=within(timed, take.duration) or None)
+    transcript = str(transcript)
     found = compare(take.text, transcript, language=language, truncated=take.truncated)
     verdict = replace(verdict, edits=count_edits(take.text, transcript))
     if found.worst.score >= DOUBT and not is_strong_in(language or written_language(take.text)):

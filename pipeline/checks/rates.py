@@ -9,10 +9,9 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from pipeline.checks.tags import sound_tags
-from pipeline.checks.words import HAN, KANA
+from pipeline.languages.word_times import LETTER_BY_LETTER
 
-_LETTER_BY_LETTER = f"{HAN}{KANA}\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
-_WORD = re.compile(rf"[{_LETTER_BY_LETTER}]|[^\s{_LETTER_BY_LETTER}]+")
+_WORD = re.compile(rf"[{LETTER_BY_LETTER}]|[^\s{LETTER_BY_LETTER}]+")
 
 
 class Edits(NamedTuple):

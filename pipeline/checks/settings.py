@@ -16,6 +16,8 @@ class CheckSettings:
     """A hub name or a folder; None takes the default for each language."""
     fraction: float = 1.0
     """The share of rows to transcribe. The signal check sees them all."""
+    words: bool = False
+    """Whether a transcribed take's words are timed."""
     advisory: bool = False
     """For random weights: takes are judged and the verdicts recorded, but none is rejected."""
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pipeline.checks.rates import NO_EDITS, Edits
 from pipeline.checks.settings import Level
+from pipeline.languages.word_times import TimedWord
 from pipeline.store.schema import DOUBT as DOUBT
 from pipeline.store.schema import UNVERIFIED as UNVERIFIED
 from pipeline.store.schema import VERDICT_FIELDS as VERDICT_FIELDS
@@ -33,6 +34,7 @@ class Verdict:
     transcript: str | None = None
     error_rate: float | None = None
     edits: Edits = NO_EDITS
+    words: list[TimedWord] | None = None
     asr_model: str | None = None
     unverified: bool = False
     """Its words were to be checked, but the recogniser is too weak in its language."""
@@ -51,12 +53,17 @@ class Verdict:
         return DOUBT <= self.worst.score < 1 and not self.advisory
 
     def columns(self) -> dict[str, Any]:
-        """The values of `VERDICT_FIELDS` and `RATE_FIELDS`."""
-        return {
-            "check": UNVERIFIED if self.unverified else self.level,
-            "check_score": None if self.level == "none" else self.worst.score,
-            "check_finding": self.worst.kind or None,
-            "transcript": self.transcript,
-            "error_rate": self.error_rate,
-            "asr_model": self.asr_model,
-        } | self.edits.rates()
+        """The values of `VERDICT_FIELDS` and `RATE_FIELDS`, and `words` if they were timed."""
+        timed = {} if self.words is None else {"words": self.words}
+        return (
+            timed
+            | {
+                "check": UNVERIFIED if self.unverified else self.level,
+                "check_score": None if self.level == "none" else self.worst.score,
+                "check_finding": self.worst.kind or None,
+                "transcript": self.transcript,
+                "error_rate": self.error_rate,
+                "asr_model": self.asr_model,
+            }
+            | self.edits.rates()
+        )

@@ -24,7 +24,15 @@ ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--asr-model", metavar="NAME|DIR", help="[default: the run's, or else one for each language]")
 @click.option("--check-fraction", type=click.FloatRange(0, 1), default=1.0, help="The share to transcribe.")
 @click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]")
-def check(folder: str, level: Any, asr_model: str | None, check_fraction: float, device: str | None) -> None:
+@click.option("--words", is_flag=True, help="Time each word. [default: as the run did]")
+def check(
+    folder: str,
+    level: Any,
+    asr_model: str | None,
+    check_fraction: float,
+    device: str | None,
+    words: bool = False,
+) -> None:
     """Judge a run's files as they are now, and fail the rows of those that do not pass.
 
     Rows that an earlier `check` failed are judged again, and come back if they pass.
@@ -35,12 +43,15 @@ def check(folder: str, level: Any, asr_model: str | None, check_fraction: float,
     from engine.accel import inspect_host
     from pipeline.checks import CheckSettings
     from pipeline.review.recheck import recheck
-    from pipeline.run.status import describe_doubts
+    from pipeline.run.status import describe_doubts, describe_untimed
     from pipeline.store import RunFolder
 
     run = RunFolder.open(folder)
     asr_model = asr_model or run.info.get("settings", {}).get("asr_model")
-    settings = CheckSettings(level=level, asr_model=asr_model, fraction=check_fraction)
+    if words and level != "asr":
+        raise Refusal("Words are timed by --check asr.")
+    words = words or (level == "asr" and bool(run.info.get("settings", {}).get("words")))
+    settings = CheckSettings(level=level, asr_model=asr_model, fraction=check_fraction, words=words)
     device = inspect_host(device).device if level == "asr" else "cpu"
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -64,6 +75,8 @@ def check(folder: str, level: Any, asr_model: str | None, check_fraction: float,
     counts, *doubts = run.tally()
     for line in describe_doubts(*doubts):
         click.echo(line)
+    if words and (untimed := counts["ok"] - run.timed()):
+        click.echo(describe_untimed(untimed), err=True)
     if failed := counts["failed"]:
         click.echo(
             f"{failed:,} row(s) are failed. `pipeline report` plays them, `pipeline accept` keeps a take, "

@@ -110,6 +110,7 @@ class _Export:
             said="text" if settings.text == "written" else "spoken",
             channels=CHANNELS.get(settings.conversations or ""),
             seed=settings.seed,
+            words=selection.describer.words,
         )
         self._format = FORMATS[settings.format](self._layout)
         self._receipts: list[Location] = []

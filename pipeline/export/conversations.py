@@ -12,6 +12,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from pipeline.export.items import Item, item_key
+from pipeline.languages.word_times import shifted
 from pipeline.manifest.conversations import CONVERSATION, SPEAKER
 from pipeline.store import AudioFormat
 
@@ -39,21 +40,25 @@ def joined_item(turns: Sequence[Item], name: str) -> Item:
 
 
 def mixed(
-    item: Item, takes: Sequence[NDArray[np.int16]], rate: int, channels: int, seed: int
+    item: Item, takes: Sequence[NDArray[np.int16]], rate: int, channels: int, seed: int, words: str | None
 ) -> tuple[Item, NDArray[np.int16]]:
-    """Speakers take the channels in turn, as they first speak."""
+    """Speakers take the channels in turn, as they first speak. `words` is the column of word times."""
     chance, speakers = random.Random(f"{seed} {item['id']}"), dict[str, int]()
     turns, places, start = [], [], 0
     for turn, take in zip(item[TURNS], takes, strict=True):
         channel = speakers.setdefault(turn[SPEAKER].casefold(), len(speakers)) % channels
         places.append((slice(start, end := start + len(take)), channel))
         measured = {"duration_s": len(take) / rate, "sample_rate": rate}
+        if words and turn[words]:
+            turn = turn | {words: shifted(turn[words], start / rate)}
         turns.append(turn | measured | {"channel": channel, "start_s": start / rate, "end_s": end / rate})
         gap = chance.uniform(*_GAP_SECONDS)
         start = end + round(rate * (gap if turn.get("pause_after") is None else turn["pause_after"]))
     pcm = np.zeros((end, channels), np.int16)
     for place, take in zip(places, takes, strict=True):
         pcm[place] = take
+    if words and all(turn[words] for turn in turns):
+        item = item | {words: [word for turn in turns for word in turn[words]]}
     return item | {TURNS: turns}, pcm
 
 

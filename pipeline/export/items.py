@@ -19,7 +19,7 @@ from pipeline.manifest.sounds import said_in
 from pipeline.manifest.voices import speaker_of
 from pipeline.store import RESULT_FIELDS, RunFolder
 from pipeline.store.results import later_columns, manifest_columns
-from pipeline.store.schema import RATE_FIELDS
+from pipeline.store.schema import RATE_FIELDS, WORDS
 from pipeline.store.takes import recording_of, safe_name
 
 Item = dict[str, Any]
@@ -76,7 +76,10 @@ class Describer:
                 new = f"input_{new}"
             self._names[name] = new
         # The user's column of a label's name keeps it, here as in each run's results.
-        self._labels = {field.name: name for name, field in later_columns(passed_on.names, _LABELS).items()}
+        labels = [*_LABELS, *[WORDS] * any(run.timed() for run in runs)]
+        self._labels = {field.name: name for name, field in later_columns(passed_on.names, labels).items()}
+        self.words = self._labels.get(WORDS.name)
+        """The name of the column of word times, if any take has them."""
         self._in_results = {
             key: {field.name: name for name, field in later_columns(names).items()}
             for key, names in columns.items()
@@ -86,7 +89,7 @@ class Describer:
             [
                 *_OWN,
                 *[pa.field("written", pa.string())] * self._is_spoken,
-                *(field.with_name(self._labels[field.name]) for field in _LABELS),
+                *(field.with_name(self._labels[field.name]) for field in labels),
                 *(field.with_name(self._names[field.name]) for field in passed_on),
             ]
         )

@@ -126,7 +126,7 @@ def _sample(unit: Chosen | Joined, takes: list[bytes], layout: SetLayout) -> Sam
     rate, item = layout.sample_rate, unit.item
     parts = [_samples(chosen, data, rate) for chosen, data in zip(_turns([unit]), takes, strict=True)]
     if layout.channels:
-        item, pcm = mixed(item, parts, rate, layout.channels, layout.seed)
+        item, pcm = mixed(item, parts, rate, layout.channels, layout.seed, layout.words)
         audio = encoded(pcm, rate, layout.audio_format)
     else:
         audio = b"".join(encode_take(pcm := parts[0], rate, layout.audio_format))

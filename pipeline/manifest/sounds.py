@@ -37,6 +37,10 @@ def performed(text: str, said: str, family: str) -> str:
     return said
 
 
+def without_tags(text: str) -> str:
+    return performed(text, text, "")
+
+
 def said_in(info: Mapping[str, Any], text: str, spoken: str | None, model: str | None) -> str:
     """What the model was given for a row of the run folder whose `run.json` is `info`."""
     said = spoken or text

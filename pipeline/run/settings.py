@@ -106,6 +106,7 @@ class RunSettings(Settings):
     check_fraction: float | None = setting(
         "The share of rows to transcribe. [default: 1]", kept="folder", least=0, most=1
     )
+    words: bool | None = setting("Time each word. It implies --check asr.", kept="folder")
     max_attempts: int = setting("Takes to try before a row fails.", 3, least=1)
     audio_format: Literal["wav", "flac", "opus"] | None = setting(
         "Of new takes. [default: wav]", kept="folder"

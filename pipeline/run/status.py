@@ -75,6 +75,13 @@ def describe_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{counts[name]:,} {name}" for name in STATUSES if counts[name] or name == "ok")
 
 
+def describe_untimed(count: int) -> str:
+    return (
+        f"{count:,} take(s) have no word times. `pipeline check --words` adds them, with a CTC model: "
+        "for a language other than English, name one with --asr-model."
+    )
+
+
 def describe_doubts(doubtful: int, unverified: int) -> list[str]:
     lines = [
         (doubtful, "doubtful: kept, but worth a listen. `pipeline report` plays them first."),

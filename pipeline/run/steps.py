@@ -23,6 +23,7 @@ from pipeline.run.messages import EngineLoader
 from pipeline.run.planning.plan import RunPlan, plan
 from pipeline.run.planning.resolve import resolve
 from pipeline.run.settings import RunSettings
+from pipeline.run.status import describe_untimed
 from pipeline.run.summary import Summary, explaining_storage, peak_host_memory
 from pipeline.store import RunFolder, Shard
 from pipeline.store.repair import repair_rows
@@ -84,6 +85,8 @@ def publish(planned: RunPlan, summary: Summary) -> Summary:
         writer.publish()
         summary.forecast = planned.pilot.forecast(folder, summary) if planned.pilot else None
         summary.counts, summary.doubtful, summary.unverified = folder.tally()
+        if planned.inputs.settings.words and (untimed := summary.counts["ok"] - folder.timed()):
+            log.warning("%s", describe_untimed(untimed))
         summary.failed = (summary.counts if writer.shard.count == 1 else folder.counts(writer.shard))[
             "failed"
         ]

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
+from pipeline.languages.word_times import TimedWord
 from pipeline.store.schema import LEDGER
 from pipeline.store.takes import attempt_of, checksum
 
@@ -52,6 +53,7 @@ class Entry(NamedTuple):
     precision: str | None = None
     wer: float | None = None
     cer: float | None = None
+    words: list[TimedWord] | None = None
 
     def describes(self, data: bytes) -> bool:
         """Whether this is the file that was recorded. Without a checksum, its size has to do."""

@@ -98,6 +98,15 @@ class RunReader:
         by_status = dict(zip(STATUSES, counts.tolist(), strict=True))
         return RowCounts(by_status, 0 if self.is_noise else doubtful, unverified)
 
+    def timed(self) -> int:
+        """How many `ok` rows have their words' times."""
+        ledger, count = self.ledger(), 0
+        with self.rows() as rows:
+            for batch in row_batches(rows, ["row_hash", "skip"]):
+                hashes = batch["row_hash"].to_numpy()[states_of(batch, ledger).status == OK]
+                count += len(hashes) - ledger.latest(hashes, ["words"])["words"].null_count
+        return count
+
     def throughput(self) -> pa.Table:
         """One row for each worker and interval."""
         while True:

@@ -13,6 +13,7 @@ from pipeline.errors import Refusal
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
 from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, UNEDITED, WRITTEN
 from pipeline.store.schema import LATER_FIELDS, RATE_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
+from pipeline.store.words import as_written
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
 _OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS))}
@@ -74,8 +75,13 @@ def join(rows: pq.ParquetFile, ledger: Ledger, columns: Sequence[str] | None) ->
     fields = _ADDED | later_columns(rows.schema_arrow.names)
     own = [name for name in schema.names if name not in fields]
     added = {name: fields[name].name for name in schema.names if name in fields and name != "row_hash"}
-    for batch in row_batches(rows, list(dict.fromkeys([*own, "row_hash", "skip"]))):
+    texts = [n for n in ("text", "spoken") if n in rows.schema_arrow.names and "words" in added.values()]
+    for batch in row_batches(rows, list(dict.fromkeys([*own, *texts, "row_hash", "skip"]))):
         found = _outcomes(batch, ledger, list(added.values()))
+        if "words" in found:
+            found["words"] = as_written(
+                pc.if_else(pc.equal(found["status"], "ok"), found["words"], None), batch
+            )
         yield pa.table([found[added[n]] if n in added else batch[n] for n in schema.names], schema=schema)
 
 

@@ -48,7 +48,9 @@ _TAKE_FIELDS = [
 RESULT_FIELDS = [*_TAKE_FIELDS, pa.field("row_hash", pa.int64())]
 """What the results add to the manifest's columns."""
 RATE_FIELDS = [pa.field("wer", pa.float32()), pa.field("cer", pa.float32())]
-LATER_FIELDS = [pa.field("precision", pa.string()), *RATE_FIELDS]
+_WORD = pa.struct([("word", pa.string()), ("start_s", pa.float64()), ("end_s", pa.float64())])
+WORDS = pa.field("words", pa.list_(_WORD))
+LATER_FIELDS = [pa.field("precision", pa.string()), *RATE_FIELDS, WORDS]
 """Results end with these. Stored manifests may have had the names first, and so keep them."""
 
 LEDGER = pa.schema(

@@ -32,6 +32,7 @@ CASES = {
     "cold": Case(qwen3.preset, "start-up with empty kernel caches", "cold=yes"),
     "unchecked": Case(qwen3.preset, "without even the signal checks", "check=none"),
     "checked": Case(qwen3.preset, "every take transcribed and compared", "check=asr"),
+    "words": Case(qwen3.preset, "`checked`, with each word timed", "check=asr,words=yes"),
     "checked-clone-8gb": Case(qwen3.clone, "all at once in 8 GB", "check=asr,gpu_memory=8,rows=1024"),
     "checked-multilingual": Case(qwen3.multilingual, "nine languages, all transcribed by Whisper", _WHISPER),
     "checked-multilingual-8gb": Case(qwen3.multilingual, "in 8 GB", f"{_WHISPER},gpu_memory=8,rows=1024"),

@@ -29,6 +29,7 @@ class Options:
     gpu_memory: float | None = None
     max_batch: int | None = None
     check: str | None = None
+    words: bool | None = None
     pack: bool | None = None
     recogniser: str = "wav2vec2-base-960h"
     cores: int | None = None

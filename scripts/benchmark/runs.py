@@ -73,8 +73,8 @@ def rows_by_check(out: Path) -> dict[str, int]:
 
 
 def run_settings(options: Options, checkpoint: Path, out: Path) -> dict[str, Any]:
-    names = ("accel", "device", "precision", "reproducible", "gpu_memory", "max_batch", "check", "pack")
-    passed_on = {name: getattr(options, name) for name in names}
+    names = ("accel", "device", "precision", "reproducible", "gpu_memory", "max_batch", "check")
+    passed_on = {name: getattr(options, name) for name in (*names, "words", "pack")}
     fixed = {"model": str(checkpoint), "out": str(out), "workers": 1, "forced_length": True}
     if options.check == "asr":
         fixed["asr_model"] = str(options.checkpoint(options.recogniser))

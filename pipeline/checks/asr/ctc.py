@@ -15,7 +15,9 @@ from torch.nn.utils import parametrize
 from transformers import AttentionInterface
 
 from pipeline.checks.asr.convolutions import speed_up
+from pipeline.checks.asr.heard import Heard, words_in
 from pipeline.checks.asr.recogniser import Clip, Languages, Recogniser, Transcripts
+from pipeline.languages.word_times import TimedWord
 
 log = logging.getLogger(__name__)
 
@@ -122,4 +124,10 @@ class WaveformCTC(Recogniser):
 
     def _spell(self, path: NDArray[np.int64]) -> str:
         changes = np.concatenate([[True], path[1:] != path[:-1]])
-        return " ".join("".join(self._letters[path[changes]].tolist()).lower().split())
+        letters = self._letters[path[changes]].tolist()
+
+        def words() -> list[TimedWord]:
+            seconds = self.model.config.inputs_to_logits_ratio / self.sample_rate
+            return words_in(letters, (np.flatnonzero(changes) * seconds).tolist())
+
+        return Heard(" ".join("".join(letters).lower().split()), words)

@@ -9,11 +9,13 @@ import time
 from collections import defaultdict, deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.checks.asr.heard import joined
 from pipeline.checks.levels import FRAMES_PER_SECOND, frame_power
 
 if TYPE_CHECKING:
@@ -35,6 +37,8 @@ class _Request:
 
     texts: list[str | None]
     future: Future[str]
+    starts: list[float]
+    """Where in the take each piece begins, with the silence before it."""
 
 
 class _Part(NamedTuple):
@@ -68,7 +72,8 @@ class Transcriber:
         longest = min(self.recogniser.longest_piece(text, len(pcm) / sample_rate), lengths[-1])
         parts = split_at_pauses(pcm, sample_rate, int(longest * sample_rate) - lead - tail)
         pieces = [np.concatenate([np.zeros(lead, np.int16), part]) for part in parts]
-        request = _Request([None] * len(pieces), Future())
+        starts = [(start - lead) / sample_rate for start in accumulate(map(len, parts[:-1]), initial=0)]
+        request = _Request([None] * len(pieces), Future(), starts)
         due = time.monotonic() + self._patience
         for position, piece in enumerate(pieces):
             seconds = next(length for length in lengths if len(piece) + tail <= length * sample_rate)
@@ -127,7 +132,7 @@ def _collect(pieces: list[_Part], transcripts: Transcripts) -> None:
     for (_, _, request, position, _), text in zip(pieces, texts, strict=True):
         request.texts[position] = text
         if None not in request.texts:
-            request.future.set_result(" ".join(filter(None, request.texts)))
+            request.future.set_result(joined(request.texts, request.starts))
 
 
 def _fail(pieces: list[_Part], error: Exception) -> None:

@@ -32,6 +32,8 @@ class SetLayout:
     channels: int | None = None
     """Set where each item is a conversation."""
     seed: int = 0
+    words: str | None = None
+    """The column of word times."""
 
 
 class Sample(NamedTuple):

@@ -48,19 +48,22 @@ def _cut(sample: Sample, layout: SetLayout) -> dict[str, Any]:
         "start": 0,
         "duration": item["duration_s"],
         "channel": channels if channels[1:] else 0,
-        "supervisions": [_supervision(*span, layout.said) | {"recording_id": item["key"]} for span in spans],
+        "supervisions": [_supervision(*span, layout) | {"recording_id": item["key"]} for span in spans],
         "recording": recording,
         "type": "MultiCut" if channels[1:] else "MonoCut",
     }
 
 
-def _supervision(item: Item, start: float, channel: int, said: str) -> dict[str, Any]:
+def _supervision(item: Item, start: float, channel: int, layout: SetLayout) -> dict[str, Any]:
     known = {name: item[name] for name in ("text", "language", "speaker")}
     # Lhotse reads a custom table with certain keys as one of its own manifests; a list it leaves alone.
     custom = {
         name: [value] if isinstance(value, dict) else value
         for name, value in item.items()
-        if name not in known
+        if name not in known and name != layout.words
     }
     span = {"id": item["key"], "start": start, "duration": item["duration_s"], "channel": channel}
-    return span | known | {"custom": custom | {"normalized_text": item[said]}}
+    if layout.words and (words := item[layout.words]):
+        timed = [[w["word"], w["start_s"], round(w["end_s"] - w["start_s"], 3), None] for w in words]
+        span["alignment"] = {"word": timed}
+    return span | known | {"custom": custom | {"normalized_text": item[layout.said]}}

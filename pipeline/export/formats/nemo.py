@@ -27,3 +27,6 @@ class NeMo(Format):
             }
             speaker = {"speaker": numbers[item["speaker"]], "speaker_name": item["speaker"]}
             yield f"{split}.jsonl", json_line(own | item | speaker)
+            for word in item[self.layout.words] or () if self.layout.words else ():
+                span = f"{word['start_s']:.3f} {word['end_s'] - word['start_s']:.3f}"
+                yield f"{split}.ctm", f"{item['key']} 1 {span} {word['word']} NA lex NA\n".encode()

@@ -45,7 +45,7 @@ def head_start(
     ray = cleanup.enter_context(contextlib.ExitStack())
     ray.enter_context(cluster.connect(None, cpus=devices.cpus, gpus=devices.gpus))
     # A recogniser takes its memory first, and which one depends on the book's language.
-    options = None if settings.check == "asr" else engine_options(settings, devices)
+    options = None if settings.check == "asr" or settings.words else engine_options(settings, devices)
     rows, workers = os.path.getsize(settings.manifest) // _BYTES_PER_ROW + 1, []
     gpu, share = devices.kind == "cuda", settings.workers_per_gpu
     for _ in range(devices.workers or devices.gpus * share):

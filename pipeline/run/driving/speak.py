@@ -146,6 +146,7 @@ def check_settings(settings: RunSettings, model: ModelInfo) -> CheckSettings:
         level=settings.check or "signal",
         asr_model=settings.asr_model,
         fraction=1.0 if settings.check_fraction is None else settings.check_fraction,
+        words=bool(settings.words),
         advisory=model.random_weights or bool(settings.forced_length),
     )
 

@@ -59,6 +59,10 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     settled: dict[str, Any] = {name: locate(file).url for name, file in files.items() if file}
     settled["address"] = given.address or os.environ.get("RAY_ADDRESS") or None
     settings = resume.inherit(replace(given, **settled), folder.info)
+    if settings.words:
+        if given.check not in (None, "asr"):
+            raise Refusal(f"Words are timed by --check asr, not {given.check}. --no-words turns them off.")
+        settings = replace(settings, check="asr")
     refuse_book_settings(given)
     for kind, source in folder.sources.items():
         if getattr(given, kind) is None and getattr(settings, kind):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pipeline.checks import Verdict
 from pipeline.checks.rates import Edits
+from pipeline.languages.word_times import TimedWord, shifted
 from pipeline.run.messages import Doubt
 
 GAP_SECONDS = 0.25
@@ -46,9 +47,20 @@ def joined(outcomes: Sequence[Outcome]) -> Outcome:
         worst.verdict,
         transcript=" ".join(v.transcript for v in verdicts if v.transcript) or worst.verdict.transcript,
         edits=Edits(*map(sum, zip(*(v.edits for v in verdicts), strict=True))),
+        words=_timed(outcomes, len(gap), worst.sample_rate),
         unverified=any(v.unverified for v in verdicts),
     )
     return dataclasses.replace(worst, pcm=pcm, verdict=verdict, error=error)
+
+
+def _timed(outcomes: Sequence[Outcome], gap: int, sample_rate: int) -> list[TimedWord] | None:
+    words, start = [], 0
+    for outcome in outcomes:
+        if outcome.pcm is None or not (outcome.verdict and outcome.verdict.words):
+            return None
+        words += shifted(outcome.verdict.words, start / sample_rate)
+        start += len(outcome.pcm) + gap
+    return words
 
 
 def parted(doubt: Doubt, pcm: NDArray[np.int16], sample_rate: int) -> list[Outcome]:

@@ -45,3 +45,10 @@ def test_no_tag_is_read_but_in_a_folder_that_read_them(scripted, tmp_path):
     file.write_text(json.dumps({key: value for key, value in info.items() if key != "performs_tags"}))
     speak(scripted, rows, script)
     assert [request.text for request in script.requests] == ["Well no.", "[sighs]"]
+
+
+def test_words_need_transcripts_and_their_lack_is_told(scripted, caplog):
+    scripted.write(["One."])
+    assert "timed by --check asr" in scripted.follow(Script(), "--words", "--check", "signal", code=2)
+    assert "1 take(s) have no word times" in scripted.follow(Script(), "--words") + caplog.text
+    assert json.loads((scripted.out / "run.json").read_text())["settings"]["check"] == "asr"

@@ -1,0 +1,61 @@
+"""A transcript that can tell when its words were said."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from pipeline.languages.word_times import TimedWord, shifted
+
+# In seconds. scripts/evaluate_words.py measures them.
+_LAG = 0.015
+"""A CTC model writes a word's first letter this long after the word begins."""
+_LAST_SOUND = 0.06
+"""How long a word goes on after its last letter."""
+_SHORTEST_PAUSE = 0.1
+
+
+class Heard(str):
+    words: Callable[[], list[TimedWord]]
+    """It is a call because most runs do not ask."""
+
+    def __new__(cls, text: str, words: Callable[[], list[TimedWord]]) -> Self:
+        heard = super().__new__(cls, text)
+        heard.words = words
+        return heard
+
+
+def joined(texts: Sequence[str | None], starts: Sequence[float]) -> str:
+    """The transcripts of a take's pieces, which begin at `starts`."""
+    text, timed = " ".join(filter(None, texts)), [text for text in texts if isinstance(text, Heard)]
+    if len(timed) < len(texts):
+        return text
+    pieces = list(zip(timed, starts, strict=True))
+    return Heard(text, lambda: [word for piece, start in pieces for word in shifted(piece.words(), start)])
+
+
+def words_in(letters: Sequence[str], times: Sequence[float]) -> list[TimedWord]:
+    """From what a CTC model writes, and when. Its blanks are empty."""
+    words: list[TimedWord] = []
+    is_open = False
+    for letter, time in zip(letters, times, strict=True):
+        if letter.isspace():
+            is_open = False
+        elif letter:
+            if not is_open:
+                start = time - _LAG
+                if words and start - words[-1]["end_s"] < _SHORTEST_PAUSE:
+                    words[-1]["end_s"] = start
+                words.append({"word": "", "start_s": start, "end_s": time})
+            words[-1]["word"] += letter
+            words[-1]["end_s"], is_open = time + _LAST_SOUND, True
+    return words
+
+
+def within(words: Sequence[TimedWord], seconds: float) -> list[TimedWord]:
+    """The recogniser heard some silence around the take."""
+    end = int(seconds * 1000) / 1000
+    return [
+        {"word": w["word"], "start_s": min(max(w["start_s"], 0), end), "end_s": min(max(w["end_s"], 0), end)}
+        for w in words
+    ]
