@@ -64,9 +64,8 @@ class TextDecoder:
         if not found[0].startswith("utf") and name not in self.candidates:
             self.candidates[name] = found
             if len(self.candidates) <= _FILES_NOTED:
-                self.note(
-                    f"{name} is not Unicode, and was read as {found[0]}. If that is wrong, give --encoding."
-                )
+                remedy = "" if self.encoding else " If that is wrong, give --encoding."
+                self.note(f"{name} is not Unicode, and was read as {found[0]}.{remedy}")
         return found[0]
 
 

@@ -70,3 +70,11 @@ def test_an_encoding_that_is_unknown_or_does_not_fit_is_refused():
             TextDecoder(name)
     with pytest.raises(Refusal, match="it is UTF-8, but line 2 is not"):
         TextDecoder("utf8").text(b"a\ncaf\xe9.", "f")
+
+
+def test_a_given_encoding_is_not_asked_for_again():
+    notes = []
+    assert (
+        TextDecoder("cp1251", notes.append).text("Привет, мир.".encode("cp1251"), "a.txt") == "Привет, мир."
+    )
+    assert notes == ["a.txt is not Unicode, and was read as cp1251."]
