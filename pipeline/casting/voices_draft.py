@@ -60,6 +60,11 @@ class VoicesDraft:
     def characters(self) -> dict[str, dict[str, Any]]:
         return self._document.unwrap().get("characters", {})
 
+    @property
+    def model(self) -> str | None:
+        """That of the file as it was found."""
+        return self._before.model
+
     def save(self) -> None:
         data, output = self.text.encode(), Output(self.file)
         old = self.file.read_bytes() if self.file.exists() else b""
@@ -106,9 +111,18 @@ class VoicesDraft:
         for name in list(filter(is_lost, self._document.get("voices", {}))):
             del self._document["voices"][name]
 
-    def set_role(self, role: str, voice: str | None) -> None:
-        if voice and voice.casefold() != role:
-            self._write_voice(role, self._given.over(self._before).get(voice))
+    def set_role(self, role: str, voice: str | None, *, is_repeated: bool = False) -> None:
+        """A flag that `is_repeated` from the last time must not undo an edit of the file."""
+        if not voice or voice.casefold() == role:
+            return
+        asked = self._given.over(self._before).get(voice)
+        if not (is_repeated and role in self._before.named):
+            self._write_voice(role, asked)
+        elif voice.casefold() not in self._given.named and _sound(asked) != _sound(self._before.named[role]):
+            self.notes.append(
+                f"[voices.{role}] in {self.file.name} is no longer {voice}, and the file decides. "
+                f"Delete that table to have {voice} again."
+            )
 
     def add_parts(self, parts: list[Part], *, deleted: Collection[str] = ()) -> None:
         """Each part's name is that of its table, if it has one. The `deleted` get none again."""
@@ -179,6 +193,8 @@ class VoicesDraft:
 
     def _write_voice(self, name: str, voice: VoiceSpec) -> None:
         table = {key: value for key in _FIELDS if (value := getattr(voice, key))} or {"preset": "default"}
+        if voice.silence_after != VoiceSpec.silence_after:
+            table["silence_after"] = voice.silence_after
         if spelt := next((one.voice.name for one in self._own if one.voice.preset == voice.preset), None):
             table |= {"preset": spelt} if voice.preset else {}
         if self.file.is_local and table.get("clip", "").startswith("/"):
@@ -190,4 +206,4 @@ class VoicesDraft:
 
 
 def _sound(voice: VoiceSpec) -> tuple[Any, ...]:
-    return (voice.preset or "").casefold(), voice.clip, voice.description
+    return (voice.preset or "default").casefold(), voice.clip, voice.description

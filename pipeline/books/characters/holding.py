@@ -1,12 +1,13 @@
-"""Keeps the speakers of a chapter that nobody has changed, so that its takes are not made again."""
+"""Keeps the user's speakers, and those of an unchanged chapter, so that its takes are not made again."""
 
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 
 import pyarrow as pa
 
-from pipeline.books.revision import Revision
+from pipeline.books.revision import Cells, Revision
 from pipeline.manifest.characters import CHARACTER, GUESS
 
 
@@ -20,4 +21,15 @@ def with_old_speakers(revision: Revision, old: pa.Table) -> Revision:
     for row in rows:
         if row["chapter"] not in changed:
             row |= {name: before[row["id"]][name] for name in (CHARACTER, GUESS)}
+    return dataclasses.replace(revision, table=pa.Table.from_pylist(rows, revision.table.schema))
+
+
+def with_corrections_apart(revision: Revision, old: pa.Table, edits: Mapping[str, Cells]) -> Revision:
+    """A correction that one draft agrees with must still show as an edit, for the next may not agree."""
+    if CHARACTER not in revision.table.column_names:
+        return revision
+    before, rows = {row["id"]: row.get(CHARACTER) for row in old.to_pylist()}, revision.table.to_pylist()
+    for row in rows:
+        if CHARACTER in edits.get(row["id"], ()):
+            row[CHARACTER] = before[row["id"]]
     return dataclasses.replace(revision, table=pa.Table.from_pylist(rows, revision.table.schema))

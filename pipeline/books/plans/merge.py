@@ -45,6 +45,8 @@ class Merge:
         schemas = (*planned.schema, *(field for field in revision.table.schema if field.name in _SPEAKERS))
         drafts = {field.name: field for field in schemas if field.name not in changes.dropped_columns}
         fields = {field.name: field for field in sheet.schema}
+        # An empty column of the user's own may be of any type.
+        fields |= {name: drafts[name] for name in _SPEAKERS if name in fields and name in drafts}
         schema = pa.schema(
             [*fields.values(), *(field for name, field in drafts.items() if name not in fields)]
         )

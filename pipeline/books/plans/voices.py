@@ -16,22 +16,25 @@ from pipeline.manifest.encoding import TextDecoder
 
 
 def draft_voices(
-    file: Location, plan: BookPlan, table: pa.Table, options: PlanOptions, updated: Record | None = None
+    file: Location,
+    plan: BookPlan,
+    table: pa.Table,
+    options: PlanOptions,
+    old: Record | None = None,
+    *,
+    update: bool = False,
 ) -> VoicesDraft | None:
     """`table` has the user's edits. A new plan starts afresh only if nobody has edited the file."""
     if not options.characters:
         return None
     beside = voices_beside(file)
-    draft = VoicesDraft(
-        beside, TextDecoder(options.encoding), afresh=not updated and Output(beside).is_untouched()
-    )
+    afresh = not update and Output(beside).is_untouched()
+    draft = VoicesDraft(beside, TextDecoder(options.encoding), afresh=afresh)
     draft.choose_model(options.model, plan.metadata.language or "en")
-    is_known = (
-        updated and draft.characters and updated.options.get("dialogue_voice") == options.dialogue_voice
-    )
-    draft.set_role(DIALOGUE, None if is_known else options.dialogue_voice)
+    is_repeated = old is not None and old.options.get("dialogue_voice") == options.dialogue_voice
+    draft.set_role(DIALOGUE, options.dialogue_voice, is_repeated=is_repeated)
     before = []
-    if updated and CHARACTER in updated.table.column_names:
-        before = updated.table[CHARACTER].unique().to_pylist()
+    if old and CHARACTER in old.table.column_names:
+        before = old.table[CHARACTER].unique().to_pylist()
     cast_parts(draft, table, plan.characters, cast=options.cast, planned_before=before)
     return draft

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.books import lexicon
-from pipeline.books.characters.holding import with_old_speakers
+from pipeline.books.characters.holding import with_corrections_apart, with_old_speakers
 from pipeline.books.options import PlanOptions
 from pipeline.books.plan import BookPlan, plan_book
 from pipeline.books.plans.changes import find_changes
@@ -25,6 +25,7 @@ from pipeline.casting.voices_draft import VoicesDraft
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.files.outputs import KEEP_IT
+from pipeline.manifest.characters import CHARACTER
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.writer import check_suffix
 
@@ -105,7 +106,7 @@ def _replace(earlier: EarlierPlan, draft: BookPlan, new: Record, options: PlanOp
     is_same = (
         table.to_pylist() == earlier.sheet.rows and without_inputs(draft.metadata) == earlier.sheet.metadata
     )
-    voices = draft_voices(earlier.file, draft, table, options)
+    voices = draft_voices(earlier.file, draft, table, options, old)
     copy = None if old.file or is_same else keep_copy(earlier.file)
     save(earlier.file, table, draft.metadata, dataclasses.replace(new, table=table), voices)
     return Written(plan=dataclasses.replace(draft, table=table), copy=copy, voices=voices)
@@ -115,6 +116,8 @@ def _update(
     earlier: EarlierPlan, draft: BookPlan, new: Record, options: PlanOptions, replan: bool
 ) -> Written:
     old, sheet = earlier.record(draft, options), earlier.sheet
+    if options.characters and any(not isinstance(row.get(CHARACTER), str | None) for row in sheet.rows):
+        raise Refusal(f"{earlier.file} has a `{CHARACTER}` column that is not text. Rename it first.")
     changes, usual = find_changes(sheet, old), PlanOptions()
     replan |= bool(old.file) and any(
         getattr(options, name) != old.options.get(name, getattr(usual, name)) for name in _SHAPING
@@ -133,6 +136,7 @@ def _update(
     )
     if not (replan or asks_anew):
         revision = with_old_speakers(revision, old.table)
+    revision = with_corrections_apart(revision, old.table, changes.cells)
     merge = Merge(sheet, old.table, changes, revision)
     asked = {name for name, value in new.options.items() if value != old.options.get(name)}
     about = {name: value for name, value in changes.about.items() if name not in asked}
@@ -145,7 +149,7 @@ def _update(
             "If it was made with --lexicon, --notes or --max-chars, update it again with the same."
         )
     record = dataclasses.replace(new, table=revision.table, retired=[*old.retired, *revision.removed])
-    voices = draft_voices(earlier.file, draft, merge.table, options, old)
+    voices = draft_voices(earlier.file, draft, merge.table, options, old, update=True)
     copy = keep_copy(earlier.file)
     save(earlier.file, merge.table, metadata, record, voices)
     plan = dataclasses.replace(draft, table=revision.table)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pipeline.files import Location, locate
@@ -14,6 +15,8 @@ from pipeline.store import RunFolder
 if TYPE_CHECKING:
     from pipeline.books.plan import BookPlan
     from pipeline.casting.voices_draft import VoicesDraft
+
+_FLAGS = {NARRATOR: "voice", DIALOGUE: "dialogue_voice"}
 
 
 def in_run_folder(root: Location) -> Location:
@@ -46,12 +49,12 @@ def draft_for_book(
     from pipeline.casting.voices_draft import VoicesDraft
 
     draft = VoicesDraft(file, decoder, given)
-    draft.choose_model(settings.model, plan.metadata.language or "en", cluster=bool(settings.address))
-    # A flag that is only inherited must not undo an edit of the file.
-    known = earlier.info.get("settings", {}) if earlier and draft.characters else {}
-    draft.set_role(NARRATOR, settings.voice)
-    if settings.dialogue_voice != known.get("dialogue_voice"):
-        draft.set_role(DIALOGUE, settings.dialogue_voice)
+    known = earlier.info.get("settings", {}) if earlier else {}
+    model = settings.model or draft.model or known.get("model") or given.model
+    draft.choose_model(model, plan.metadata.language or "en", cluster=bool(settings.address))
+    for role, flag in _FLAGS.items():
+        voice = getattr(settings, flag)
+        draft.set_role(role, voice, is_repeated=voice == known.get(flag))
     before = []
     if earlier:
         with earlier.rows() as rows:
@@ -59,3 +62,13 @@ def draft_for_book(
                 before = rows.read([CHARACTER])[CHARACTER].unique().to_pylist()
     cast_parts(draft, plan.table, plan.characters, cast=settings.cast, planned_before=before)
     return draft
+
+
+def with_draft(given: Voices, draft: VoicesDraft, settings: RunSettings) -> Voices:
+    """The draft holds what the flags ask for. Only a voice of `--voices` is read anew from there."""
+    named = dict(given.named)
+    for role, flag in _FLAGS.items():
+        if own := given.named.get((getattr(settings, flag) or "").casefold()):
+            named[role] = replace(own, name=role)
+    default = settings.voice if settings.voice and NARRATOR in named else NARRATOR
+    return replace(given, named=named, default=default, model=None).over(draft.voices)

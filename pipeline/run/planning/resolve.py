@@ -70,14 +70,18 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     decoder, known = TextDecoder(settings.encoding), folder.info.get("inputs", {})
     sources = sources_in({"manifest": settings.manifest, "settings": settings.given()})
     fingerprints = {kind: fingerprint(kind, source, known.get(kind)) for kind, source in sources.items()}
+    # A model that is only inherited must not undo an edit of the characters' voices file.
+    asked = replace(settings, model=given.model)
     try:
         manifest, voices, recipe, file, draft = cleanup.enter_context(
-            open_sources(settings, folder, decoder, shard)
+            open_sources(asked, folder, decoder, shard)
         )
     except Refusal as error:
         if kept := ", ".join(sorted(settings.given().keys() - given.given().keys() - {"model", "address"})):
             raise Refusal(f"{error}\nKept from the last run: {kept}. --fresh-settings drops them.") from error
         raise
+    if draft:
+        settings = replace(settings, model=voices.model)
     if file and not settings.voices:
         settings, fingerprints["voices"] = replace(settings, voices=file.url), fingerprint("voices", file)
     # Decoding clips is slow, so a resumed run leaves it to the plan, which knows the rows that are left.

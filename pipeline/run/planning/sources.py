@@ -72,7 +72,7 @@ def open_sources(
             plan = _held(plan, earlier, recipe, settings)
             if settings.characters and not voices.casts_characters:
                 draft = characters.draft_for_book(plan, kept, voices, settings, earlier, decoder)
-                file, voices = kept, voices.over(draft.voices)
+                file, voices = kept, characters.with_draft(voices, draft, settings)
                 plan.warnings.extend(draft.notes)
             manifest = _as_manifest(plan, source, Path(name))
         else:

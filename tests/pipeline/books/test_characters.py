@@ -4,6 +4,8 @@ import csv
 import shutil
 import tomllib
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.pipeline.run.helpers import quire
@@ -149,6 +151,25 @@ def test_corrections_survive_an_update(project):
     assert "sohee" in project.voices.with_name("plan.voices.old-1.toml").read_text()
 
 
+def test_a_correction_outlasts_a_draft_that_agrees_with_it(project):
+    project.plan("--characters", "--model", "qwen3")
+    project.edit("whole of the fair", character="Tom")
+    for text in (STORY.replace("of the fair.”", "of the fair,” said Tom."), STORY):
+        project.book.write_text(text)
+        project.plan("--update")
+        assert project.row("whole of the fair")["character"] == "Tom"
+
+
+def test_a_character_column_of_numbers_is_kept_and_never_filled_with_names(project):
+    project.file = project.file.with_suffix(".parquet")
+    project.plan()
+    table = pq.read_table(project.file)
+    pq.write_table(table.append_column("character", pa.array([7] + [None] * (len(table) - 1))), project.file)
+    project.plan("--update")
+    assert "Rename it" in project.plan("--update", "--characters", code=2)
+    assert pq.read_table(project.file)["character"][0].as_py() == 7
+
+
 def test_an_edited_plan_without_characters_gains_them(project):
     project.plan()
     project.edit("were waiting", pause_after="3")
@@ -162,9 +183,10 @@ def test_a_new_plan_replaces_only_a_voices_file_that_nobody_has_edited(project):
     project.plan("--characters", "--model", "piper")
     assert project.cast()["model"] == "piper" and not list(project.file.parent.glob("*.old-*"))
     change(project.voices, 'voice = "en_GB-cori-high"', 'voice = "narrator"')
+    project.voices.write_text(project.voices.read_text().partition('[characters."Mrs. Crane"]')[0])
     for _ in range(2):
         project.plan("--characters")
-        assert project.voice_of()["Ann"] == "narrator"
+        assert project.voice_of()["Ann"] == "narrator" and "Mrs. Crane" not in project.voice_of()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A run gives rows their characters' voices, and makes again only what an edit touches."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from engine.catalog import describe, download
 from pipeline.books.characters import speakers
 from pipeline.store import RunFolder
 from tests.pipeline.books.test_characters import STORY, Project, change
+from tests.pipeline.run.helpers import quire
 
 pytestmark = pytest.mark.usefixtures("no_ray")
 
@@ -42,6 +44,31 @@ def test_a_book_is_cast_at_once_and_its_voices_file_can_be_edited(job, tmp_path,
     change(job.manifest, "Mind the step", "Mind the gap")
     assert "“Mind the gap as you get out,”" in made_by(job)
     assert (voice_of(job, "We have come"), voice_of(job, "ferry late")) == ("dialogue", "serena")
+
+
+def test_the_last_runs_flags_undo_no_edit_of_the_voices_file(job, tmp_path):
+    job.manifest, file, other = tmp_path / "book.md", job.out / "voices.toml", tmp_path / "other"
+    job.manifest.write_text(STORY)
+    job.run("--characters", "--voice", "serena")
+    change(file, '[voices.narrator]\npreset = "serena"', '[voices.narrator]\npreset = "ryan"')
+    edited = file.read_text()
+    assert "asked Ann." in made_by(job, "--voice", "serena") and "the file decides" in job.said
+    assert made_by(job) == [] and file.read_text() == edited
+
+    shutil.copytree(job.models, other)
+    change(file, str(job.models), str(other))
+    quire("run", job.manifest, "--out", job.out, "--device", "cpu", engine=job.engine())
+    assert RunFolder.open(job.out).info["settings"]["model"] == str(other) and str(other) in file.read_text()
+
+
+def test_the_general_voices_follow_the_users_own_file(job, tmp_path):
+    job.manifest, mine = tmp_path / "book.md", tmp_path / "mine.toml"
+    job.manifest.write_text(STORY)
+    mine.write_text('[voices.crowd]\npreset = "serena"\n[voices.narrator]\ndescription = "Hoarse."\n')
+    job.run("--characters", "--voices", mine, "--dialogue-voice", "crowd")
+    assert voice_of(job, "asked Ann") == "narrator"
+    change(mine, "serena", "ryan")
+    assert "“Mind the step as you get out,”" in made_by(job)
 
 
 def test_a_plan_finds_its_voices_file_and_follows_its_character_column(job, tmp_path):
