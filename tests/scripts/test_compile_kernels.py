@@ -32,7 +32,8 @@ compile_kernels.main()
 
 def python(*arguments):
     """In a process of its own, as this one's Triton may be the interpreter."""
-    environment = os.environ | {"TRITON_INTERPRET": "0"}
+    # Triton settles the loads and the shared memory before LLVM's optimiser, which is a quarter of the time.
+    environment = os.environ | {"TRITON_INTERPRET": "0", "DISABLE_LLVM_OPT": "1"}
     return subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
 
 
