@@ -74,7 +74,7 @@ def test_a_recording_is_credited_to_its_file(project):
     p.type("replace", p.out, p.results()[1]["id"], p.root / "me.wav")
     p.type("export", p.out, "-o", p.root / "set", "--format", "nemo")
     made, mine, _ = map(json.loads, (p.root / "set/train.jsonl").read_text().splitlines())
-    names = ("model", "voice", "speaker", "seed", "sample_rate")
+    names = ("model", "voice", "speaker_name", "seed", "sample_rate")
     assert [mine[name] for name in names] == ["file:me.wav", None, "recorded", None, RATE]
-    assert (made["model"], made["speaker"]) == ("custom_voice", "ann")
+    assert (made["model"], made["speaker_name"]) == ("custom_voice", "ann")
     assert "All but 1 item(s) are synthetic" in (p.root / "set/README.md").read_text()
