@@ -101,9 +101,9 @@ class Checker:
                 f"Transcribing needs {error.name}: pip install 'quire-tts[torch]', or use --check signal."
             ) from error
         recogniser, memory = (
-            load_warm(name, self._device, self._gpu_memory)
+            load_warm(name, self._device, self._gpu_memory, words=self._settings.words)
             if warm
-            else (load_recogniser(name, self._device), 0.0)
+            else (load_recogniser(name, self._device, words=self._settings.words), 0.0)
         )
         self.reserved_memory += memory
         self._transcribers[name] = Transcriber(recogniser)

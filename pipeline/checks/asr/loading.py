@@ -22,7 +22,10 @@ _UNTRACKED_GIB = 0.2
 _SMALL_BUDGET_GIB = 12
 
 
-def load_recogniser(name: str, device: str, dtype: torch.dtype | None = None) -> Recogniser:
+def load_recogniser(
+    name: str, device: str, dtype: torch.dtype | None = None, *, words: bool = False
+) -> Recogniser:
+    """`words` is whether its transcripts will be asked for their words' times."""
     dtype = dtype or _dtype(device)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -50,17 +53,20 @@ def load_recogniser(name: str, device: str, dtype: torch.dtype | None = None) ->
         recogniser = WaveformCTC(model, processor)
     else:
         recogniser = ProcessorFed(model, processor)
+    recogniser.times_words = words
     if recogniser.stream is not None:
         recogniser.stream.wait_stream(torch.cuda.current_stream(device))
     return recogniser
 
 
-def load_warm(name: str, device: str, gpu_memory: float | None = None) -> tuple[Recogniser, float]:
+def load_warm(
+    name: str, device: str, gpu_memory: float | None = None, *, words: bool = False
+) -> tuple[Recogniser, float]:
     """Also gives the GiB of GPU memory that it needs, as measured on its largest batch."""
     if device == "cpu":
-        return load_recogniser(name, device), 0.0
+        return load_recogniser(name, device, words=words), 0.0
     before = torch.cuda.memory_reserved(device)
-    recogniser = load_recogniser(name, device)
+    recogniser = load_recogniser(name, device, words=words)
     card = torch.cuda.get_device_properties(device).total_memory / _GIB
     if min(gpu_memory or card, card) <= _SMALL_BUDGET_GIB:
         recogniser.batch_seconds = recogniser.small_batch_seconds

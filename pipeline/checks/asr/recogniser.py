@@ -32,6 +32,8 @@ class Recogniser(ABC):
     """Audio in a full batch on a GPU. Set it before `warm`."""
     small_batch_seconds = 60
     """The same under a small memory budget, where full batches would leave the engine no room."""
+    times_words = False
+    """Whether it does the further work that word times take. Set it before `warm`."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model
