@@ -3,6 +3,7 @@
 from engine import moved  # noqa: F401 (installs its import hook)
 from engine.accel import acceleration
 from engine.api import Model, clone_voice
+from engine.codec import Codec
 from engine.errors import (
     ClipError,
     DeviceError,
@@ -23,6 +24,7 @@ __all__ = [
     "Chunk",
     "Clip",
     "ClipError",
+    "Codec",
     "DeviceError",
     "Engine",
     "EngineError",

@@ -2,9 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.info import ModelInfo
+
+
+class CodecKind(NamedTuple):
+    name: str
+    rate: float
+    """Frames a second."""
+    coder: str
+    """`module:Class`, a `Coder` that is called with the files and a device."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,6 +43,8 @@ class Family:
     install: str | None = None
     """The command that installs the `packages`; None means torch's, which depends on the machine."""
     devices: tuple[str, ...] = ("cpu",)
+    codec: CodecKind | None = None
+    """Set where each `Speech` has `codes`."""
     small: bool = False
     """Whether memory allows a copy for each CPU core."""
     drifts: bool = False

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from engine.info import ModelInfo
 from engine.request import Request
 from engine.speech import Event
+from engine.voice import Clip, Voice
 
 Mode = Literal["graph", "flashinfer", "torch-graph", "torch"]
 
@@ -87,3 +92,14 @@ class Engine(Protocol):
 
     def close(self) -> None:
         """Frees the model and its memory."""
+
+
+class Coder(Protocol):
+    """A family's side of `Codec`, which has checked the arguments."""
+
+    codebooks: int
+    codebook_size: int
+
+    def encode(self, clip: Clip) -> NDArray[np.int16]: ...
+
+    def decode(self, pieces: Sequence[NDArray[np.int16]], voice: Voice | None) -> NDArray[np.int16]: ...

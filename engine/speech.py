@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,12 +13,19 @@ from numpy.typing import NDArray
 
 PCM_SCALE = 32767
 UNKNOWN_SIZE = 0xFFFF_FFFF
+GAP_SECONDS = 0.25
+"""Between the pieces of a long row."""
 
 Ending = Literal["end", "length", "runaway"]
 
 
 def to_pcm(samples: NDArray[np.floating]) -> NDArray[np.int16]:
     return np.rint(np.clip(samples, -1, 1) * PCM_SCALE).astype(np.int16)
+
+
+def with_gaps(pieces: Sequence[NDArray[np.int16]], rate: int) -> NDArray[np.int16]:
+    gap = np.zeros(round(GAP_SECONDS * rate), np.int16)
+    return np.concatenate([part for piece in pieces for part in (gap, piece)][1:])
 
 
 def wav_header(rate: int, size: int = UNKNOWN_SIZE, *, floats: bool = False) -> bytes:
@@ -63,6 +71,8 @@ class Speech(Audio):
     seed: int = 0
     codes: NDArray[np.int16] | None = field(default=None, repr=False)
     """Frames by codebooks, where the model has codes."""
+    pieces: tuple[int, ...] = ()
+    """The frames in each part, where the model spoke it in several."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from engine.errors import ModelError
-from engine.family import Family
+from engine.family import CodecKind, Family
 from engine.info import PUBLISHED, ModelInfo
 from engine.kokoro.family import FAMILY as KOKORO
 from engine.omnivoice.family import FAMILY as OMNIVOICE
@@ -53,6 +53,13 @@ def family_named(name: str) -> Family:
     if name not in families():
         raise ModelError(f"This machine lacks the model family {name}. Install it, or set {VARIABLE}.")
     return families()[name]
+
+
+def codec_of(info: ModelInfo) -> CodecKind:
+    if not (codec := family_named(info.family).codec):
+        hint = info.hint(lambda other: bool(family_named(other.family).codec), "; {families} has one")
+        raise ModelError(f"{info.label} has no codec, and so no codes to keep{hint}.")
+    return codec
 
 
 def read_config(name: str, path: Path) -> ModelInfo:

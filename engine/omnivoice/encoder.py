@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import DacConfig, HubertConfig, HubertModel
 from transformers.models.dac.modeling_dac import DacEncoder
@@ -99,6 +100,12 @@ class ClipEncoder:
                 self._known.popitem(last=False)
         self._known.move_to_end(clip.digest)
         return self._known[clip.digest]
+
+    @torch.inference_mode()
+    def as_it_is(self, clip: Clip) -> NDArray[np.int16]:
+        """The codes of all of it, neither levelled nor trimmed."""
+        samples = resample(torch.tensor(clip.samples, device=self._device), clip.sample_rate, self._rate)
+        return self._encode(F.pad(samples, (0, -len(samples) % self._hop))).short().cpu().numpy()
 
     def _prepare(self, clip: Clip) -> Reference:
         if not 0 < clip.duration <= LONGEST_CLIP:

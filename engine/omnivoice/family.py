@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from engine.errors import RequestError
-from engine.family import Family
+from engine.family import CodecKind, Family
 from engine.info import ModelInfo
 from engine.omnivoice.attributes import spell_attributes
 from engine.omnivoice.languages import LANGUAGE_IDS, STANDARD_VARIETY
@@ -49,6 +49,7 @@ FAMILY = Family(
     files=("*.safetensors", "audio_tokenizer/*.safetensors", "audio_tokenizer/config.json", "tokenizer.json"),
     packages=("torch", "transformers"),
     devices=("cuda", "cpu"),
+    codec=CodecKind("higgs-audio-v2-tokenizer", 25.0, "engine.omnivoice.coder:OmniVoiceCoder"),
     tags=tuple(_TAGS.split()),
     invents_voices=lambda name: True,
 )

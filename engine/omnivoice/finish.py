@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.omnivoice.silence import Samples
+from engine.omnivoice.silence import Samples, trim_silence
 
 CLIP_RMS = 0.1
 """A quieter clip is raised to this before it is encoded, and its clones are lowered again."""
@@ -23,6 +23,10 @@ def join(pieces: Sequence[Samples], rate: int) -> Samples:
         parts += [np.zeros(edge, np.float32), piece.copy()]
         _fade_out(parts[-1][::-1], edge)
     return np.concatenate(parts)
+
+
+def trimmed(samples: Samples, rate: int) -> Samples:
+    return trim_silence(samples, rate, pause_ms=500, lead_ms=100, trail_ms=100)
 
 
 def gain_for(samples: Samples, clip_rms: float | None) -> float:

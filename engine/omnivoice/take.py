@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from engine.omnivoice import finish
 from engine.omnivoice.script import FRAME_RATE, Reference, TextPiece
-from engine.omnivoice.silence import Samples, trim_silence
+from engine.omnivoice.silence import Samples
 from engine.omnivoice.unmasking import unmasked_by_step
 from engine.request import Request
 from engine.speech import Chunk, Ending, Event, Failure, Speech, to_pcm
@@ -80,7 +80,7 @@ class OmniVoiceTake:
         self._codes[index], self._audio[index] = codes, audio
         events: list[Event] = []
         for samples in self._playable():
-            trimmed = trim_silence(samples, self._rate, pause_ms=500, lead_ms=100, trail_ms=100)
+            trimmed = finish.trimmed(samples, self._rate)
             if not len(trimmed):
                 return [*events, self.fail("silent", "The model gave nothing but silence.")]
             pcm = self._levelled(trimmed)
@@ -135,12 +135,13 @@ class OmniVoiceTake:
         return pcm
 
     def _speech(self) -> Speech:
-        self.ended = True
+        self.ended, codes = True, [self._codes[index] for index in range(len(self._pieces))]
         return Speech(
             id=self.request.id,
             pcm=np.concatenate(self._pcm),
             sample_rate=self._rate,
             ending=self._ending,
             seed=self.request.seed,
-            codes=np.concatenate([self._codes[index] for index in range(len(self._pieces))]),
+            codes=np.concatenate(codes),
+            pieces=tuple(map(len, codes)) if codes[1:] else (),
         )

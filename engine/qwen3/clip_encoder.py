@@ -41,16 +41,16 @@ class ClipEncoder:
         config = read_json(folder / "config.json")["speaker_encoder_config"]
         weights = Weights(folder, device, dtype, "speaker_encoder.")
         self._speaker = SpeakerEncoder(weights.take, config, device)
-        codec = read_json(folder / "speech_tokenizer/config.json")
-        weights = Weights(folder / "speech_tokenizer", device, dtype, "encoder.")
-        self._mimi = MimiEncoder(weights, codec["encoder_config"], codec["encoder_valid_num_quantizers"])
-        self._frame: int = codec["encode_downsample_rate"]
+        self._mimi = load_mimi(folder, device, dtype)
+        self._frame: int = read_json(folder / "speech_tokenizer/config.json")["encode_downsample_rate"]
 
     @torch.no_grad()
     def encode(self, voices: Sequence[Voice]) -> list[EncodedClip]:
-        encoded = {}
+        encoded, rate = {}, self._speaker.sample_rate
         for batch in _batches(voices, self._batch_seconds):
-            clips = {index: self._samples(voices[index]) for index in batch}
+            clips = {
+                index: clip_samples(voices[index], rate, self._frame).to(self._device) for index in batch
+            }
             speakers = self._speaker(list(clips.values()))
             transcribed = [index for index in batch if voices[index].transcript]
             found = self._mimi([clips[index] for index in transcribed]) if transcribed else []
@@ -60,14 +60,22 @@ class ClipEncoder:
                 encoded[index] = EncodedClip(speaker.clone(), codes.get(index))
         return [encoded[index] for index in range(len(voices))]
 
-    def _samples(self, voice: Voice) -> Tensor:
-        assert voice.clip is not None
-        rate, target = voice.clip.sample_rate, self._speaker.sample_rate
-        samples = np.pad(np.asarray(voice.clip.samples, np.float32), (0, round(voice.silence_after * rate)))
-        length = max(int(np.ceil(len(samples) * (target / rate))), self._frame)
-        if rate != target:
-            samples = soxr.resample(samples, rate, target, quality="HQ")[:length]
-        return torch.from_numpy(np.pad(samples, (0, length - len(samples)))).to(self._device)
+
+def load_mimi(folder: Path, device: torch.device, dtype: torch.dtype) -> MimiEncoder:
+    codec = read_json(folder / "speech_tokenizer/config.json")
+    weights = Weights(folder / "speech_tokenizer", device, dtype, "encoder.")
+    return MimiEncoder(weights, codec["encoder_config"], codec["encoder_valid_num_quantizers"])
+
+
+def clip_samples(voice: Voice, target: int, shortest: int) -> Tensor:
+    """At the rate `target`, with the voice's silence after it."""
+    assert voice.clip is not None
+    rate = voice.clip.sample_rate
+    samples = np.pad(np.asarray(voice.clip.samples, np.float32), (0, round(voice.silence_after * rate)))
+    length = max(int(np.ceil(len(samples) * (target / rate))), shortest)
+    if rate != target:
+        samples = soxr.resample(samples, rate, target, quality="HQ")[:length]
+    return torch.from_numpy(np.pad(samples, (0, length - len(samples))))
 
 
 def _batches(voices: Sequence[Voice], most_seconds: float) -> Iterator[list[int]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from engine.errors import ModelError
-from engine.family import Family
+from engine.family import CodecKind, Family
 from engine.info import ModelInfo
 from engine.languages import language_code
 
@@ -65,6 +65,7 @@ FAMILY = Family(
     ),
     packages=("torch", "transformers"),
     devices=("cuda", "cpu"),
+    codec=CodecKind("qwen3-tts-tokenizer-12hz", 12.5, "engine.qwen3.coder:Qwen3Coder"),
     drifts=True,
     # Fed its text frame by frame, as the makers do, a clone speaks faster and faster.
     clone_defaults={"non_streaming_mode": True},
