@@ -25,6 +25,7 @@ ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--check-fraction", type=click.FloatRange(0, 1), default=1.0, help="The share to transcribe.")
 @click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]")
 @click.option("--words", is_flag=True, help="Time each word. [default: as the run did]")
+@click.option("--keep-codes", is_flag=True, help="Encode takes that have no codes. [default: as the run did]")
 def check(
     folder: str,
     level: Any,
@@ -32,6 +33,7 @@ def check(
     check_fraction: float,
     device: str | None,
     words: bool = False,
+    keep_codes: bool = False,
 ) -> None:
     """Judge a run's files as they are now, and fail the rows of those that do not pass.
 
@@ -42,6 +44,7 @@ def check(
 
     from engine.accel import inspect_host
     from pipeline.checks import CheckSettings
+    from pipeline.review.encoding import add_codes, require_codec
     from pipeline.review.recheck import recheck
     from pipeline.run.status import describe_doubts, describe_untimed
     from pipeline.store import RunFolder
@@ -52,7 +55,9 @@ def check(
         raise Refusal("Words are timed by --check asr.")
     words = words or (level == "asr" and bool(run.info.get("settings", {}).get("words")))
     settings = CheckSettings(level=level, asr_model=asr_model, fraction=check_fraction, words=words)
-    device = inspect_host(device).device if level == "asr" else "cpu"
+    if keep_codes:
+        require_codec(run)
+    asked_device, device = device, inspect_host(device).device if level == "asr" else "cpu"
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Checking", total=run.counts()["ok"])
@@ -70,6 +75,9 @@ def check(
         f"Checked {totals.passed + len(rejected):,} take(s), and transcribed {totals.transcribed:,}: "
         f"{totals.passed:,} passed, {len(rejected):,} rejected."
     )
+    keep_codes = keep_codes or bool(run.info.get("settings", {}).get("keep_codes"))
+    if keep_codes and (encoded := add_codes(run, asked_device)):
+        click.echo(f"Encoded {encoded:,} take(s) that had no codes.")
     if totals.vouched_for:
         click.echo(f"Left {totals.vouched_for:,} take(s) that were accepted by id.")
     counts, *doubts = run.tally()

@@ -17,6 +17,7 @@ from pipeline.books.plans.inputs import stale_inputs
 from pipeline.errors import Refusal
 from pipeline.export.card import Totals, card, record
 from pipeline.export.changes import refuse_changed_shards
+from pipeline.export.codes import with_code_lists
 from pipeline.export.conversations import CHANNELS, TURNS, rttm_lines
 from pipeline.export.formats import FORMATS
 from pipeline.export.formats.base import SPLIT, Listed, SetLayout
@@ -111,6 +112,8 @@ class _Export:
             channels=CHANNELS.get(settings.conversations or ""),
             seed=settings.seed,
             words=selection.describer.words,
+            codes=selection.describer.codes,
+            codec=selection.describer.codec,
         )
         self._format = FORMATS[settings.format](self._layout)
         self._receipts: list[Location] = []
@@ -119,7 +122,7 @@ class _Export:
         root, settings, totals = self._root, self._settings, Totals()
         (root / f"{RECEIPTS}/format").write_bytes(settings.format.encode())
         (root / "export.json").delete()
-        written = 0
+        written = uncoded = 0
         for shard, is_new in write_shards(
             self._shards(), settings.parallel or settings.jobs, settings.address
         ):
@@ -129,8 +132,12 @@ class _Export:
             for name in (*receipt["files"], f"{RECEIPTS}/{shard.receipt.name}"):
                 self._scratch.note("file", name)
             for item in receipt["items"]:
-                totals.add(shard.split, item, item[TURNS] if self._layout.channels else None)
+                totals.add(shard.split, item, turns := item[TURNS] if self._layout.channels else None)
+                if codes := self._layout.codes:
+                    uncoded += sum(not take[codes] for take in turns or [item])
             progress(totals.items["voice"].total(), self._selection.candidates)
+        if uncoded:
+            log.warning("%d take(s) have no codes. `pipeline check --keep-codes` adds them.", uncoded)
         self._write_lists()
         own = re.compile(f"{self._format.own_files}|{_RECEIPT_OR_PARTIAL}")
         for name in _files(root):
@@ -176,7 +183,7 @@ class _Export:
     def _entries(self) -> Iterator[Listed]:
         for receipt in map(read_receipt, self._receipts):
             for item, path in zip(receipt["items"], receipt["files"], strict=True):
-                yield Listed(receipt["split"], item, path)
+                yield Listed(receipt["split"], with_code_lists(item, self._layout.codes), path)
 
     def _lines(self) -> Iterator[tuple[str, bytes]]:
         yield from self._format.lists(self._entries)

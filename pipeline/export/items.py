@@ -18,8 +18,9 @@ from pipeline.manifest.conversations import CONVERSATION, SPEAKER, label
 from pipeline.manifest.sounds import said_in
 from pipeline.manifest.voices import speaker_of
 from pipeline.store import RESULT_FIELDS, RunFolder
+from pipeline.store.codes import as_bytes
 from pipeline.store.results import later_columns, manifest_columns
-from pipeline.store.schema import RATE_FIELDS, WORDS
+from pipeline.store.schema import CODE_FIELDS, CODES, RATE_FIELDS, WORDS
 from pipeline.store.takes import recording_of, safe_name
 
 Item = dict[str, Any]
@@ -76,10 +77,15 @@ class Describer:
                 new = f"input_{new}"
             self._names[name] = new
         # The user's column of a label's name keeps it, here as in each run's results.
-        labels = [*_LABELS, *[WORDS] * any(run.timed() for run in runs)]
+        labels = [
+            *_LABELS,
+            *[WORDS] * any(run.timed() for run in runs),
+            *CODE_FIELDS * any(map(_has_codes, runs)),
+        ]
         self._labels = {field.name: name for name, field in later_columns(passed_on.names, labels).items()}
         self.words = self._labels.get(WORDS.name)
         """The name of the column of word times, if any take has them."""
+        self.codes, self.codec = self._labels.get(CODES.name), self._labels.get("codec")
         self._in_results = {
             key: {field.name: name for name, field in later_columns(names).items()}
             for key, names in columns.items()
@@ -123,9 +129,18 @@ def conversation_of(row: dict[str, Any]) -> str:
 
 
 def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+    """Codes come packed."""
+    [codes] = later_columns(manifest_columns(run.schema), [CODES])
     for table in run.results(columns):
         for batch in table.to_batches(_ROWS_AT_ONCE):
+            if codes in batch.column_names and batch[codes].null_count < len(batch):
+                cells = pa.array(map(as_bytes, batch[codes]), pa.binary())
+                batch = batch.drop_columns(codes).append_column(codes, cells)
             yield from batch.to_pylist()
+
+
+def _has_codes(run: RunFolder) -> bool:
+    return any(table["codec"].null_count < len(table) for table in run.ledger().history(["codec"]))
 
 
 SPEAKER_COLUMNS = ("speaker", "voice", "ref_audio", "ref_audio_bytes", "instruct", "model")

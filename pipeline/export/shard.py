@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from engine.speech import PCM_SCALE, to_pcm
 from pipeline.errors import Refusal
+from pipeline.export.codes import with_code_lists
 from pipeline.export.conversations import encoded, mixed
 from pipeline.export.formats import FORMATS
 from pipeline.export.formats.base import Sample, SetLayout
@@ -64,22 +65,24 @@ def read_receipt(file: Location) -> dict[str, Any]:
 
 def write_shard(shard: SetShard) -> bool | Refusal:
     """Whether it had to be written. A refusal is returned, because Ray would wrap one that is raised."""
-    root, digest = shard.layout.root, shard.digest()
+    layout, root, digest = shard.layout, shard.layout.root, shard.digest()
     try:
         if not (root / f"{RECEIPTS}/format").exists():
             return Refusal(f"This node cannot see {root}. Export to a shared disk, or to s3://.")
         if _is_whole(shard, digest):
             return False
         shard.receipt.delete()
-        writer, items, takes = FORMATS[shard.format](shard.layout), [], hashlib.sha256()
+        writer, items, takes = FORMATS[shard.format](layout), [], hashlib.sha256()
 
         def samples() -> Iterator[Sample]:
             for unit in shard.chosen:
                 data = list(map(_take, _turns([unit])))
                 takes.update(b"".join(data))
-                sample = _sample(unit, data, shard.layout)
+                sample = _sample(unit, data, layout)
                 items.append(plain(sample.item))
-                yield sample
+                yield sample._replace(
+                    item=with_code_lists(sample.item, layout.codes, joined=bool(layout.channels))
+                )
 
         files = writer.write_shard(shard.split, shard.number, samples())
         sizes = {name: info.size for name, info in zip(files, file_infos(root, files), strict=True)}

@@ -117,11 +117,8 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
     if not np.isfinite(samples).all():
         return _unfit(entry, "not_finite", "The samples are not finite.")
     if not entry.describes(data):
-        entry = entry._replace(words=None)
-    seconds, entry = (
-        len(samples) / rate,
-        entry._replace(edited=entry.edited or not entry.describes(data) or None),
-    )
+        entry = entry.as_edited()
+    seconds = len(samples) / rate
     lengths = folder.info.get("settings", {}) | row.lengths()
     take = Take(
         id=row.id,

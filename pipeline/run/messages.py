@@ -10,11 +10,13 @@ from typing import Any, Literal, NamedTuple
 
 from engine import Acceleration, Engine, Sampling, Stats
 from engine.catalog import ModelInfo
+from engine.family import CodecKind
 from engine.takes import derive_seed
 from pipeline.checks import CheckSettings, Verdict
 from pipeline.checks.asr.choice import Guesses
 from pipeline.files import Location
 from pipeline.manifest import VoiceSpec
+from pipeline.store.codes import Codes
 from pipeline.store.entry import Entry
 from pipeline.store.shard import Shard
 from pipeline.store.takes import AudioFormat
@@ -51,6 +53,8 @@ class Doubt(NamedTuple):
     lengths: list[int]
     """Of its pieces, in samples."""
     verdicts: list[Verdict]
+    codes: Sequence[Sequence[Codes]] = ()
+    """Of each piece, as `Outcome` has them."""
 
 
 class Task(NamedTuple):
@@ -139,6 +143,8 @@ class Assignment:
     packing: Packing | None = None
     gpu_share: int = 1
     """So many workers have one GPU."""
+    codec: CodecKind | None = None
+    """Set where the takes' codes are to be kept."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -107,6 +107,7 @@ class RunSettings(Settings):
         "The share of rows to transcribe. [default: 1]", kept="folder", least=0, most=1
     )
     words: bool | None = setting("Time each word. It implies --check asr.", kept="folder")
+    keep_codes: bool | None = setting("Keep each take's codec tokens.", kept="folder")
     max_attempts: int = setting("Takes to try before a row fails.", 3, least=1)
     audio_format: Literal["wav", "flac", "opus"] | None = setting(
         "Of new takes. [default: wav]", kept="folder"

@@ -46,7 +46,7 @@ def as_it_is(folder: RunReader, take: Entry, path: str, data: bytes) -> Entry:
         raise Unfit(f"The take {url} is empty. `pipeline redo` makes a new one.")
     if not take.describes(data):
         unjudged: dict[str, Any] = dict.fromkeys(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS))
-        take = take._replace(edited=True, words=None, **unjudged)
+        take = take.as_edited()._replace(**unjudged)
     is_foreign = soundfile.info(io.BytesIO(data)).format in ("MP3", "OGG") and not path.endswith(".opus")
     if is_foreign or rate != (folder.sample_rate(take.model) or rate):
         return converted(folder, take, moved(path, ACCEPTED).split("/")[-2], pcm / 32768, rate)

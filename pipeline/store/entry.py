@@ -54,10 +54,20 @@ class Entry(NamedTuple):
     wer: float | None = None
     cer: float | None = None
     words: list[TimedWord] | None = None
+    codes: bytes | None = None
+    codec: str | None = None
+    codec_rate: float | None = None
+    code_pieces: list[int] | None = None
 
     def describes(self, data: bytes) -> bool:
         """Whether this is the file that was recorded. Without a checksum, its size has to do."""
         return len(data) == self.audio_bytes and self.audio_hash in (None, checksum(data))
+
+    def as_edited(self) -> Entry:
+        """The row once a person has changed its file, which its times and codes then no longer describe."""
+        return self._replace(
+            edited=True, words=None, codes=None, codec=None, codec_rate=None, code_pieces=None
+        )
 
     def lost(self) -> Entry:
         """The row once its file is gone or cut: the attempt is repeated, and its seed gives the same take."""

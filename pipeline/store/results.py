@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.errors import Refusal
+from pipeline.store.codes import as_lists
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
 from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, UNEDITED, WRITTEN
-from pipeline.store.schema import LATER_FIELDS, RATE_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
+from pipeline.store.schema import CODE_FIELDS, LATER_FIELDS, RATE_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
 from pipeline.store.words import as_written
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
+_OF_THE_AUDIO = {"audio_path", "words", *(field.name for field in CODE_FIELDS)}
 _OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS))}
 
 
@@ -79,9 +81,9 @@ def join(rows: pq.ParquetFile, ledger: Ledger, columns: Sequence[str] | None) ->
     for batch in row_batches(rows, list(dict.fromkeys([*own, *texts, "row_hash", "skip"]))):
         found = _outcomes(batch, ledger, list(added.values()))
         if "words" in found:
-            found["words"] = as_written(
-                pc.if_else(pc.equal(found["status"], "ok"), found["words"], None), batch
-            )
+            found["words"] = as_written(found["words"], batch)
+        if "codes" in found:
+            found["codes"] = as_lists(found["codes"])
         yield pa.table([found[added[n]] if n in added else batch[n] for n in schema.names], schema=schema)
 
 
@@ -93,8 +95,9 @@ def _outcomes(batch: pa.Table, ledger: Ledger, names: list[str]) -> dict[str, pa
     status = found["status"] = pc.if_else(skipped, "skipped", found["status"].fill_null("pending"))
     if "attempts" in found:
         found["attempts"] = found["attempts"].fill_null(0)
-    if "audio_path" in found:
-        found["audio_path"] = pc.if_else(pc.equal(status, "ok"), found["audio_path"], None)
+    is_ok = pc.equal(status, "ok")
+    for name in () if pc.all(is_ok).as_py() else _OF_THE_AUDIO.intersection(found):
+        found[name] = pc.if_else(is_ok, found[name], None)
     failed = ledger.states(hashes).status == FAILED
     if failed.any() and (wanted := _OF_THE_BEST_TAKE.intersection(names)):
         best = ledger.best_rejected(np.where(failed, hashes, 0), sorted({"rejected_path", *wanted}))

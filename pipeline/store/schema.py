@@ -50,7 +50,14 @@ RESULT_FIELDS = [*_TAKE_FIELDS, pa.field("row_hash", pa.int64())]
 RATE_FIELDS = [pa.field("wer", pa.float32()), pa.field("cer", pa.float32())]
 _WORD = pa.struct([("word", pa.string()), ("start_s", pa.float64()), ("end_s", pa.float64())])
 WORDS = pa.field("words", pa.list_(_WORD))
-LATER_FIELDS = [pa.field("precision", pa.string()), *RATE_FIELDS, WORDS]
+CODES = pa.field("codes", pa.list_(pa.list_(pa.int16())))
+CODE_FIELDS = [
+    CODES,
+    pa.field("codec", pa.string()),
+    pa.field("codec_rate", pa.float64()),
+    pa.field("code_pieces", pa.list_(pa.int32())),
+]
+LATER_FIELDS = [pa.field("precision", pa.string()), *RATE_FIELDS, WORDS, *CODE_FIELDS]
 """Results end with these. Stored manifests may have had the names first, and so keep them."""
 
 LEDGER = pa.schema(
@@ -63,7 +70,7 @@ LEDGER = pa.schema(
         *_TAKE_FIELDS,
         pa.field("audio_hash", pa.int64()),
         pa.field("edited", pa.bool_()),
-        *LATER_FIELDS,
+        *(field.with_type(pa.large_binary()) if field is CODES else field for field in LATER_FIELDS),
     ]
 )
 """Each line is an `Entry`. A row's state is its entry with the highest `sequence`."""

@@ -34,6 +34,14 @@ class SetLayout:
     seed: int = 0
     words: str | None = None
     """The column of word times."""
+    codes: str | None = None
+    codec: str | None = None
+    """The columns of the codes, and of their codec's name."""
+
+    @property
+    def codes_apart(self) -> str | None:
+        """The column of codes, for a format that gives them a file. A conversation's stay in its turns."""
+        return None if self.channels else self.codes
 
 
 class Sample(NamedTuple):

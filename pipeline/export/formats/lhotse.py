@@ -6,6 +6,7 @@ import gzip
 from collections.abc import Iterable
 from typing import Any
 
+from pipeline.export.codes import as_npy
 from pipeline.export.conversations import TURNS
 from pipeline.export.formats.base import SPLIT, Format, Sample, SetLayout, writing_tar
 from pipeline.export.items import Item, json_line
@@ -13,20 +14,40 @@ from pipeline.export.items import Item, json_line
 
 class Lhotse(Format):
     loading = '```python\nlhotse.CutSet.from_shar(in_dir="train")\n```'
-    own_files = rf"{SPLIT}/(cuts|recording)\.\d+\.(jsonl\.gz|tar)"
+    own_files = rf"{SPLIT}/(cuts|recording|codes)\.\d+\.(jsonl\.gz|tar)"
     holds_conversations = True
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
         paths = [f"{split}/recording.{number:06d}.tar", f"{split}/cuts.{number:06d}.jsonl.gz"]
-        lines = []
+        lines, arrays = [], []
         with writing_tar(self.layout.root / paths[0]) as add:
             for sample in samples:
                 cut = _cut(sample, self.layout)
                 add(self.audio_name(sample), sample.audio)
                 add(f"{cut['id']}.json", json_line(cut["recording"]))
+                if column := self.layout.codes_apart:
+                    arrays += _array(cut, sample.item[column])
                 lines.append(json_line(cut))
+        if arrays:
+            paths.append(f"{split}/codes.{number:06d}.tar")
+            with writing_tar(self.layout.root / paths[-1]) as add:
+                for name, data in arrays:
+                    add(name, data)
         (self.layout.root / paths[1]).write_bytes(gzip.compress(b"".join(lines), mtime=0))
         return paths
+
+
+def _array(cut: dict[str, Any], codes: list[list[int]] | None) -> list[tuple[str, bytes]]:
+    """The members that give a cut its `codes`. Lhotse would trim a temporal array to the audio's length."""
+    if not codes:
+        return [(f"{cut['id']}.nodata", b""), (f"{cut['id']}.nometa", b"")]
+    array = {
+        "storage_type": "shar",
+        "storage_path": "",
+        "storage_key": "",
+        "shape": [len(codes), len(codes[0])],
+    }
+    return [(f"{cut['id']}.npy", as_npy(codes)), (f"{cut['id']}.json", json_line(array))]
 
 
 def _cut(sample: Sample, layout: SetLayout) -> dict[str, Any]:
@@ -60,7 +81,7 @@ def _supervision(item: Item, start: float, channel: int, layout: SetLayout) -> d
     custom = {
         name: [value] if isinstance(value, dict) else value
         for name, value in item.items()
-        if name not in known and name != layout.words
+        if name not in known and name not in (layout.words, layout.codes_apart)
     }
     span = {"id": item["key"], "start": start, "duration": item["duration_s"], "channel": channel}
     if layout.words and (words := item[layout.words]):

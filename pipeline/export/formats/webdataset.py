@@ -7,8 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipeline.export.codes import as_npy
 from pipeline.export.formats.base import SPLIT, Format, Sample, hub_configs, writing_tar
 from pipeline.export.items import json_line
+from pipeline.store.schema import CODES
 
 
 class WebDataset(Format):
@@ -19,21 +21,31 @@ class WebDataset(Format):
     holds_conversations = True
 
     def write_shard(self, split: str, number: int, samples: Iterable[Sample]) -> list[str]:
-        path = f"data/{split}-{number:05d}.tar"
+        path, codes = f"data/{split}-{number:05d}.tar", self.layout.codes_apart
         with writing_tar(self.layout.root / path) as add:
             for sample in samples:
                 key = sample.item["key"]
                 add(self.audio_name(sample), sample.audio)
                 add(f"{key}.txt", sample.item["text"].encode())
-                add(f"{key}.json", json_line(sample.item))
+                add(
+                    f"{key}.json",
+                    json_line({name: cell for name, cell in sample.item.items() if name != codes}),
+                )
+                if codes:  # Even if it has none: `datasets` wants the same members of every item.
+                    add(f"{key}.codes.npy", as_npy(sample.item[codes]))
         return [path]
 
     def hub_header(self, splits: Sequence[str]) -> dict[str, Any]:
         """Without the types, `datasets` guesses them from five items, in which a column may be empty."""
+        codes = self.layout.codes_apart
         features = [
             {"name": self.layout.audio_format, "dtype": "audio"},
             *({"name": name, "dtype": "string"} for name in ("txt", "__key__", "__url__")),
-            {"name": "json", **_feature(pa.struct(self.layout.schema))},
+            {
+                "name": "json",
+                **_feature(pa.struct(field for field in self.layout.schema if field.name != codes)),
+            },
+            *[{"name": "codes.npy", **_feature(CODES.type)}] * bool(codes),
         ]
         return hub_configs(splits, "tar") | {"dataset_info": {"features": features}}
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from engine.catalog import ModelInfo, download
+from engine.catalog import ModelInfo, codec_of, download
 from engine.languages import language_code
 from pipeline import cluster
 from pipeline.checks import CheckSettings
@@ -127,6 +127,7 @@ def _fleet(
         must_see=(planned.writer.lock.claim, *filter(None, [stage.clip])),
         audio_format=format,
         packing=packing,
+        codec=codec_of(stage.model) if settings.keep_codes else None,
         gpu_share=settings.workers_per_gpu if devices.kind == "cuda" else 1,
         run_seed=settings.seed or 0,
         outage_timeout=settings.outage_timeout,

@@ -13,7 +13,7 @@ from typing import TypeVar
 from engine import ClipError, Failure, RequestError, Speech
 from pipeline.checks import Checker, Take, Verdict
 from pipeline.run.messages import Assignment, Report
-from pipeline.run.worker.outcomes import Outcome
+from pipeline.run.worker.outcomes import Outcome, codes_of
 from pipeline.run.worker.packer import Packer
 from pipeline.run.worker.pieces import Piece
 from pipeline.run.worker.saver import Saver
@@ -28,6 +28,7 @@ class Finisher:
         self, assignment: Assignment, checker: Checker, worker: str, accel: str, precision: str | None = None
     ) -> None:
         self._checker, self.saver = checker, Saver(assignment, worker, accel, precision)
+        self._keeps_codes = assignment.codec is not None
         # More threads than the work needs would only queue for the GIL beside the stepping thread.
         threads = 32 if not assignment.root.is_local else 2 if assignment.audio_format == "wav" else 4
         if assignment.audio_format == "opus":
@@ -124,7 +125,12 @@ class Finisher:
         self._settle(
             piece,
             Outcome(
-                pcm=speech.pcm, sample_rate=speech.sample_rate, verdict=verdict, error_kind=kind, error=error
+                pcm=speech.pcm,
+                sample_rate=speech.sample_rate,
+                verdict=verdict,
+                error_kind=kind,
+                error=error,
+                codes=codes_of(speech) if self._keeps_codes else (),
             ),
         )
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.speech import GAP_SECONDS as GAP_SECONDS
+from engine.speech import Speech, with_gaps
 from pipeline.checks import Verdict
 from pipeline.checks.rates import Edits
 from pipeline.languages.word_times import TimedWord, shifted
 from pipeline.run.messages import Doubt
-
-GAP_SECONDS = 0.25
+from pipeline.store.codes import Codes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,10 +28,16 @@ class Outcome:
     error: str | None = None
     hopeless: bool = False
     """No other seed would help."""
+    codes: Sequence[Codes] = ()
+    """Of each part that the model spoke by itself."""
 
     @property
     def badness(self) -> tuple[bool, bool, float]:
         return self.hopeless, self.pcm is None, self.verdict.worst.score if self.verdict else 0.0
+
+
+def codes_of(speech: Speech) -> Sequence[Codes]:
+    return () if speech.codes is None else np.split(speech.codes, list(accumulate(speech.pieces[:-1])))
 
 
 def joined(outcomes: Sequence[Outcome]) -> Outcome:
@@ -40,17 +48,17 @@ def joined(outcomes: Sequence[Outcome]) -> Outcome:
     error = worst.error and f"Piece {number} of {len(outcomes)}: {worst.error}"
     if worst.pcm is None or worst.sample_rate is None or worst.verdict is None:
         return Outcome(error_kind=worst.error_kind, error=error, hopeless=worst.hopeless)
-    gap = np.zeros(round(GAP_SECONDS * worst.sample_rate), np.int16)
-    pcm = np.concatenate([part for o in outcomes if o.pcm is not None for part in (gap, o.pcm)][1:])
+    pcm = with_gaps([outcome.pcm for outcome in outcomes if outcome.pcm is not None], worst.sample_rate)
     verdicts = [outcome.verdict for outcome in outcomes if outcome.verdict]
     verdict = dataclasses.replace(
         worst.verdict,
         transcript=" ".join(v.transcript for v in verdicts if v.transcript) or worst.verdict.transcript,
         edits=Edits(*map(sum, zip(*(v.edits for v in verdicts), strict=True))),
-        words=_timed(outcomes, len(gap), worst.sample_rate),
+        words=_timed(outcomes, round(GAP_SECONDS * worst.sample_rate), worst.sample_rate),
         unverified=any(v.unverified for v in verdicts),
     )
-    return dataclasses.replace(worst, pcm=pcm, verdict=verdict, error=error)
+    codes = [part for outcome in outcomes for part in outcome.codes]
+    return dataclasses.replace(worst, pcm=pcm, verdict=verdict, error=error, codes=codes)
 
 
 def _timed(outcomes: Sequence[Outcome], gap: int, sample_rate: int) -> list[TimedWord] | None:
@@ -66,8 +74,10 @@ def _timed(outcomes: Sequence[Outcome], gap: int, sample_rate: int) -> list[Time
 def parted(doubt: Doubt, pcm: NDArray[np.int16], sample_rate: int) -> list[Outcome]:
     """The pieces that a doubtful take was joined from."""
     outcomes, start = [], 0
-    for length, verdict in zip(doubt.lengths, doubt.verdicts, strict=True):
-        outcomes.append(Outcome(pcm=pcm[start : start + length], sample_rate=sample_rate, verdict=verdict))
+    every = doubt.codes or [()] * len(doubt.lengths)
+    for length, verdict, codes in zip(doubt.lengths, doubt.verdicts, every, strict=True):
+        piece = pcm[start : start + length]
+        outcomes.append(Outcome(pcm=piece, sample_rate=sample_rate, verdict=verdict, codes=codes))
         start += length + round(GAP_SECONDS * sample_rate)
     return outcomes
 

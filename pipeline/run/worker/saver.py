@@ -10,6 +10,7 @@ from pipeline.files.outages import Storage
 from pipeline.run.messages import Assignment, Doubt, Report, Task, entry_for, retake_lost
 from pipeline.run.worker.outcomes import Outcome, joined, parted, retaken
 from pipeline.run.worker.packer import Packer
+from pipeline.store.codes import code_columns
 from pipeline.store.entry import Entry
 from pipeline.store.take_files import TakeFiles
 from pipeline.store.takes import checksum, decode_take, encode_take, resampled, stored_rate, take_path
@@ -52,7 +53,8 @@ class Saver:
         if whole.error_kind or is_last or not (whole.verdict and whole.verdict.doubtful):
             return Report([take]), take, data
         lengths = [len(outcome.pcm) for outcome in outcomes if outcome.pcm is not None]
-        return Report([take], Doubt(take, lengths, [o.verdict for o in outcomes if o.verdict])), take, data
+        verdicts, codes = [o.verdict for o in outcomes if o.verdict], [o.codes for o in outcomes]
+        return Report([take], Doubt(take, lengths, verdicts, codes)), take, data
 
     def _retake(self, task: Task, doubt: Doubt, pieces: Mapping[int, Outcome]) -> tuple[Report, Entry, _Data]:
         first, files = doubt.entry, TakeFiles(self._assignment.root)
@@ -101,4 +103,6 @@ class Saver:
                 "sample_rate": rate,
                 "duration_s": len(pcm) / rate,
             }
+            if codec := self._assignment.codec:
+                fields |= code_columns(outcome.codes, codec.name, codec.rate)
         return entry_for(task, self._assignment.run_seed, status=status, **fields), data

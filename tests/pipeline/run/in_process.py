@@ -85,7 +85,8 @@ class Script:
             raise RuntimeError("an illegal memory access") if score == "crash" else KeyboardInterrupt
         ending, score = ("runaway", 0) if score == "runaway" else ("end", score)
         pcm = np.full(self.stretch * len(request.text), round(100 * score), np.int16)
-        return Speech(id=request.id, pcm=pcm, sample_rate=rate, seed=request.seed, ending=ending)
+        codes = np.full((2, 3), round(100 * score), np.int16)
+        return Speech(id=request.id, pcm=pcm, sample_rate=rate, seed=request.seed, ending=ending, codes=codes)
 
 
 class ScoreReader:
