@@ -15,10 +15,11 @@ from pipeline.store.reader import busy_starts
 
 def status(folder: RunFolder) -> dict[str, Any]:
     """What `pipeline status --json` prints."""
-    counts, doubtful, unverified = folder.tally()
+    ledger = folder.ledger()
+    counts, doubtful, unverified = folder.tally(ledger=ledger)
     failures: dict[str, dict[str, Any]] = {}
     audio_s = 0.0
-    for table in folder.results(["id", "status", "duration_s", "error_kind", "error"]):
+    for table in folder.results(["id", "status", "duration_s", "error_kind", "error"], ledger=ledger):
         audio_s += pc.sum(table.filter(pc.field("status") == "ok")["duration_s"]).as_py() or 0
         for row in table.filter(pc.field("status") == "failed").to_pylist():
             example = {"rows": 0, "example_id": row["id"], "example_error": row["error"]}
@@ -28,7 +29,7 @@ def status(folder: RunFolder) -> dict[str, Any]:
     busy_s = float((busy_starts(intervals) + intervals["wall_s"].to_numpy()).max()) if len(intervals) else 0.0
     models = folder.info.get("models", [])
     with folder.rows() as rows:
-        out_of_use = displaced(folder.ledger(), rows)
+        out_of_use = displaced(ledger, rows)
     return {
         "running": folder.running(),
         "rows": sum(counts.values()),

@@ -81,14 +81,14 @@ def publish(planned: RunPlan, summary: Summary) -> Summary:
     with explaining_storage(folder.root, summary):
         if planned.stages:
             writer.compact(fully=True)  # In a bucket, each pass over the ledger costs requests for each part.
-            sweep(writer, folder.ledger())
+            sweep(writer, writer.ledger())
         writer.publish()
         summary.forecast = planned.pilot.forecast(folder, summary) if planned.pilot else None
-        summary.counts, summary.doubtful, summary.unverified = folder.tally()
-        if planned.inputs.settings.words and (untimed := summary.counts["ok"] - folder.timed()):
+        ledger = writer.ledger()
+        summary.counts, summary.doubtful, summary.unverified = folder.tally(ledger=ledger)
+        if planned.inputs.settings.words and (untimed := summary.counts["ok"] - folder.timed(ledger=ledger)):
             log.warning("%s", describe_untimed(untimed))
-        summary.failed = (summary.counts if writer.shard.count == 1 else folder.counts(writer.shard))[
-            "failed"
-        ]
+        own = summary.counts if writer.shard.count == 1 else folder.tally(writer.shard, ledger=ledger).counts
+        summary.failed = own["failed"]
     summary.ended_at, summary.driver_memory = time.time(), peak_host_memory()
     return summary

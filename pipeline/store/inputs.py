@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
 from typing import Any
 
 import pyarrow as pa
@@ -33,8 +34,7 @@ def fingerprint(kind: str, source: Location, known: dict[str, str] | None = None
     """None if it cannot be read. Files that nobody has written since `known` was taken are not read again."""
     try:
         files = _files(kind, source)
-        stamps = [(info.path, info.size, info.mtime_ns) for info in map(Location.info, files)]
-        stamp = hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]
+        stamp = hashlib.sha256(repr(list(map(_stamp, files))).encode()).hexdigest()[:16]
         if known and known["stamp"] == stamp:
             return known
         digest = hashlib.sha256()
@@ -44,6 +44,12 @@ def fingerprint(kind: str, source: Location, known: dict[str, str] | None = None
         return {"digest": digest.hexdigest(), "stamp": stamp}
     except (OSError, Refusal):
         return None
+
+
+def _stamp(file: Location) -> tuple[object, ...]:
+    """With the time of a local file's last change, which unlike that of modification nobody can set back."""
+    info = file.info()
+    return info.path, info.size, info.mtime_ns, os.stat(file.path).st_ctime_ns if file.is_local else None
 
 
 def _files(kind: str, source: Location) -> list[Location]:

@@ -71,10 +71,12 @@ class RunReader:
     def ledger(self) -> Ledger:
         return Ledger(self.root / "ledger")
 
-    def results(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    def results(
+        self, columns: Sequence[str] | None = None, *, ledger: Ledger | None = None
+    ) -> Iterator[pa.Table]:
         """One row for each manifest row, in manifest order, in batches. Unknown columns are left out."""
         with self.rows() as rows:
-            yield from join(rows, self.ledger(), columns)
+            yield from join(rows, ledger or self.ledger(), columns)
 
     def read_results(self, columns: Sequence[str] | None = None) -> pa.Table:
         """All of `results` at once."""
@@ -85,8 +87,9 @@ class RunReader:
         """Rows by status."""
         return self.tally(shard).counts
 
-    def tally(self, shard: Shard = WHOLE) -> RowCounts:
-        ledger, counts, doubtful, unverified = self.ledger(), np.zeros(len(STATUSES), int), 0, 0
+    def tally(self, shard: Shard = WHOLE, *, ledger: Ledger | None = None) -> RowCounts:
+        ledger = ledger or self.ledger()
+        counts, doubtful, unverified = np.zeros(len(STATUSES), int), 0, 0
         with self.rows() as rows:
             for batch in row_batches(rows, ["row_hash", "skip", *["id"] * (shard.count > 1)]):
                 if shard.count > 1:
@@ -98,9 +101,9 @@ class RunReader:
         by_status = dict(zip(STATUSES, counts.tolist(), strict=True))
         return RowCounts(by_status, 0 if self.is_noise else doubtful, unverified)
 
-    def timed(self) -> int:
+    def timed(self, *, ledger: Ledger | None = None) -> int:
         """How many `ok` rows have their words' times."""
-        ledger, count = self.ledger(), 0
+        ledger, count = ledger or self.ledger(), 0
         with self.rows() as rows:
             for batch in row_batches(rows, ["row_hash", "skip"]):
                 hashes = batch["row_hash"].to_numpy()[states_of(batch, ledger).status == OK]

@@ -96,6 +96,20 @@ class StagedRows:
         except OSError as error:
             raise Refusal(f"Cannot copy the manifest to {tempfile.gettempdir()}: {error}") from error
 
+    @classmethod
+    def copy_of(cls, file: Location, digest: bytes) -> StagedRows | None:
+        """Rows that were saved, unless the file is gone, damaged or of another digest."""
+        staged = cls.__new__(cls)
+        staged._file, staged.digest, staged.is_a_shards = tempfile.TemporaryFile(), digest, False  # noqa: SIM115
+        with contextlib.suppress(OSError, pa.ArrowException), file.open() as stream:
+            shutil.copyfileobj(stream, staged._file, 1 << 20)
+            footer = pq.read_metadata(staged._file)
+            if (footer.metadata or {}).get(DIGEST_KEY) == digest:
+                staged.count = footer.num_rows
+                return staged
+        staged.close()
+        return None
+
     def rows(self) -> pq.ParquetFile:
         return pq.ParquetFile(self._file)
 

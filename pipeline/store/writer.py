@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from pipeline.files import Location
 from pipeline.store.entry import Entry, to_table
 from pipeline.store.journal import Journal, list_parts
+from pipeline.store.ledger import Ledger
 from pipeline.store.lock import Lock, live_shards
 from pipeline.store.reader import RunReader
 from pipeline.store.rows import DIGEST_KEY, StagedRows, footer_value
@@ -28,8 +29,16 @@ _STATE_KEY = b"quire.state"
 class RunWriter:
     def __init__(self, folder: RunReader, shard: Shard, lock: Lock) -> None:
         self.folder, self.shard, self.lock = folder, shard, lock
-        self._ledger = Journal(folder.root / "ledger", LEDGER, shard)
+        self._entries = Journal(folder.root / "ledger", LEDGER, shard)
         self._intervals = Journal(folder.root / "intervals", THROUGHPUT, shard)
+        self._ledger: Ledger | None = None
+
+    def ledger(self) -> Ledger:
+        """As it is now. Parts never change, so it is read again only if they are other ones."""
+        if self._ledger is None or self._ledger.parts != list_parts(self.folder.root / "ledger")[0]:
+            self._ledger = None  # So that two are never in memory.
+            self._ledger = self.folder.ledger()
+        return self._ledger
 
     def append(self, entries: pa.Table | Sequence[Entry] | Sequence[Mapping[str, Any]]) -> None:
         """Writes one ledger part. Each entry needs `id`, `row_hash`, `event`, `status` and `attempts`.
@@ -40,13 +49,13 @@ class RunWriter:
         self.lock.verify()
         if not isinstance(entries, pa.Table):
             entries = to_table([e if isinstance(e, Entry) else _entry(e) for e in entries])
-        self._ledger.append(entries)
+        self._entries.append(entries)
 
     def append_intervals(self, intervals: Sequence[Mapping[str, Any]]) -> None:
         self._intervals.append(pa.Table.from_pylist(list(intervals), THROUGHPUT))
 
     def compact(self, *, fully: bool = False) -> None:
-        self._ledger.compact(fully=fully)
+        self._entries.compact(fully=fully)
         self._intervals.compact(fully=fully)
 
     def write_info(self, **info: Any) -> None:
@@ -83,10 +92,11 @@ class RunWriter:
                 (root / "results.parquet").writing() as file,
                 pq.ParquetWriter(file, self.folder.schema, compression="zstd") as results,
             ):
-                for table in self.folder.results():
+                for table in self.folder.results(ledger=self.ledger()):
                     results.write_table(table)
                 results.add_key_value_metadata({_STATE_KEY: state})
-            if any(shard != self.shard for shard in live_shards(root)) and self.folder.counts()["pending"]:
+            is_shared = any(shard != self.shard for shard in live_shards(root))
+            if is_shared and self.folder.tally(ledger=self.ledger()).counts["pending"]:
                 return
         if footer_value(root / "throughput.parquet", b"ARROW:schema") is None:
             self._write_throughput()

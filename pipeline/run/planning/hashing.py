@@ -79,13 +79,13 @@ def row_hashes(
     batch: pa.RecordBatch, styles: list[Style], places: NDArray[np.intp], run_seed: int
 ) -> NDArray[np.int64]:
     seeds = column(batch, "seed").cast(pa.string()).fill_null(f"run {run_seed}")
-    digests = pa.array([_style_digest(style) for style in styles], pa.string()).take(places)
+    digests = pa.array([style_digest(style) for style in styles], pa.string()).take(places)
     ids = batch.column("id")
     parts = (digests, seeds, pc.binary_length(ids).cast(pa.string()), ids, said(batch))
     return hash_values(pc.binary_join_element_wise(*parts, "\x1f")).view(np.int64)
 
 
-def _style_digest(style: Style) -> str:
+def style_digest(style: Style) -> str:
     """Settings that are not set leave no trace, so a later version can add more."""
     voice, language = style.voice, style.voice.language
     with contextlib.suppress(RequestError):

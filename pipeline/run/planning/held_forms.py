@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,30 +33,35 @@ def _uncelled(rows: pa.RecordBatch | pa.Table) -> NDArray[np.int64]:
 
 class HeldForms:
     def __init__(self, folder: RunFolder, touched: Touched | None) -> None:
-        self._touched = touched
+        self._folder, self._touched = folder, touched
+        manifest = folder.sources.get("manifest")
+        self._cells_are_old = bool(manifest and manifest.info().is_file and not is_newer(manifest, folder))
+
+    @functools.cached_property
+    def _held(self) -> tuple[NDArray[np.int64], NDArray[np.intp], pa.Array, bool]:
+        """Sorted keys, their forms' places, the forms, and whether the keys were stored. Read when needed."""
         keys, forms = [np.empty(0, np.int64)], [pa.nulls(0, pa.large_string())]
-        with folder.rows() as file:
+        with self._folder.rows() as file:
             names = file.schema_arrow.names
-            self._has_keys = WRITTEN in names
-            wanted = [WRITTEN] if self._has_keys else ["id", "text"]
+            has_keys = WRITTEN in names
+            wanted = [WRITTEN] if has_keys else ["id", "text"]
             for rows in row_batches(file, [n for n in ("spoken", "row_hash", *wanted) if n in names]):
                 # A row has no hash if it is skipped, or its shard has yet to give it a form.
                 rows = rows.filter((pc.field("row_hash") != 0) & pc.field(wanted[0]).is_valid())
                 for batch in rows.to_batches():
-                    keys.append(batch[WRITTEN].to_numpy() if self._has_keys else _uncelled(batch))
+                    keys.append(batch[WRITTEN].to_numpy() if has_keys else _uncelled(batch))
                     forms.append(column(batch, "spoken").cast(pa.large_string()))
-        self._order = np.argsort(np.concatenate(keys))
-        self._keys, self._forms = np.concatenate(keys)[self._order], pa.concat_arrays(forms)
-        manifest = folder.sources.get("manifest")
-        self._cells_are_old = bool(manifest and manifest.info().is_file and not is_newer(manifest, folder))
+        order = np.argsort(np.concatenate(keys))
+        return np.concatenate(keys)[order], order, pa.concat_arrays(forms), has_keys
 
     def find(self, rows: pa.RecordBatch, keys: NDArray[np.int64]) -> tuple[NDArray[np.bool_], pa.Array]:
         """Which rows keep their spoken forms, and a column that has those."""
-        held, places = find(self._keys, keys if self._has_keys else _uncelled(rows))
+        known, order, forms, has_keys = self._held
+        held, places = find(known, keys if has_keys else _uncelled(rows))
         spread = np.zeros(len(rows), np.int64)
-        spread[held] = self._order[places]
-        forms = self._forms.take(pa.array(spread, mask=~held)).cast(pa.string())
-        if not (self._has_keys or self._cells_are_old):
+        spread[held] = order[places]
+        forms = forms.take(pa.array(spread, mask=~held)).cast(pa.string())
+        if not (has_keys or self._cells_are_old):
             # The first release kept no keys, so a `spoken` cell may have been edited since.
             held &= rows["spoken"].is_null().to_numpy(zero_copy_only=False)
         if self._touched:

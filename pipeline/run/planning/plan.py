@@ -23,16 +23,16 @@ from pipeline.manifest.sounds import PERFORMS
 from pipeline.run.messages import Task
 from pipeline.run.planning import resume
 from pipeline.run.planning.designs import Designs
-from pipeline.run.planning.hashing import hash_rows
 from pipeline.run.planning.pilot import Pilot
 from pipeline.run.planning.remakes import refuse_remakes
 from pipeline.run.planning.resolve import RunInputs, validated
+from pipeline.run.planning.reuse import ROWS_FROM, staged_rows
 from pipeline.run.planning.styles import StyleResolver, said
 from pipeline.store import Entry, RunWriter, StagedRows
 from pipeline.store.displaced import describe_take, left_behind
 from pipeline.store.inputs import UNKNOWN, fingerprint
 from pipeline.store.ledger import FAILED, PENDING
-from pipeline.store.results import find_rows, row_batches, states_of
+from pipeline.store.results import find_rows, states_of
 from pipeline.store.sweep import sweep
 from pipeline.store.takes import take_folder
 
@@ -61,7 +61,9 @@ class RunPlan:
         self.inputs, self.writer, self.designs = inputs, writer, Designs(inputs)
         self._settings, self._cleanup = inputs.settings, cleanup
         self._resolver = StyleResolver(inputs, self.designs)
-        self.staged, self._ledger = self._hash_rows(), inputs.folder.ledger()
+        self._finished_groups: set[int] = set()
+        """Row groups with no row left, which later passes need not read."""
+        self.staged, self._ledger = self._hash_rows(), writer.ledger()
         self.stages: list[Stage] = []
         self.pilot: Pilot | None = None
         self.displaced: list[str] = []
@@ -78,7 +80,8 @@ class RunPlan:
             if not settings.redo_changed:
                 refuse_remakes(inputs, self._ledger, rows)
             if sweep(self.writer, self._ledger):
-                self._ledger = inputs.folder.ledger()
+                del self._ledger
+                self._ledger = self.writer.ledger()
             if (inputs.folder.root / "rows.parquet").exists():
                 with inputs.folder.rows() as before:
                     self.displaced = list(map(_out_of_use, left_behind(self._ledger, before, rows)))
@@ -96,17 +99,17 @@ class RunPlan:
 
     def hash_again(self) -> None:
         """Once voices are designed: a row's hash covers its clip's contents, which exist only now."""
-        self.staged = self._hash_rows()
+        self.staged, self._finished_groups = self._hash_rows(), set()
         self.writer.write_rows(self.staged)
+        self.writer.write_info(**{ROWS_FROM: self.rows_from})
         self.stages = self._stages(check_clips=False)
 
     def end(self) -> None:
-        """Frees its view of the ledger, which for ten million rows is a fifth of a gigabyte."""
+        """Lets go of its view of the ledger, which for ten million rows is a fifth of a gigabyte."""
         del self._ledger
 
     def _hash_rows(self) -> StagedRows:
-        inputs, seed = self.inputs, self._settings.seed or 0
-        rows = hash_rows(inputs.manifest, self._resolver, seed, inputs.recipe.to_json(), inputs.rows)
+        rows, self.rows_from = staged_rows(self.inputs, self._resolver)
         return self._cleanup.enter_context(contextlib.closing(rows))
 
     def _stages(self, *, check_clips: bool) -> list[Stage]:
@@ -150,24 +153,31 @@ class RunPlan:
     def _left(self) -> Iterator[tuple[pa.RecordBatch, NDArray[np.intp], NDArray[np.int32]]]:
         """The rows to speak, their positions in the manifest, and the attempts that they have had."""
         wanted = (PENDING, FAILED) if self._settings.retry_failed else (PENDING,)
-        start = 0
+        end = 0
         with self.staged.rows() as rows:
-            for group, keys in enumerate(row_batches(rows, ["id", "row_hash", "skip"])):
-                states = states_of(keys, self._ledger)
-                left = np.flatnonzero(np.isin(states.status, wanted))
+            for group in range(rows.num_row_groups):
+                start, end = end, end + rows.metadata.row_group(group).num_rows
                 if self._only is not None:
-                    left = self._only[(start <= self._only) & (self._only < start + len(keys))] - start
+                    if not len(left := self._only[(start <= self._only) & (self._only < end)] - start):
+                        continue
+                elif group in self._finished_groups:
+                    continue
+                keys = rows.read_row_group(group, ["row_hash", "skip"], use_threads=False)
+                states = states_of(keys, self._ledger)
+                if self._only is None and not len(left := np.flatnonzero(np.isin(states.status, wanted))):
+                    self._finished_groups.add(group)
+                    continue
                 if self._chapters is not None:
                     chapters = rows.read_row_group(group, ["chapter"])["chapter"].to_numpy()
                     left = left[np.isin(chapters[left], self._chapters)]
                 if self.inputs.shard.count > 1:
-                    left = left[self.inputs.shard.holds(keys["id"].take(left).to_pylist())]
+                    ids = rows.read_row_group(group, ["id"], use_threads=False)["id"]
+                    left = left[self.inputs.shard.holds(ids.take(left).to_pylist())]
                 table = rows.read_row_group(group, use_threads=False) if len(left) else keys
                 for offset in range(0, len(left), _TASKS_AT_ONCE):
                     some = left[offset : offset + _TASKS_AT_ONCE]
                     [batch] = table.take(some).combine_chunks().to_batches()
                     yield batch, start + some, states.attempts[some]
-                start += len(keys)
 
 
 def _out_of_use(entry: Entry) -> str:
@@ -193,7 +203,7 @@ def plan(inputs: RunInputs, redo: Sequence[str], cleanup: contextlib.ExitStack) 
             inputs.fingerprints["voices"] = fingerprint("voices", draft.file)
     # run.json first: a run that is killed between the two is then resumed with the same settings.
     record = resume.record(inputs.settings, inputs.manifest.location.url, inputs.models, writer.folder.info)
-    record[PERFORMS] = inputs.performs_tags
+    record |= {PERFORMS: inputs.performs_tags, ROWS_FROM: planned.rows_from}
     # A kill between them must not leave the rows passing for those of either version of a changed file.
     known = writer.folder.info.get("inputs", {})
     unsure = {kind: now if now == known.get(kind) else UNKNOWN for kind, now in inputs.fingerprints.items()}

@@ -20,6 +20,7 @@ from pipeline.run.planning import resume
 from pipeline.run.planning.recipe import Recipe
 from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.planning.sources import open_sources, refuse_book_settings
+from pipeline.run.planning.witness import Witness
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder, Shard
 from pipeline.store.inputs import NOUNS, fingerprint, sources_in
@@ -42,6 +43,7 @@ class RunInputs:
     decoder: TextDecoder
     fingerprints: dict[str, Any]
     """Of the files that were read, taken before the reading."""
+    witness: Witness
     voices_draft: VoicesDraft | None = None
     """The voices file of a book's characters, which has yet to be written."""
     rows: int = 0
@@ -73,7 +75,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
     # A model that is only inherited must not undo an edit of the characters' voices file.
     asked = replace(settings, model=given.model)
     try:
-        manifest, voices, recipe, file, draft = cleanup.enter_context(
+        manifest, voices, recipe, file, draft, witness = cleanup.enter_context(
             open_sources(asked, folder, decoder, shard)
         )
     except Refusal as error:
@@ -99,6 +101,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
         models,
         decoder,
         fingerprints,
+        witness,
         draft,
         rows=findings.rows,
         performs_tags=folder.info.get(PERFORMS, not folder.info and "source" not in manifest.metadata.extra),

@@ -24,6 +24,7 @@ from pipeline.run.planning.held_forms import HeldForms
 from pipeline.run.planning.held_ids import hold_ids
 from pipeline.run.planning.recipe import FOR_BOOKS, Recipe
 from pipeline.run.planning.respelt import RespeltManifest
+from pipeline.run.planning.witness import Witness
 from pipeline.run.settings import RunSettings
 from pipeline.store import RunFolder
 from pipeline.store.row_edits import read_edits
@@ -42,6 +43,8 @@ class Sources(NamedTuple):
     """That of the characters, which the user need not name."""
     voices_draft: VoicesDraft | None
     """What that file is to hold, for a book."""
+    witness: Witness
+    """The rows before their spoken forms are made."""
 
 
 @contextlib.contextmanager
@@ -87,13 +90,14 @@ def open_sources(
             manifest, voices = apply_cast(
                 settings.cast, manifest, voices, seed=settings.seed or 0, earlier=earlier, decoder=decoder
             )
+        manifest = witness = Witness(manifest, edits)
         if not planned and (settings.spoken_form or lexicon or SPOKEN_KEY in manifest.schema.names):
             held = _held_forms(earlier, recipe, settings)
             # Where every form is made anew, only all of them show which finished rows would be remade.
             share = shard if held or not earlier else WHOLE
             manifest = RespeltManifest(manifest, voices, settings.spoken_form, lexicon, decoder, held, share)
         manifest = with_edits(manifest, edits, ["spoken", "pause_after"], recipe.lexicon)
-        yield Sources(manifest, voices, recipe, file, draft)
+        yield Sources(manifest, voices, recipe, file, draft, witness)
 
 
 def refuse_book_settings(settings: RunSettings) -> None:

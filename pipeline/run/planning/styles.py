@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 from engine import ClipError
 from engine.catalog import family_named
 from pipeline.manifest import Row, VoiceSpec, column, rows
-from pipeline.manifest.row import LENGTH_COLUMNS, SAMPLING_COLUMNS
 from pipeline.manifest.sounds import performed
-from pipeline.manifest.voice_checks import VOICE_COLUMNS, clip_fault, equal_rows
+from pipeline.manifest.voice_checks import clip_fault, equal_rows
 from pipeline.run.messages import PIECE_LENGTH, Style, digest_of
 from pipeline.run.planning.designs import Designs
 from pipeline.run.planning.resolve import RunInputs
 from pipeline.run.planning.resume import prompts_clones_whole
+from pipeline.run.planning.witness import style_cells
 
-_STYLE_COLUMNS = (*VOICE_COLUMNS, *SAMPLING_COLUMNS, *LENGTH_COLUMNS)
 _CLIP_READERS = 16
 _SLACK = 1.2
 """A row just over the length of a piece, or a book's segment that grew when it was spelt out, stays whole."""
@@ -41,7 +40,7 @@ class StyleResolver:
         places = np.zeros(len(batch), np.intp)
         if not len(batch):
             return [], places
-        cells = batch.select([name for name in _STYLE_COLUMNS if name in batch.schema.names] or ["skip"])
+        cells = style_cells(batch)
         groups = equal_rows(cells)
         for place, group in enumerate(groups):
             places[group] = place
