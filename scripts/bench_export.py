@@ -10,15 +10,17 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 import soundfile
 
+from pipeline.store.codes import code_columns
 from scripts.benchmark import workload
 from scripts.stitched_run import stitch_run
 
-_RATE, _LINKS_A_FILE = 24_000, 10_000
+_RATE, _LINKS_A_FILE, _LABELLINGS = 24_000, 10_000, 5_000
 # A child's own peak: `wait4` would count what this process held when it forked.
 _EXPORT = (
     "import sys; from pipeline.cli import main; main(sys.argv[1:], standalone_mode=False); "
@@ -26,17 +28,26 @@ _EXPORT = (
 )
 
 
-def write_run(folder: Path, items: int, seconds: float) -> None:
+def _labels(seed: int) -> dict[str, Any]:
+    """The words and codes of 10 s of Qwen3-TTS's speech."""
+    codes = np.random.default_rng(seed).integers(2048, size=(125, 16), dtype=np.int16)
+    words = [{"word": f"word{n}", "start_s": 0.4 * n, "end_s": 0.4 * n + 0.3} for n in range(25)]
+    return code_columns([codes], "qwen3-tts-tokenizer-12hz", 12.5) | {"words": words}
+
+
+def write_run(folder: Path, items: int, seconds: float, labelled: bool = False) -> None:
     folder.mkdir()
     noise = np.random.default_rng(0).integers(-8000, 8000, round(seconds * _RATE), np.int16)
     for number in range(items // _LINKS_A_FILE + 1):
         soundfile.write(folder / f"{number}.wav", noise, _RATE)
+    labels = [_labels(seed) if labelled else {} for seed in range(_LABELLINGS)]
     lines = workload.lines(997)
     rows = [
         {
             "text": f"{lines[n % 997].text} {n}",
             "voice": f"v{n % 40}",
             "take": folder / f"{n // _LINKS_A_FILE}.wav",
+            "labels": labels[n % _LABELLINGS],
         }
         for n in range(items)
     ]
@@ -47,12 +58,13 @@ def write_run(folder: Path, items: int, seconds: float) -> None:
 @click.option("--items", "sizes", type=int, multiple=True, default=[10_000, 100_000], show_default=True)
 @click.option("--format", "formats", multiple=True, default=["hf", "webdataset", "nemo"], show_default=True)
 @click.option("--seconds", default=0.5, show_default=True, help="Of each take.")
-def main(sizes: list[int], formats: list[str], seconds: float) -> None:
+@click.option("--labelled", is_flag=True, help="Give each take the words and codes of 10 s of speech.")
+def main(sizes: list[int], formats: list[str], seconds: float, labelled: bool) -> None:
     report = []
     for items in sizes:
         with tempfile.TemporaryDirectory(prefix="quire-export-") as scratch:
             folder = Path(scratch, "source")
-            write_run(folder, items, seconds)
+            write_run(folder, items, seconds, labelled)
             began = time.monotonic()
             subprocess.run(
                 ["tar", "--hard-dereference", "-cf", "all.tar", "run/audio"], cwd=folder, check=True

@@ -14,13 +14,17 @@ from pipeline.files import locate
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from pipeline.manifest.schema import COLUMNS
 from pipeline.store import RunFolder, StagedRows, take_path
+from pipeline.store.journal import FULL_PART
 from pipeline.store.takes import ROWS_PER_FOLDER
 
-_NOT_COLUMNS = ("take", "error")
+_NOT_COLUMNS = ("take", "error", "labels")
 
 
 def stitch_run(path: Path, rows: Sequence[Mapping[str, Any]], metadata: Metadata | None = None) -> RunFolder:
-    """Each row is a manifest row with a `take` (a WAV, which is hard-linked), an `error`, or neither."""
+    """Each row is a manifest row with a `take` (a WAV, which is hard-linked), an `error`, or neither.
+
+    A take's `labels` are further fields of its ledger entry.
+    """
     rows = [{"id": f"r{n}", "skip": None, "row_hash": n + 1, **row} for n, row in enumerate(rows)]
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in _NOT_COLUMNS]
     batch = pa.record_batch(
@@ -37,6 +41,7 @@ def stitch_run(path: Path, rows: Sequence[Mapping[str, Any]], metadata: Metadata
             (path / name).parent.mkdir(parents=True, exist_ok=True)
             os.link(take, path / name)
             audio = {"sample_rate": headers[take].samplerate, "duration_s": headers[take].duration}
+            entry |= row.get("labels", {})
             entries.append(
                 {**entry, **audio, "status": "ok", "audio_path": name, "audio_bytes": take.stat().st_size}
             )
@@ -45,6 +50,6 @@ def stitch_run(path: Path, rows: Sequence[Mapping[str, Any]], metadata: Metadata
     with RunFolder(locate(path), {}).writing() as writer:
         writer.write_rows(StagedRows([batch], batch.schema))
         writer.write_info()
-        if entries:
-            writer.append(entries)
+        for start in range(0, len(entries), FULL_PART):
+            writer.append(entries[start : start + FULL_PART])
     return RunFolder.open(path)
