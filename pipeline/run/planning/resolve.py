@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from engine.catalog import ModelSet, pin
+from engine.catalog import ModelSet, codec_of, pin
 from pipeline.casting.voices_draft import VoicesDraft
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
@@ -133,6 +133,8 @@ def _pinned_models(findings: Findings, settings: RunSettings, folder: RunFolder)
             findings.warnings.append(f"{cloner.label} cannot clone, so a described voice differs by row.")
     for model in needed:
         model.check_precision(settings.precision)
+        if settings.keep_codes:
+            codec_of(model)
     # A hub model keeps the revision that the run began with. Local weights are fingerprinted anew.
     began_with = resume.revisions_in(folder.info)
     pinned = {

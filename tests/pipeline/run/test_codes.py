@@ -40,6 +40,12 @@ def test_asking_for_codes_remakes_nothing_and_an_edit_drops_them(scripted):
     assert list(map(scores, scripted.results())) == [None, None, [10]]
 
 
+def test_a_model_with_no_codec_is_refused_before_any_work(job, no_ray, piper):
+    job.write(["One."])
+    output = quire("run", job.manifest, "--out", job.out, "--model", piper, "--keep-codes", code=2)
+    assert "has no codec" in output and not job.out.exists()
+
+
 @pytest.mark.slow
 def test_a_real_engines_codes_give_the_file_and_check_encodes_the_rest(job, no_ray, tiny_checkpoint):
     model = tiny_checkpoint("Qwen3-TTS-12Hz-1.7B-CustomVoice")
