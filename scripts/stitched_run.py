@@ -12,6 +12,7 @@ import soundfile
 
 from pipeline.files import locate
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
+from pipeline.manifest.reader import BATCH_ROWS
 from pipeline.manifest.schema import COLUMNS
 from pipeline.store import RunFolder, StagedRows, take_path
 from pipeline.store.journal import FULL_PART
@@ -48,7 +49,7 @@ def stitch_run(path: Path, rows: Sequence[Mapping[str, Any]], metadata: Metadata
         elif row.get("error"):
             entries.append({**entry, "status": "failed", "error": row["error"]})
     with RunFolder(locate(path), {}).writing() as writer:
-        writer.write_rows(StagedRows([batch], batch.schema))
+        writer.write_rows(StagedRows(pa.table(batch).to_batches(BATCH_ROWS), batch.schema))
         writer.write_info()
         for start in range(0, len(entries), FULL_PART):
             writer.append(entries[start : start + FULL_PART])

@@ -83,10 +83,12 @@ def _to_judge(folder: RunFolder) -> Iterator[tuple[Row, Entry]]:
     with folder.rows() as file:
         for batch in row_batches(file, [name for name in _ROW_COLUMNS if name in file.schema_arrow.names]):
             batch = batch.filter(np.isin(states_of(batch, ledger).status, (OK, FAILED)))
-            entries = from_table(ledger.latest(batch["row_hash"].to_numpy()))
-            for row, entry in zip(rows(batch), entries, strict=True):
-                if entry.status == "ok" or entry.event == "check":
-                    yield row, entry
+            for some in ledger.portions(hashes := batch["row_hash"].to_numpy()):
+                for row, entry in zip(
+                    rows(batch[some]), from_table(ledger.latest(hashes[some])), strict=True
+                ):
+                    if entry.status == "ok" or entry.event == "check":
+                        yield row, entry
 
 
 def _readings(

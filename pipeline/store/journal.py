@@ -14,8 +14,9 @@ from pipeline.files import Location
 from pipeline.store.schema import conform
 from pipeline.store.shard import Shard
 
-ROW_GROUP = 16_384
-FULL_PART = 100_000
+ROW_GROUP, ROW_GROUP_BYTES = 16_384, 8 << 20
+FULL_PART, FULL_PART_BYTES = 100_000, 32 << 20
+"""By entries or by bytes, whichever comes first: an entry with codes is ten times as large as one without."""
 SMALL_PARTS = 32
 
 _PART = re.compile(r"(?:\d+of\d+-)?(\d{12})-(\d{12})\.parquet")
@@ -36,11 +37,18 @@ class Part:
 
     def read(self, schema: pa.Schema, groups: Iterable[int] | None = None) -> Iterator[pa.Table]:
         """One table a row group. Raises `DamagedPart` for bad contents, and `OSError` for a bad store."""
+        return (table for table, _ in self.read_with_sizes(schema, groups))
+
+    def read_with_sizes(
+        self, schema: pa.Schema, groups: Iterable[int] | None = None
+    ) -> Iterator[tuple[pa.Table, int]]:
+        """With the bytes of all of the group's columns, before compression."""
         try:
             with self.open() as file:
                 names = [name for name in schema.names if name in file.schema_arrow.names]
                 for group in range(file.num_row_groups) if groups is None else groups:
-                    yield conform(file.read_row_group(group, columns=names, use_threads=False), schema)
+                    table = file.read_row_group(group, columns=names, use_threads=False)
+                    yield conform(table, schema), file.metadata.row_group(group).total_byte_size
         except (pa.ArrowInvalid, OSError) as error:
             # Arrow reports some bad contents as OSError. If the bytes can be had, the store is not at fault.
             data = self.file.read_bytes()
@@ -99,13 +107,14 @@ class Journal:
 
     def compact(self, *, fully: bool = False) -> None:
         """Merges this writer's latest parts. The merged part hides them, so a crash doubles nothing."""
-        is_full = sum(len(table) for _, table in self._small) >= FULL_PART
+        held = [table for _, table in self._small]
+        is_full = sum(map(len, held)) >= FULL_PART or sum(table.nbytes for table in held) >= FULL_PART_BYTES
         if not is_full and len(self._small) < (2 if fully else SMALL_PARTS):
             return
         small, self._small = self._small, []
         if len(small) == 1:
             return
-        merged = self._write(table := pa.concat_tables(table for _, table in small).combine_chunks())
+        merged = self._write(table := pa.concat_tables(held).combine_chunks())
         if not is_full:
             self._small.append((merged, table))
         for part, _ in small:
@@ -113,8 +122,11 @@ class Journal:
 
     def _write(self, table: pa.Table) -> Part:
         first, last = table["sequence"][0].as_py(), table["sequence"][-1].as_py()
-        sink = pa.BufferOutputStream()
-        pq.write_table(table, sink, row_group_size=ROW_GROUP, compression="zstd", write_page_checksum=True)
+        sink, group = (
+            pa.BufferOutputStream(),
+            min(ROW_GROUP, ROW_GROUP_BYTES * len(table) // table.nbytes + 1),
+        )
+        pq.write_table(table, sink, row_group_size=group, compression="zstd", write_page_checksum=True)
         file = self._folder / f"{self._shard.prefix}{first:012d}-{last:012d}.parquet"
         data = sink.getvalue().to_pybytes()
         file.write_bytes(data, durable=True)

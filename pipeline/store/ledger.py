@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 OK, FAILED, SKIPPED, PENDING = range(len(STATUSES))
 
+PORTION_BYTES = 16 << 20
 _RELISTINGS = 8
 _STATUS, _DOUBTFUL, _UNVERIFIED, _CHOSEN = 3, 4, 8, 16
 _FACTS = np.dtype([("flags", "i1"), ("attempts", "i4"), ("duration_s", "f4")])
@@ -71,17 +73,17 @@ class Ledger:
         self._groups: list[tuple[Part, int]] = []
         room = sum(part.last - part.first + 1 for part in parts)
         hashes, self._facts = np.empty(room, np.int64), np.empty(room, _FACTS)
-        starts, sequences = [0], []
+        starts, sequences, entry_bytes = [0], [], []
         rejected, scores = [np.empty(0, np.intp)], [np.empty(0, np.float32)]
         for part in parts:
             try:
-                tables = list(part.read(_INDEXED))
+                tables = list(part.read_with_sizes(_INDEXED))
             except DamagedPart:
                 log.warning("The ledger part %s is damaged; its rows count as not made.", part.file.url)
                 self.damaged.append(part)
                 continue
             self.parts.append(part)
-            for number, table in enumerate(tables):
+            for number, (table, size) in enumerate(tables):
                 start, end = starts[-1], starts[-1] + len(table)
                 hashes[start:end], self._facts[start:end] = table["row_hash"].to_numpy(), _facts(table)
                 kept = np.flatnonzero(table["rejected_path"].is_valid().to_numpy())
@@ -90,7 +92,9 @@ class Ledger:
                 self._groups.append((part, number))
                 starts.append(end)
                 sequences.append(table["sequence"][0].as_py())
+                entry_bytes.append(size // len(table))
         self._starts, self._sequences = np.array(starts), np.array(sequences, np.int64)
+        self._entry_bytes = np.array(entry_bytes, np.int64)
         worst_first = np.concatenate(rejected)[np.argsort(-np.concatenate(scores), kind="stable")]
         keys, places = last_of_each(hashes[worst_first])
         self._best_rejected = keys, worst_first[places]
@@ -115,6 +119,14 @@ class Ledger:
             doubtful=flags & _DOUBTFUL > 0,
             unverified=flags & _UNVERIFIED > 0,
         )
+
+    def portions(self, row_hashes: NDArray[np.int64]) -> list[slice]:
+        """Cuts the rows into stretches whose whole entries, words and codes included, fit in memory."""
+        known, at = find(self._hashes, row_hashes)
+        sizes = np.zeros(len(row_hashes), np.int64)
+        sizes[known] = self._entry_bytes[self._in_groups(self._places[at])[0]]
+        cuts = np.flatnonzero(np.diff(sizes.cumsum() // PORTION_BYTES)) + 1
+        return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(row_hashes)])]
 
     def chosen(self) -> NDArray[np.int64]:
         """The hashes of the rows whose audio a person accepted, edited or recorded."""

@@ -78,7 +78,10 @@ def join(rows: pq.ParquetFile, ledger: Ledger, columns: Sequence[str] | None) ->
     own = [name for name in schema.names if name not in fields]
     added = {name: fields[name].name for name in schema.names if name in fields and name != "row_hash"}
     texts = [n for n in ("text", "spoken") if n in rows.schema_arrow.names and "words" in added.values()]
-    for batch in row_batches(rows, list(dict.fromkeys([*own, *texts, "row_hash", "skip"]))):
+    batches = row_batches(rows, list(dict.fromkeys([*own, *texts, "row_hash", "skip"])))
+    if {"words", "codes"}.intersection(added.values()):
+        batches = (group[some] for group in batches for some in ledger.portions(group["row_hash"].to_numpy()))
+    for batch in batches:
         found = _outcomes(batch, ledger, list(added.values()))
         if "words" in found:
             found["words"] = as_written(found["words"], batch)

@@ -10,7 +10,8 @@ import pytest
 
 from pipeline.errors import Refusal
 from pipeline.files import locate
-from pipeline.store import RunFolder, Shard, StagedRows, encode_take, journal, take_path
+from pipeline.store import RunFolder, Shard, StagedRows, encode_take, journal, ledger, take_path
+from pipeline.store.codes import packed
 from pipeline.store.sweep import sweep
 from pipeline.store.takes import is_cut
 
@@ -77,6 +78,38 @@ def test_the_latest_entry_decides_across_shards_and_merges(tmp_path, monkeypatch
     assert folder.counts()["ok"] == sum(row["status"] == "ok" for row in results)
 
 
+def coded(n):
+    """An entry of a little over 4,000 bytes."""
+    codes = np.random.default_rng(n).integers(2048, size=(125, 16), dtype=np.int16)
+    codes[0, 0] = n
+    return entry(n, "ok", codes=packed(codes))
+
+
+def test_a_part_of_large_entries_is_full_by_its_bytes_and_then_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "SMALL_PARTS", 3)
+    monkeypatch.setattr(journal, "FULL_PART_BYTES", 40_000)
+    with make_folder(tmp_path, 25).writing() as writer:
+        for n in range(25):
+            writer.append([coded(n)])
+            writer.compact()
+    parts, _ = journal.list_parts(locate(tmp_path / "ledger"))
+    assert [(part.first, part.last) for part in parts] == [(1, 10), (11, 20), (21, 25)]
+
+
+def test_results_with_codes_come_in_portions_of_bounded_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "ROW_GROUP_BYTES", 20_000)
+    monkeypatch.setattr(ledger, "PORTION_BYTES", 40_000)
+    folder = make_folder(tmp_path, 60, skip={7})
+    with folder.writing() as writer:
+        writer.append([coded(n) for n in random.Random(0).sample(range(50), 50)])
+    assert max(map(len, folder.ledger().history())) == 5
+    tables = [table["codes"] for table in folder.results()]
+    assert max(len(codes) - codes.null_count for codes in tables) in range(5, 11)
+    firsts = [codes and codes[0][0] for table in tables for codes in table.to_pylist()]
+    assert firsts == [n if n < 50 and n != 7 else None for n in range(60)]
+    assert len(list(folder.results(["id", "status"]))) == 1
+
+
 def test_a_merge_that_was_cut_short_doubles_nothing(tmp_path):
     folder = make_folder(tmp_path / "run", 4)
     with folder.writing() as writer:
@@ -94,9 +127,9 @@ def test_a_reader_outlives_a_merge(tmp_path):
     with folder.writing() as writer:
         for n in range(4):
             writer.append([entry(n, "ok")])
-        ledger, history = folder.ledger(), folder.ledger().history(["id"])
+        view, history = folder.ledger(), folder.ledger().history(["id"])
         first = next(history)
-    assert ledger.latest(np.array([4, 99, 1]))["id"].to_pylist() == ["r3", None, "r0"]
+    assert view.latest(np.array([4, 99, 1]))["id"].to_pylist() == ["r3", None, "r0"]
     assert pa.concat_tables([first, *history])["id"].to_pylist() == ["r0", "r1", "r2", "r3"]
 
 
