@@ -53,7 +53,24 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
         return pa.string()
     if kind in (pa.large_binary(), pa.binary_view()):
         return pa.binary()
-    return kind
+    return _without_categories(kind)
+
+
+def _without_categories(kind: pa.DataType) -> pa.DataType:
+    """At any depth: a digest of a batch covers their numbers, but not the names that those stand for."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind)
+    fields = [kind.field(place) for place in range(kind.num_fields)]
+    inner = [field.with_type(_without_categories(field.type)) for field in fields]
+    if inner == fields:
+        return kind
+    if pa.types.is_struct(kind):
+        return pa.struct(inner)
+    if pa.types.is_map(kind):
+        return pa.map_(*inner[0].type)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(inner[0], kind.list_size)
+    return pa.large_list(inner[0]) if pa.types.is_large_list(kind) else pa.list_(inner[0])
 
 
 def null_where(values: pa.Array, mask: pa.Array) -> pa.Array:

@@ -37,7 +37,7 @@ def staged_rows(inputs: RunInputs, resolver: StyleResolver) -> tuple[StagedRows,
 
 
 def _sources_digest(inputs: RunInputs, resolver: StyleResolver) -> str | None:
-    seen, manifest = inputs.witness.seen, inputs.manifest
+    seen, manifest, voices = inputs.witness.seen, inputs.manifest, inputs.voices
     # The folder's rows lack the spoken forms of a shard.
     if seen is None or FRESH in manifest.schema.names:
         return None
@@ -51,6 +51,8 @@ def _sources_digest(inputs: RunInputs, resolver: StyleResolver) -> str | None:
         "seed": inputs.settings.seed or 0,
         "performs_tags": inputs.performs_tags,
         "styles": styles,
+        # A row with its own clip takes no style from its voice, but its spoken form takes the language.
+        "languages": [voices.default, {name: voice.language for name, voice in voices.named.items()}],
     }
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 

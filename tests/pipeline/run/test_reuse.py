@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import soundfile
 
@@ -69,6 +71,34 @@ def test_each_change_is_noticed_by_its_contents(job, resume, tmp_path, monkeypat
     assert resume("--replan") == (True, [])
     monkeypatch.setattr(reuse, "__version__", "later")
     assert (resume(), resume()) == ((True, []), (False, []))
+
+
+def test_so_is_the_language_of_a_voice_that_only_names_a_clips_speaker(job, resume, tmp_path):
+    job.write(["3 Hunde."], voice=["ann"], ref_audio=[str(MANIFESTS / "martha.ogg")])
+    (voices := tmp_path / "voices.toml").write_text('[voices.ann]\npreset = "ryan"\nlanguage = "en"\n')
+    assert resume("--voices", voices, "--spoken-form") == (True, ["three Hunde."])
+    edit_unseen(voices, b'"en"', b'"de"')
+    assert (resume(), resume()) == ((True, ["drei Hunde."]), (False, []))
+
+
+CATEGORY = pa.dictionary(pa.int32(), pa.string())
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        (CATEGORY, lambda mood: mood),
+        (pa.list_(CATEGORY), lambda mood: [mood]),
+        (pa.large_list(pa.struct([("mood", CATEGORY)])), lambda mood: [{"mood": mood}]),
+        (pa.list_(CATEGORY, 1), lambda mood: [mood]),
+        (pa.map_(pa.string(), CATEGORY), lambda mood: [("mood", mood)]),
+    ],
+)
+def test_so_is_a_category_that_is_renamed(job, resume, kind, cell):
+    for mood in ("glad", "sad"):
+        pq.write_table(pa.table({"text": ["One."], "tags": pa.array([cell(mood)], kind)}), job.manifest)
+        resume()
+        assert job.results()[0]["tags"] == cell(mood)
 
 
 def test_a_changed_cast_is_noticed(job, resume, tmp_path):
