@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import json
 from collections.abc import Iterator, Sequence
 
@@ -14,6 +15,7 @@ from pipeline.books.spoken import SpokenForm
 from pipeline.manifest import Manifest
 from pipeline.manifest.problems import Report, refuse
 from pipeline.manifest.reader import BATCH_ROWS
+from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.store import RunFolder, StagedRows
 from pipeline.store.results import row_batches
 from pipeline.store.row_edits import EDITABLE, EDITS, RowEdits
@@ -26,6 +28,14 @@ def with_edits(
     """Only the cells `names`: a voice must be set before casting, and a spoken form after respelling."""
     edits = {id: cells for id, cells in edits.items() if cells.keys() & set(names)}
     return _EditedManifest(rows, edits, names, SpokenForm(lexicon=lexicon, rules=False)) if edits else rows
+
+
+def without_new_forms(rows: Manifest) -> Manifest:
+    """For a pass that needs no spoken forms made, whether or not edits lie over them."""
+    if isinstance(rows, _EditedManifest):
+        rows = copy.copy(rows)
+        rows._rows = without_new_forms(rows._rows)
+    return rows.without_new_forms() if isinstance(rows, RespeltManifest) else rows
 
 
 class _EditedManifest(Manifest):
@@ -72,7 +82,7 @@ class _EditedManifest(Manifest):
 
     def _warn_of_strays(self) -> None:
         texts: dict[str, str] = {}
-        for batch in self._rows.batches(report=lambda _: None):
+        for batch in without_new_forms(self._rows).batches(report=lambda _: None):
             found = batch.filter(pc.is_in(batch["id"], self._ids))
             texts.update(zip(found["id"].to_pylist(), found["text"].to_pylist(), strict=True))
         for id, edit in self._edits.items():

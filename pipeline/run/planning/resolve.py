@@ -17,8 +17,8 @@ from pipeline.manifest import Findings, Manifest, Voices, validate
 from pipeline.manifest.encoding import TextDecoder
 from pipeline.manifest.sounds import PERFORMS
 from pipeline.run.planning import resume
+from pipeline.run.planning.edited import without_new_forms
 from pipeline.run.planning.recipe import Recipe
-from pipeline.run.planning.respelt import RespeltManifest
 from pipeline.run.planning.sources import open_sources, refuse_book_settings
 from pipeline.run.planning.witness import Witness
 from pipeline.run.settings import RunSettings
@@ -113,7 +113,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
 
 def validated(settings: RunSettings, manifest: Manifest, voices: Voices, *, clips: bool) -> Findings:
     findings = validate(
-        manifest.without_new_forms() if isinstance(manifest, RespeltManifest) else manifest,
+        without_new_forms(manifest),
         voices=voices,
         model=settings.model,
         revision=settings.revision,

@@ -1,5 +1,7 @@
 """Each shard makes the spoken forms of its own rows alone, and the folder reads as one."""
 
+import json
+
 import pyarrow as pa
 import pytest
 
@@ -96,6 +98,17 @@ def test_an_edit_or_damage_costs_only_its_own_rows_forms(job, no_ray, respelt):
     shard(job, "1/2")
     assert status(job.out)["ok"] == 24
     assert len(respelt) == 6 and len(job.begun()) == 30 and not any(map(str.isdigit, "".join(job.begun())))
+
+
+def test_a_studio_edit_does_not_have_forms_made_more_than_once(job, no_ray, respelt):
+    job.write(TEXTS)
+    shard(job, "0/2")
+    edits = {id: {"text": text, "spoken": "Edited."} for id, text in zip(job.ids[:6], TEXTS, strict=False)}
+    (job.out / "edits.json").write_text(json.dumps(edits))
+    shard(job, "1/2")
+    assert len(respelt) == 24
+    shard(job, "0/2")
+    assert [(row["status"], row["spoken"]) for row in job.results()[:6]] == [("ok", "Edited.")] * 6
 
 
 def test_helpers_give_the_same_forms_and_their_death_is_told(monkeypatch, tmp_path):
