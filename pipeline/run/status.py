@@ -78,8 +78,8 @@ def describe_counts(counts: dict[str, int]) -> str:
 
 def describe_untimed(count: int) -> str:
     return (
-        f"{count:,} take(s) have no word times. `pipeline check --words` adds them, with a CTC model: "
-        "for a language other than English, name one with --asr-model."
+        f"{count:,} take(s) have no word times. `pipeline check --words` adds them, "
+        "where a Whisper or CTC model hears words in the take."
     )
 
 
