@@ -38,10 +38,12 @@ def spoken(voice: PiperVoice, sentences: list[str]) -> Iterator[tuple[Take, list
 @click.argument("voices", nargs=-1, required=True)
 @click.option("--sentences", default=30, help="For each voice.")
 @click.option("--seed", default=0)
-def main(book: Path, voices: tuple[str, ...], sentences: int, seed: int) -> None:
+@click.option("--asr-model", help="In place of the recogniser for English.")
+def main(book: Path, voices: tuple[str, ...], sentences: int, seed: int, asr_model: str | None) -> None:
     prose = " ".join(book.read_text("latin-1").split())
     found = re.findall(r"(?<=\. )[A-Z][A-Za-z ,']{40,110}\.(?= )", prose)
-    checker, chance = Checker(CheckSettings(level="asr", words=True), languages=["en"]), random.Random(seed)
+    settings = CheckSettings(level="asr", words=True, asr_model=asr_model)
+    checker, chance = Checker(settings, languages=["en"]), random.Random(seed)
     for file in voices:
         takes, errors = (
             spoken(PiperVoice.load(file, include_alignments=True), chance.sample(found, len(found))),

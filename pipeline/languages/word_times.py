@@ -27,10 +27,14 @@ class TimedWord(TypedDict):
     end_s: float
 
 
+def written_words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
 def retimed(text: str, timed: Sequence[TimedWord]) -> list[TimedWord]:
     """The words of `text`, as they are written there. Where it differs from `timed`, their letters share
     the time of the words that stand in their place."""
-    words = _WORD.findall(text)
+    words = written_words(text)
     parts = [(number, part) for number, word in enumerate(words) for part in _parts(word)]
     theirs, spans = [], []
     for word in timed:

@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.checks.levels import FRAMES_PER_SECOND, frame_power
 from pipeline.languages.word_times import TimedWord, shifted
 
 # In seconds. scripts/evaluate_words.py measures them.
@@ -13,13 +17,17 @@ _LAG = 0.015
 _LAST_SOUND = 0.06
 """How long a word goes on after its last letter."""
 _SHORTEST_PAUSE = 0.1
+_PAUSE_DECIBELS = -35
+"""From the loudest frame."""
+
+Timing = Callable[[], list[TimedWord]]
 
 
 class Heard(str):
-    words: Callable[[], list[TimedWord]]
+    words: Timing
     """It is a call because most runs do not ask."""
 
-    def __new__(cls, text: str, words: Callable[[], list[TimedWord]]) -> Self:
+    def __new__(cls, text: str, words: Timing) -> Self:
         heard = super().__new__(cls, text)
         heard.words = words
         return heard
@@ -50,6 +58,24 @@ def words_in(letters: Sequence[str], times: Sequence[float]) -> list[TimedWord]:
             words[-1]["word"] += letter
             words[-1]["end_s"], is_open = time + _LAST_SOUND, True
     return words
+
+
+def without_pauses(words: Sequence[TimedWord], pcm: NDArray[np.int16], sample_rate: int) -> list[TimedWord]:
+    """For times that leave no gaps: a word keeps its longer side of each pause that it overlaps."""
+    power, size = frame_power(pcm, sample_rate), sample_rate // FRAMES_PER_SECOND
+    quiet = power < power.max(initial=0) * 10 ** (_PAUSE_DECIBELS / 10)
+    edges = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2)
+    stretches = ((edges * size + len(pcm) % size) / sample_rate).tolist()
+    pauses = [(first, last) for first, last in stretches if last - first >= _SHORTEST_PAUSE]
+    trimmed: list[TimedWord] = []
+    for word in words:
+        start, end = word["start_s"], word["end_s"]
+        for first, last in pauses:
+            before, after = first - start, end - last
+            if first < end and start < last and max(before, after) > 0:
+                start, end = (last, end) if before < after else (start, first)
+        trimmed.append({"word": word["word"], "start_s": start, "end_s": end})
+    return trimmed
 
 
 def within(words: Sequence[TimedWord], seconds: float) -> list[TimedWord]:

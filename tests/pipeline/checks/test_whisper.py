@@ -7,6 +7,8 @@ transformers = pytest.importorskip("transformers")
 from pipeline.checks.asr.loading import load_recogniser  # noqa: E402
 from pipeline.checks.asr.transcriber import Transcriber  # noqa: E402
 from pipeline.checks.asr.whisper import Whisper  # noqa: E402
+from pipeline.checks.asr.whisper.timing import first_frames  # noqa: E402
+from pipeline.languages.word_times import retimed  # noqa: E402
 
 RATE = 16_000
 
@@ -149,3 +151,44 @@ def test_bf16_on_the_card_is_as_near_to_fp32_as_transformers_own(folder):
     steps = [whisper.decoder(tokens[:, at], at, audio, cache) for at in torch.arange(40).cuda()[:, None]]
     ours = torch.cat(steps, 1)[..., : exact.shape[-1]]
     assert (ours - exact).norm() < 2 * (theirs - exact).norm()
+
+
+def test_attention_is_that_of_transformers(folder):
+    model, processor = shaken(folder)
+    model.set_attn_implementation("eager")
+    encoded, tokens = torch.randn(1, 1500, 32), torch.randint(300, (1, 7))
+    expected = model.model.decoder(tokens, encoder_hidden_states=encoded, output_attentions=True)
+    decoder = Whisper(model, processor).decoder
+    audio = decoder.audio(1)
+    audio[:, :1500] = encoded
+    found = torch.stack(list(decoder.attention(tokens[0], audio[0])))
+    torch.testing.assert_close(found[..., :1500], torch.cat(expected.cross_attentions), atol=1e-4, rtol=1e-3)
+
+
+def test_the_path_goes_forward_past_a_stray_peak():
+    match = np.repeat(np.eye(4, dtype=np.float32), [3, 2, 4, 5], axis=1)
+    match[3, 1] = 2
+    assert first_frames(match).tolist() == [0, 3, 5, 9]
+
+
+def test_words_are_timed_in_a_batch_and_through_a_long_take(tiny, real_take, monkeypatch):
+    german, japanese = (real_take(f"omnivoice/{name}.mp3") for name in ("de-02", "ja-01"))
+    monkeypatch.setattr(tiny, "times_words", True)
+    long = np.concatenate([german.pcm, np.zeros(29 * 24_000 - len(german.pcm), np.int16), german.pcm])
+    transcriber = Transcriber(tiny, patience=60)
+    twice, unspaced = transcriber.submit(long, 24_000, "de"), transcriber.submit(japanese.pcm, 24_000, None)
+    transcriber.close()
+    starts = np.array([word["start_s"] for word in retimed(f"{german.text} " * 2, twice.result().words())])
+    first, second = starts.reshape(2, -1)
+    assert first[-1] > german.duration / 2 and np.median(np.abs(second - first - 29)) < 0.1
+    letters = retimed(japanese.text, unspaced.result().words())
+    starts = [letter["start_s"] for letter in letters]
+    assert len(letters) == 26 and starts == sorted(starts) and 0.08 < np.median(np.diff(starts)) < 0.2
+
+
+def test_a_piece_to_be_timed_fits_the_decoder_letter_by_letter(tiny, monkeypatch):
+    text = "Sixteen letters " * 30
+    assert tiny.longest_piece(text, 29) == 30
+    monkeypatch.setattr(tiny, "times_words", True)
+    assert 300 < tiny.longest_piece(text, 29) / 29 * len(text) < 440
+    assert tiny._timer.start([0], text, tiny.decoder.audio(1)[0], noises(1)[0], RATE)() == []

@@ -7,6 +7,7 @@ import pytest
 import soundfile
 
 from pipeline.checks import Verdict
+from pipeline.checks.asr.heard import without_pauses
 from pipeline.languages.word_times import retimed
 from pipeline.run.worker.outcomes import Outcome, joined
 from pipeline.store import RunFolder
@@ -46,6 +47,12 @@ def test_every_word_is_timed_and_in_order_whatever_was_heard():
         found = retimed(" ".join(text), timed(" ".join(said)))
         times = [0, *(word[edge] for word in found for edge in ("start_s", "end_s")), len(said)]
         assert [word["word"] for word in found] == text and times == sorted(times)
+
+
+def test_a_pause_belongs_to_no_word_and_a_short_stop_is_no_pause():
+    pcm = np.repeat(np.array([0, 900, 0, 900, 0, 900], np.int16), [200, 100, 50, 150, 300, 200])
+    words = [{"word": "a", "start_s": 0, "end_s": 0.6}, {"word": "b", "start_s": 0.6, "end_s": 1}]
+    assert [(w["start_s"], w["end_s"]) for w in without_pauses(words, pcm, 1000)] == [(0.2, 0.5), (0.8, 1)]
 
 
 def test_a_long_rows_pieces_are_timed_from_its_start():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -103,31 +103,53 @@ class Decoder:
 
     def __call__(self, tokens: Tensor, positions: Tensor, audio: Tensor, cache: Tensor) -> Tensor:
         """The logits after each of the tokens, which are at the same positions in every row."""
-        decoder = self._decoder
-        x = decoder.embed_tokens(tokens) + decoder.embed_positions.weight[positions]
+        x = self._embed(tokens, positions)
+        for _ in self._layers(x, positions, audio, cache):
+            pass
+        return F.linear(self._decoder.layer_norm(x), self.head)
+
+    def attention(self, tokens: Tensor, audio: Tensor) -> Iterator[Tensor]:
+        """Of one row, layer after layer: heads by tokens by frames."""
+        positions = torch.arange(len(tokens), device=tokens.device)
+        x, cache = self._embed(tokens[None], positions), self.cache(1, len(tokens))
+        for weights in self._layers(x, positions, audio[None], cache):
+            yield weights.view(len(tokens), -1, len(audio)).transpose(0, 1)
+
+    def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        return self._decoder.embed_tokens(tokens) + self._decoder.embed_positions.weight[positions]
+
+    def _layers(self, x: Tensor, positions: Tensor, audio: Tensor, cache: Tensor) -> Iterator[Tensor]:
+        """Adds each layer to `x` in place, and yields its attention to the audio."""
         unseen = torch.arange(cache.shape[-2], device=x.device) > positions[:, None]
         mask = x.new_zeros(unseen.shape).masked_fill_(unseen, -torch.inf)
-        for layer, qkv, past in zip(decoder.layers, self._qkv, cache.unbind(1), strict=True):
+        for layer, qkv, past in zip(self._decoder.layers, self._qkv, cache.unbind(1), strict=True):
             heads = _heads(F.linear(layer.self_attn_layer_norm(x), *qkv), layer.self_attn.num_heads)
             past.index_copy_(3, positions, heads[1:].transpose(0, 1))
             attended = F.scaled_dot_product_attention(heads[0], past[:, 0], past[:, 1], mask)
             x += layer.self_attn.out_proj(_merged(attended))
-            x += _cross_attend(layer.encoder_attn, layer.encoder_attn_layer_norm(x), audio, self.frames)
+            weights = _listen(layer.encoder_attn, layer.encoder_attn_layer_norm(x), audio, self.frames)
+            x += _gather(layer.encoder_attn, weights @ audio, x.shape)
             x += layer.fc2(_gelu_of_linear(layer.final_layer_norm(x), layer.fc1.weight, layer.fc1.bias))
-        return F.linear(decoder.layer_norm(x), self.head)
+            yield weights
 
 
-def _cross_attend(attention: Any, x: Tensor, audio: Tensor, frames: int) -> Tensor:
+def _listen(attention: Any, x: Tensor, audio: Tensor, frames: int) -> Tensor:
+    """Rows by tokens and heads by frames."""
     rows, tokens, width = x.shape
     heads = attention.num_heads
-    keys, values = (part.weight.view(heads, -1, width) for part in (attention.k_proj, attention.v_proj))
+    keys = attention.k_proj.weight.view(heads, -1, width)
     queries = (attention.q_proj(x) * attention.scaling).view(rows * tokens, heads, -1).transpose(0, 1)
     probes = (queries @ keys).transpose(0, 1).reshape(rows, tokens * heads, width)
     scores = probes @ audio.mT
     scores[..., frames:] = -torch.inf
-    heard = scores.softmax(-1) @ audio
+    return scores.softmax(-1)
+
+
+def _gather(attention: Any, heard: Tensor, shape: torch.Size) -> Tensor:
+    (rows, tokens, width), heads = shape, attention.num_heads
+    values = attention.v_proj.weight.view(heads, -1, width)
     mixed = heard.view(rows * tokens, heads, width).transpose(0, 1) @ values.mT
-    return attention.out_proj(mixed.transpose(0, 1).reshape(x.shape) + attention.v_proj.bias)
+    return attention.out_proj(mixed.transpose(0, 1).reshape(shape) + attention.v_proj.bias)
 
 
 def _join_qkv(attention: Any) -> tuple[Tensor, Tensor]:

@@ -11,10 +11,12 @@ import torch
 from torch import Tensor
 
 from engine.runtime.graphs import Graphs
+from pipeline.checks.asr.heard import Heard
 from pipeline.checks.asr.recogniser import Clip, Languages, Recogniser, Transcripts
 from pipeline.checks.asr.whisper.network import Decoder, Encoder
 from pipeline.checks.asr.whisper.search import FREE, Search
 from pipeline.checks.asr.whisper.strength import strong_languages
+from pipeline.checks.asr.whisper.timing import WordTimer
 
 _MOST_TOKENS_PER_SECOND = 40
 """Stops a transcript that runs away. Qwen3-TTS's languages need about 5, Hindi 16 and Bengali 26."""
@@ -45,6 +47,7 @@ class Whisper(Recogniser):
         tokens = self._config.lang_to_id if self._multilingual else {"<|en|>": FREE}
         self._languages = {token.strip("<|>"): id for token, id in tokens.items()}
         self._strong = strong_languages(model.config.d_model)
+        self._timer = WordTimer(self.decoder, processor.tokenizer.backend_tokenizer, model.config)
         self._search: Search | None = None
 
     def batch_sizes(self, seconds: int) -> tuple[int, int]:
@@ -61,6 +64,8 @@ class Whisper(Recogniser):
         room = self.model.config.max_target_positions * _TEXT_SHARE_OF_TOKENS
         # No text has more tokens than bytes, which are quicker to count.
         tokens = len(self.processor.tokenizer.encode(text)) if len(text.encode()) > room else 0
+        if self.times_words:
+            tokens = max(tokens, len(self._timer.spell(text).tokens))
         return max(seconds * room / tokens, 5) if tokens > room else self.lengths[-1]
 
     def warm(self) -> None:
@@ -73,6 +78,9 @@ class Whisper(Recogniser):
         torch.cuda.synchronize(self.device)
         torch.cuda.empty_cache()
         super().warm()
+        if self.times_words:
+            with torch.no_grad(), self.on_stream():
+                self._timer.warm(search.audio.clone()[0])
 
     def start(
         self, clips: Sequence[Clip], *, sample_rate: int, seconds: int, language: Languages
@@ -92,10 +100,22 @@ class Whisper(Recogniser):
                     self._graphs.run((rows, heard), partial(self._encode, rows, heard))
                     search.audio[done : done + rows, : self.decoder.frames] = self._encoded[:rows]
                     left, done = left[rows:], done + rows
+            # The search overwrites the rows that have ended.
+            audio = search.audio[:done].clone() if self.times_words else None
             written = search.run([self._script(languages[row], lengths[row]) for row in order])
-        tokens = [row for _, row in sorted(zip(order, written, strict=True))]
+            tokens = [row for _, row in sorted(zip(order, written, strict=True))]
+            if audio is None:
+                return partial(self._texts, tokens)
+            timed: list[str] = []
+            for row, text in enumerate(self._texts(tokens)):
+                prompt = tokens[row][: tokens[row].index(self._config.no_timestamps_token_id) + 1]
+                words = self._timer.start(prompt, text, audio[order.index(row)], clips[row], sample_rate)
+                timed.append(Heard(text, words))
+            return lambda: timed
+
+    def _texts(self, tokens: list[list[int]]) -> list[str]:
         decode, end = self.processor.tokenizer.backend_tokenizer.decode_batch, self._config.eos_token_id
-        return lambda: [text.strip() for text in decode([[id for id in row if id < end] for row in tokens])]
+        return [text.strip() for text in decode([[id for id in row if id < end] for row in tokens])]
 
     def _allocate(self, *, graphs: bool) -> Search:
         rows, config = self.batch_sizes(self.lengths[-1])[0], self.model.config
