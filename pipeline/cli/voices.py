@@ -20,9 +20,9 @@ from pipeline.cli.model_options import chosen_models, engine_options, model_opti
 from pipeline.cli.samples import sample_output
 from pipeline.errors import Refusal
 from pipeline.files import locate
+from pipeline.languages.samples import SAMPLE_TEXTS
 from pipeline.manifest import Voices, VoiceSpec
 from pipeline.manifest.requests import checked_voice, request_for
-from pipeline.run.planning.designs import SAMPLE_TEXTS
 
 _AT_ONCE = 32
 
