@@ -12,7 +12,8 @@ RUN apt-get update \
 ENV PATH=/opt/quire/bin:$PATH
 
 COPY . /usr/src/quire
-RUN cd /usr/src/quire && pip install --no-cache-dir --constraint constraints/gpu.txt '.[gpu,server]'
+RUN cd /usr/src/quire && pip install --no-cache-dir --constraint constraints/gpu.txt '.[gpu,server]' \
+    && pip install --no-cache-dir --no-deps resemblyzer==0.1.4
 
 # The cards that the image is for: A100, A10, L4 and L40S, H100 and H200. Add 10.0a for a B200, 12.0f for an RTX 50.
 ARG CARDS="8.0 8.6 8.9 9.0a"

@@ -14,7 +14,9 @@ from pipeline.checks.asr.choice import Guesses, default_recogniser, written_lang
 from pipeline.checks.asr.heard import Heard, within
 from pipeline.checks.asr.transcriber import Transcriber
 from pipeline.checks.compare import compare
+from pipeline.checks.futures import known, then
 from pipeline.checks.rates import count_edits
+from pipeline.checks.scores.scorers import Scorers
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.signal import check_signal
 from pipeline.checks.take import Take
@@ -44,7 +46,10 @@ class Checker:
         self._device, self._gpu_memory = device, gpu_memory
         self._transcribers: dict[str, Transcriber] = {}
         self._loading = threading.Lock()
-        self.reserved_memory = 0.0
+        self._scorers = Scorers(settings.scores, device, gpu_memory)
+        self.similarity = self._scorers.similarity
+        """The scorer, which also embeds takes for a voiceprint."""
+        self.reserved_memory = self._scorers.reserved_memory
         """GiB of GPU memory."""
         if settings.level == "asr":
             codes = {language_code(language) for language in languages or [None]}
@@ -54,11 +59,14 @@ class Checker:
                 self._load(name, warm=True)
 
     def submit(self, take: Take) -> Future[Verdict]:
-        """Checks the signal on the calling thread; a transcript comes later, with its batch."""
-        future: Future[Verdict] = Future()
+        """Checks the signal on the calling thread; a transcript and scores come later, with their batches."""
+        verdict = self._check(take)
+        is_silent = verdict.done() and not verdict.exception() and verdict.result().worst.kind == "silence"
+        return verdict if is_silent or not len(take.pcm) else self._scorers.add_to(verdict, take)
+
+    def _check(self, take: Take) -> Future[Verdict]:
         if self._settings.level == "none":
-            future.set_result(Verdict(level="none"))
-            return future
+            return known(Verdict(level="none", advisory=self._settings.advisory))
         verdict = Verdict(level="signal", worst=check_signal(take), advisory=self._settings.advisory)
         # Other faults are transcribed too, for whoever must choose among a row's rejected takes.
         mute = verdict.rejected and verdict.worst.kind == "silence"
@@ -78,15 +86,13 @@ class Checker:
                     is_strong_in=transcriber.recogniser.is_strong_in,
                     words=self._settings.words,
                 )
-                heard = transcriber.submit(take.pcm, take.sample_rate, language, take.text)
-                heard.add_done_callback(partial(_conclude, future, deepen))
-                return future
+                return then(deepen, transcriber.submit(take.pcm, take.sample_rate, language, take.text))
             verdict = replace(verdict, unverified=True)
-        future.set_result(verdict)
-        return future
+        return known(verdict)
 
     def close(self) -> None:
-        """Finishes the takes that were submitted, and frees the recognisers."""
+        """Finishes the takes that were submitted, and frees the models."""
+        self._scorers.close()
         while self._transcribers:
             self._transcribers.popitem()[1].close()
 
@@ -141,12 +147,3 @@ def _settled(doubt: Finding, ending_errors: int) -> Finding:
     if doubt.kind != "cut_off" or 0 < ending_errors < _ERRORS_THAT_CONFIRM_A_CUT:
         return doubt
     return Finding(1.0, doubt.kind, "The take ends inside its last word.") if ending_errors else FLAWLESS
-
-
-def _conclude(future: Future[Verdict], deepen: Callable[[str], Verdict], heard: Future[str]) -> None:
-    try:
-        verdict = deepen(heard.result())
-    except Exception as error:
-        future.set_exception(error)
-    else:
-        future.set_result(verdict)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pipeline.checks.rates import NO_EDITS, Edits
@@ -38,6 +39,8 @@ class Verdict:
     asr_model: str | None = None
     unverified: bool = False
     """Its words were to be checked, but the recogniser is too weak in its language."""
+    scores: Mapping[str, float | None] = field(default_factory=dict)
+    """Those that were asked for, by their columns."""
 
     @property
     def faulty(self) -> bool:
@@ -52,14 +55,18 @@ class Verdict:
     def doubtful(self) -> bool:
         return DOUBT <= self.worst.score < 1 and not self.advisory
 
+    def score_columns(self) -> dict[str, Any]:
+        return dict(self.scores)
+
     def columns(self) -> dict[str, Any]:
-        """The values of `VERDICT_FIELDS` and `RATE_FIELDS`, and `words` if they were timed."""
+        """The values of `VERDICT_FIELDS` and `RATE_FIELDS`, the scores, and `words` if they were timed."""
         timed = {} if self.words is None else {"words": self.words}
         return (
             timed
+            | self.score_columns()
             | {
                 "check": UNVERIFIED if self.unverified else self.level,
-                "check_score": None if self.level == "none" else self.worst.score,
+                "check_score": None if self.level == "none" and not self.worst.kind else self.worst.score,
                 "check_finding": self.worst.kind or None,
                 "transcript": self.transcript,
                 "error_rate": self.error_rate,

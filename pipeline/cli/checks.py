@@ -26,6 +26,11 @@ ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--device", metavar="cuda|cpu", help="[default: the first card, or else the CPU]")
 @click.option("--words", is_flag=True, help="Time each word. [default: as the run did]")
 @click.option("--keep-codes", is_flag=True, help="Encode takes that have no codes. [default: as the run did]")
+@click.option("--score", metavar="similarity,quality", help="Score each take. [default: as the run did]")
+@click.option("--min-similarity", type=click.FloatRange(0, 0.99), help="0 rejects none. [default: the run's]")
+@click.option("--min-quality", type=click.FloatRange(0, 9.9), help="Likewise.")
+@click.option("--similarity-model", metavar="NAME|DIR", help="[default: the run's]")
+@click.option("--quality-model", metavar="NAME|DIR", help="[default: the run's]")
 def check(
     folder: str,
     level: Any,
@@ -34,6 +39,7 @@ def check(
     device: str | None,
     words: bool = False,
     keep_codes: bool = False,
+    **scoring: Any,
 ) -> None:
     """Judge a run's files as they are now, and fail the rows of those that do not pass.
 
@@ -44,6 +50,7 @@ def check(
 
     from engine.accel import inspect_host
     from pipeline.checks import CheckSettings
+    from pipeline.checks.settings import scores_in
     from pipeline.review.encoding import add_codes, require_codec
     from pipeline.review.recheck import recheck
     from pipeline.run.status import describe_doubts, describe_untimed
@@ -54,10 +61,14 @@ def check(
     if words and level != "asr":
         raise Refusal("Words are timed by --check asr.")
     words = words or (level == "asr" and bool(run.info.get("settings", {}).get("words")))
-    settings = CheckSettings(level=level, asr_model=asr_model, fraction=check_fraction, words=words)
+    given = {name: value for name, value in scoring.items() if value is not None}
+    scores = scores_in(run.info.get("settings", {}) | given, given)
+    settings = CheckSettings(
+        level=level, asr_model=asr_model, fraction=check_fraction, words=words, scores=scores
+    )
     if keep_codes:
         require_codec(run)
-    asked_device, device = device, inspect_host(device).device if level == "asr" else "cpu"
+    asked_device, device = device, inspect_host(device).device if level == "asr" or scores else "cpu"
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Checking", total=run.counts()["ok"])

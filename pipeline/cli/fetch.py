@@ -9,6 +9,8 @@ from engine.catalog import download, model_set, pin
 from engine.catalog.files import download_repository
 from engine.languages import language_code
 from pipeline.checks.asr.choice import default_recogniser
+from pipeline.checks.scores.models import DEFAULTS, fetch_model
+from pipeline.checks.settings import score_names
 from pipeline.cli.model_options import announce, chosen_models
 
 
@@ -18,6 +20,7 @@ from pipeline.cli.model_options import announce, chosen_models
 @click.option("--revision", help="A commit, tag or branch of one checkpoint. [default: the newest]")
 @click.option("--check", type=click.Choice(["asr"]), help="Also fetch the default recognisers.")
 @click.option("--asr-model", "recognisers", metavar="NAME", multiple=True, help="Also fetch this recogniser.")
+@click.option("--score", metavar="similarity,quality", help="Also fetch these scores' default models.")
 @click.option("--language", "languages", multiple=True, metavar="NAME", help="Chooses the defaults.")
 @click.option(
     "--device",
@@ -32,11 +35,13 @@ def fetch(
     recognisers: tuple[str, ...],
     languages: tuple[str, ...],
     device: str | None,
+    score: str | None = None,
 ) -> None:
     """Download or update models, by default that of `run`, so that they then need no network.
 
     They go into Hugging Face's cache (HF_HOME), which can be copied. Prints name, revision and place.
     """
+    scorers = [DEFAULTS[name] for name in score_names(score)]
     sets = [model_set(model, revision) for model in (*models, *more_models)]
     sets = sets or [chosen_models(None, languages, cluster=device == "cuda")]
     members = list(dict.fromkeys(info for each in sets for info in each.members))
@@ -50,6 +55,9 @@ def fetch(
         click.echo(f"{pinned.name}\t{pinned.revision}\t{download(pinned)}")
     for name in dict.fromkeys(recognisers):
         folder = download_repository(name)
+        click.echo(f"{name}\t{folder.name}\t{folder}")
+    for name in scorers:
+        folder = fetch_model(name)
         click.echo(f"{name}\t{folder.name}\t{folder}")
 
 

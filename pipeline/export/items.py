@@ -20,7 +20,7 @@ from pipeline.manifest.voices import speaker_of
 from pipeline.store import RESULT_FIELDS, RunFolder
 from pipeline.store.codes import as_bytes
 from pipeline.store.results import later_columns, manifest_columns
-from pipeline.store.schema import CODE_FIELDS, CODES, RATE_FIELDS, WORDS
+from pipeline.store.schema import CODE_FIELDS, CODES, RATE_FIELDS, SCORE_FIELDS, WORDS
 from pipeline.store.takes import recording_of, safe_name
 
 Item = dict[str, Any]
@@ -80,7 +80,8 @@ class Describer:
         labels = [
             *_LABELS,
             *[WORDS] * any(run.timed() for run in runs),
-            *CODE_FIELDS * any(map(_has_codes, runs)),
+            *CODE_FIELDS * any(_has(run, "codec") for run in runs),
+            *(field for field in SCORE_FIELDS if any(_has(run, field.name) for run in runs)),
         ]
         self._labels = {field.name: name for name, field in later_columns(passed_on.names, labels).items()}
         self.words = self._labels.get(WORDS.name)
@@ -139,8 +140,8 @@ def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterato
             yield from batch.to_pylist()
 
 
-def _has_codes(run: RunFolder) -> bool:
-    return any(table["codec"].null_count < len(table) for table in run.ledger().history(["codec"]))
+def _has(run: RunFolder, label: str) -> bool:
+    return any(table[label].null_count < len(table) for table in run.ledger().history([label]))
 
 
 SPEAKER_COLUMNS = ("speaker", "voice", "ref_audio", "ref_audio_bytes", "instruct", "model")

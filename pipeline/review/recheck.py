@@ -6,7 +6,7 @@ import io
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -16,6 +16,7 @@ import soundfile
 
 from pipeline.checks.checker import Checker
 from pipeline.checks.run_language import guesses_of
+from pipeline.checks.scores.scorers import FINDINGS
 from pipeline.checks.settings import CheckSettings
 from pipeline.checks.take import Take
 from pipeline.checks.verdict import UNVERIFIED, WORST_SCORE, Finding, Verdict
@@ -23,6 +24,7 @@ from pipeline.manifest import Row, rows
 from pipeline.manifest.row import LENGTH_COLUMNS
 from pipeline.manifest.sounds import said_in
 from pipeline.review.accept import is_vouched_for
+from pipeline.review.references import VOICE_COLUMNS, References
 from pipeline.store import RunFolder, RunWriter
 from pipeline.store.entry import Entry, from_table
 from pipeline.store.ledger import FAILED, OK
@@ -77,11 +79,12 @@ def recheck(
     return totals
 
 
-def _to_judge(folder: RunFolder) -> Iterator[tuple[Row, Entry]]:
+def _to_judge(folder: RunFolder, more_columns: Sequence[str] = ()) -> Iterator[tuple[Row, Entry]]:
     """Accepted rows, and those that were until an earlier check."""
     ledger = folder.ledger()
     with folder.rows() as file:
-        for batch in row_batches(file, [name for name in _ROW_COLUMNS if name in file.schema_arrow.names]):
+        columns = [name for name in (*_ROW_COLUMNS, *more_columns) if name in file.schema_arrow.names]
+        for batch in row_batches(file, columns):
             batch = batch.filter(np.isin(states_of(batch, ledger).status, (OK, FAILED)))
             for some in ledger.portions(hashes := batch["row_hash"].to_numpy()):
                 for row, entry in zip(
@@ -96,15 +99,17 @@ def _readings(
 ) -> Iterator[_Reading]:
     """In manifest order, with so many takes under way."""
     under_way: deque[Future[_Reading]] = deque()
-    for row, entry in _to_judge(folder):
-        under_way.append(readers.submit(_read, folder, checker, row, entry))
+    scorer = checker.similarity
+    voices = References(folder, scorer, _to_judge(folder, VOICE_COLUMNS)) if scorer else None
+    for row, entry in _to_judge(folder, VOICE_COLUMNS if scorer else ()):
+        under_way.append(readers.submit(_read, folder, checker, voices, row, entry))
         if len(under_way) >= ahead:
             yield under_way.popleft().result()
     for reading in under_way:
         yield reading.result()
 
 
-def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Reading:
+def _read(folder: RunFolder, checker: Checker, voices: References | None, row: Row, entry: Entry) -> _Reading:
     try:
         data = _file(folder, entry)
         if is_cut(data):
@@ -132,6 +137,8 @@ def _read(folder: RunFolder, checker: Checker, row: Row, entry: Entry) -> _Readi
         timed=bool(lengths.get("duration") or lengths.get("min_seconds")),
         # The limit is met in whole frames, of up to 80 ms.
         truncated=seconds > lengths.get("max_seconds", math.inf) - 0.1,
+        voice=voices.of(row, entry) if voices else None,
+        instructed=bool(row.instruct),
     )
     return _Reading(
         entry._replace(
@@ -158,8 +165,7 @@ def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
 def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTotals) -> Entry | None:
     totals.transcribed += verdict.transcript is not None
     is_shallow = verdict.level != "asr" and not verdict.unverified
-    if entry.status != "ok" and entry.check == "asr" and is_shallow and not verdict.rejected:
-        # A look at the signal cannot clear a take that was rejected with a transcript.
+    if entry.status != "ok" and not verdict.rejected and _overlooks(verdict, entry, is_shallow):
         finding = Finding(entry.check_score or WORST_SCORE, entry.error_kind or "", entry.error or "")
         totals.rejected.append((entry.id, finding))
         return None
@@ -174,7 +180,7 @@ def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTota
             )
         # Nor does it wipe out an earlier transcript, or the record that none could be had.
         if is_shallow and entry.transcript:
-            return entry
+            return entry._replace(**verdict.score_columns())
         unverified = verdict.unverified or (is_shallow and entry.check == UNVERIFIED)
         return entry._replace(**replace(verdict, unverified=unverified).columns())
     totals.rejected.append((entry.id, verdict.worst))
@@ -185,6 +191,13 @@ def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTota
     return entry._replace(
         status="failed", error_kind=kind, error=message, rejected_path=kept, **verdict.columns()
     )
+
+
+def _overlooks(verdict: Verdict, failed: Entry, is_shallow: bool) -> bool:
+    """A take that was rejected by a score, or with a transcript, is not cleared by a check without it."""
+    if score := FINDINGS.get(failed.error_kind or ""):
+        return score not in verdict.scores
+    return failed.check == "asr" and is_shallow
 
 
 def _save(writer: RunWriter, entries: list[Entry]) -> None:

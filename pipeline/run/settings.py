@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from engine import Request, RequestError, Sampling
 from pipeline.books.options import LLM_HELP, LLM_MODEL_HELP, Pause, pause_setting
+from pipeline.checks.settings import score_names
 from pipeline.errors import Refusal
 from pipeline.settings import REQUIRED, Settings, setting
 
@@ -108,6 +109,17 @@ class RunSettings(Settings):
     )
     words: bool | None = setting("Time each word. It implies --check asr.", kept="folder")
     keep_codes: bool | None = setting("Keep each take's codec tokens.", kept="folder")
+    score: str | None = setting(
+        "Score each take's likeness to its voice, and its sound. [default: none]",
+        kept="folder",
+        metavar="similarity,quality",
+    )
+    min_similarity: float | None = setting(
+        "Rejects a take below it; 0 rejects none. [default: 0.72]", kept="folder", least=0, most=0.99
+    )
+    min_quality: float | None = setting("Likewise. [default: 6.2]", kept="folder", least=0, most=9.9)
+    similarity_model: str | None = setting("A speaker model.", kept="folder", metavar="NAME|DIR")
+    quality_model: str | None = setting("A model of listeners' ratings.", kept="folder", metavar="NAME|DIR")
     max_attempts: int = setting("Takes to try before a row fails.", 3, least=1)
     audio_format: Literal["wav", "flac", "opus"] | None = setting(
         "Of new takes. [default: wav]", kept="folder"
@@ -141,6 +153,7 @@ class RunSettings(Settings):
     outage_timeout: float = setting("Wait this long for an object store.", 900.0, metavar="S", least=0)
 
     def check_together(self) -> None:
+        score_names(self.score)
         if self.workers_per_gpu > 1 and not self.gpu_memory:
             raise Refusal("Workers that share a GPU each need a budget: add --gpu-memory.")
         try:

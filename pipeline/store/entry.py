@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
 from pipeline.languages.word_times import TimedWord
-from pipeline.store.schema import LEDGER
+from pipeline.store.schema import CODE_FIELDS, LEDGER, SCORE_FIELDS, WORDS
 from pipeline.store.takes import attempt_of, checksum
 
 Event = Literal["take", "keep", "set_aside", "lost", "check", "accept", "edit", "replace"]
@@ -58,16 +58,17 @@ class Entry(NamedTuple):
     codec: str | None = None
     codec_rate: float | None = None
     code_pieces: list[int] | None = None
+    similarity: float | None = None
+    quality: float | None = None
 
     def describes(self, data: bytes) -> bool:
         """Whether this is the file that was recorded. Without a checksum, its size has to do."""
         return len(data) == self.audio_bytes and self.audio_hash in (None, checksum(data))
 
     def as_edited(self) -> Entry:
-        """The row once a person has changed its file, which its times and codes then no longer describe."""
-        return self._replace(
-            edited=True, words=None, codes=None, codec=None, codec_rate=None, code_pieces=None
-        )
+        """The row once a person has changed its file, which its labels then no longer describe."""
+        labels: dict[str, Any] = dict.fromkeys(field.name for field in (WORDS, *CODE_FIELDS, *SCORE_FIELDS))
+        return self._replace(edited=True, **labels)
 
     def lost(self) -> Entry:
         """The row once its file is gone or cut: the attempt is repeated, and its seed gives the same take."""

@@ -13,12 +13,22 @@ from pipeline.errors import Refusal
 from pipeline.store.codes import as_lists
 from pipeline.store.ledger import FAILED, SKIPPED, Ledger, States
 from pipeline.store.rows import DIGEST_KEY, KEY, RECIPE_KEY, UNEDITED, WRITTEN
-from pipeline.store.schema import CODE_FIELDS, LATER_FIELDS, RATE_FIELDS, RESULT_FIELDS, VERDICT_FIELDS
+from pipeline.store.schema import (
+    CODE_FIELDS,
+    LATER_FIELDS,
+    RATE_FIELDS,
+    RESULT_FIELDS,
+    SCORE_FIELDS,
+    VERDICT_FIELDS,
+)
 from pipeline.store.words import as_written
 
 _ADDED = {field.name: field for field in RESULT_FIELDS}
 _OF_THE_AUDIO = {"audio_path", "words", *(field.name for field in CODE_FIELDS)}
-_OF_THE_BEST_TAKE = {"rejected_path", *(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS))}
+_OF_THE_BEST_TAKE = {
+    "rejected_path",
+    *(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS, *SCORE_FIELDS)),
+}
 
 
 def stored_names(manifest_names: Sequence[str]) -> list[str]:

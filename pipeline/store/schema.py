@@ -57,7 +57,8 @@ CODE_FIELDS = [
     pa.field("codec_rate", pa.float64()),
     pa.field("code_pieces", pa.list_(pa.int32())),
 ]
-LATER_FIELDS = [pa.field("precision", pa.string()), *RATE_FIELDS, WORDS, *CODE_FIELDS]
+SCORE_FIELDS = [pa.field("similarity", pa.float64()), pa.field("quality", pa.float64())]
+LATER_FIELDS = [pa.field("precision", pa.string()), *RATE_FIELDS, WORDS, *CODE_FIELDS, *SCORE_FIELDS]
 """Results end with these. Stored manifests may have had the names first, and so keep them."""
 
 LEDGER = pa.schema(

@@ -17,6 +17,8 @@ _BUILDERS = {
     "OmniVoice": "omnivoice",
     "wav2vec2-base-960h": "recognisers",
     "whisper-large-v3-turbo": "recognisers",
+    "resemblyzer": "scorers",
+    "audiobox-aesthetics": "scorers",
 }
 NAMES = tuple(_BUILDERS)
 

@@ -10,6 +10,7 @@ from engine import EngineError
 from engine.catalog import default_model, family_named, is_downloaded, model_set, pin
 from pipeline import cluster
 from pipeline.books.options import is_book
+from pipeline.checks.settings import score_names
 from pipeline.errors import Refusal
 from pipeline.run.driving.devices import Devices, choose_devices
 from pipeline.run.messages import EngineLoader
@@ -45,7 +46,8 @@ def head_start(
     ray = cleanup.enter_context(contextlib.ExitStack())
     ray.enter_context(cluster.connect(None, cpus=devices.cpus, gpus=devices.gpus))
     # A recogniser takes its memory first, and which one depends on the book's language.
-    options = None if settings.check == "asr" or settings.words else engine_options(settings, devices)
+    shares_the_card = settings.check == "asr" or settings.words or score_names(settings.score)
+    options = None if shares_the_card else engine_options(settings, devices)
     rows, workers = os.path.getsize(settings.manifest) // _BYTES_PER_ROW + 1, []
     gpu, share = devices.kind == "cuda", settings.workers_per_gpu
     for _ in range(devices.workers or devices.gpus * share):

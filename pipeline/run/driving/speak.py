@@ -15,6 +15,7 @@ from engine.catalog import ModelInfo, codec_of, download
 from engine.languages import language_code
 from pipeline import cluster
 from pipeline.checks import CheckSettings
+from pipeline.checks.settings import scores_in
 from pipeline.errors import Refusal
 from pipeline.run.driving.backlog import Backlog
 from pipeline.run.driving.devices import Devices, choose_devices
@@ -148,6 +149,7 @@ def check_settings(settings: RunSettings, model: ModelInfo) -> CheckSettings:
         asr_model=settings.asr_model,
         fraction=1.0 if settings.check_fraction is None else settings.check_fraction,
         words=bool(settings.words),
+        scores=scores_in(settings.given()),
         advisory=model.random_weights or bool(settings.forced_length),
     )
 

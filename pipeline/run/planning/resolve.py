@@ -11,6 +11,7 @@ from typing import Any
 
 from engine.catalog import ModelSet, codec_of, pin
 from pipeline.casting.voices_draft import VoicesDraft
+from pipeline.checks.settings import scores_in
 from pipeline.errors import Refusal
 from pipeline.files import Location, locate
 from pipeline.manifest import Findings, Manifest, Voices, validate
@@ -65,6 +66,7 @@ def resolve(given: RunSettings, root: Location, cleanup: contextlib.ExitStack) -
         if given.check not in (None, "asr"):
             raise Refusal(f"Words are timed by --check asr, not {given.check}. --no-words turns them off.")
         settings = replace(settings, check="asr")
+    scores_in(settings.given(), given.given())
     refuse_book_settings(given)
     for kind, source in folder.sources.items():
         if getattr(given, kind) is None and getattr(settings, kind):

@@ -13,6 +13,7 @@ from typing import TypeVar
 from engine import ClipError, Failure, RequestError, Speech
 from pipeline.checks import Checker, Take, Verdict
 from pipeline.run.messages import Assignment, Report
+from pipeline.run.worker.auditions import Auditions
 from pipeline.run.worker.outcomes import Outcome, codes_of
 from pipeline.run.worker.packer import Packer
 from pipeline.run.worker.pieces import Piece
@@ -25,9 +26,16 @@ _DRAIN_SECONDS = 2.0
 
 class Finisher:
     def __init__(
-        self, assignment: Assignment, checker: Checker, worker: str, accel: str, precision: str | None = None
+        self,
+        assignment: Assignment,
+        checker: Checker,
+        worker: str,
+        accel: str,
+        precision: str | None = None,
+        auditions: Auditions | None = None,
     ) -> None:
         self._checker, self.saver = checker, Saver(assignment, worker, accel, precision)
+        self._auditions = auditions or Auditions(None, None)
         self._keeps_codes = assignment.codec is not None
         # More threads than the work needs would only queue for the GIL beside the stepping thread.
         threads = 32 if not assignment.root.is_local else 2 if assignment.audio_format == "wav" else 4
@@ -112,7 +120,10 @@ class Finisher:
 
     def _check(self, piece: Piece, speech: Speech) -> None:
         assert piece.spoken_as is not None
-        verdict = self._checker.submit(Take.of(piece.spoken_as, speech, id=piece.task.id))
+        voiceprint = self._auditions.voiceprint(piece.spoken_as, piece.task.style)
+        verdict = self._checker.submit(
+            Take.of(piece.spoken_as, speech, id=piece.task.id, voiceprint=voiceprint)
+        )
         if verdict.done():
             self._judge(piece, speech, verdict)
         else:

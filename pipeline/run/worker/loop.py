@@ -23,6 +23,7 @@ from pipeline.files import Location
 from pipeline.files.outages import Storage, StorageError
 from pipeline.run.messages import Assignment, EngineLoader, Fault, Ready, Reply, Task
 from pipeline.run.summary import peak_host_memory
+from pipeline.run.worker.auditions import Auditions
 from pipeline.run.worker.finisher import Finisher
 from pipeline.run.worker.pieces import Piece, pieces_of
 from pipeline.run.worker.voice_cache import VoiceCache
@@ -82,7 +83,10 @@ class Worker:
         self._assignment = assignment
         self._voices = VoiceCache(assignment.outage_timeout)
         accel = self._engine.acceleration
-        self._finisher = Finisher(assignment, checker, worker_name(), accel.mode, accel.precision)
+        self._auditions = Auditions(checker.similarity, assignment.guesses)
+        self._finisher = Finisher(
+            assignment, checker, worker_name(), accel.mode, accel.precision, self._auditions
+        )
         return Ready(acceleration=accel, capacity=self._engine.capacity, stats=self._stats)
 
     def exchange(self, tasks: list[Task], seal: bool = False) -> Reply:
@@ -126,14 +130,19 @@ class Worker:
             self._feed()
             if engine.pending:
                 for event in engine.step():
-                    if not isinstance(event, Chunk):
-                        finisher.submit(self._speaking.pop(event.id), event)
+                    if isinstance(event, Chunk):
+                        continue
+                    if piece := self._speaking.pop(event.id, None):
+                        finisher.submit(piece, event)
+                    else:
+                        self._auditions.hear(event)
             elif finisher.finished and not self._waiting and not self._loading and not finisher.busy:
                 return
             else:
                 time.sleep(0.002)
 
     def _feed(self) -> None:
+        self._auditions.feed(self._engine)
         while self._finisher.again:
             self._waiting.appendleft(self._finisher.again.popleft())
         # One row can be thousands of pieces, which must not outrun a slow checker.

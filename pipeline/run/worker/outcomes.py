@@ -14,6 +14,7 @@ from engine.speech import GAP_SECONDS as GAP_SECONDS
 from engine.speech import Speech, with_gaps
 from pipeline.checks import Verdict
 from pipeline.checks.rates import Edits
+from pipeline.checks.scores.scorer import DECIMALS
 from pipeline.languages.word_times import TimedWord, shifted
 from pipeline.run.messages import Doubt
 from pipeline.store.codes import Codes
@@ -56,9 +57,18 @@ def joined(outcomes: Sequence[Outcome]) -> Outcome:
         edits=Edits(*map(sum, zip(*(v.edits for v in verdicts), strict=True))),
         words=_timed(outcomes, round(GAP_SECONDS * worst.sample_rate), worst.sample_rate),
         unverified=any(v.unverified for v in verdicts),
+        scores={name: _mean(name, outcomes) for name in worst.verdict.scores},
     )
     codes = [part for outcome in outcomes for part in outcome.codes]
     return dataclasses.replace(worst, pcm=pcm, verdict=verdict, error=error, codes=codes)
+
+
+def _mean(score: str, outcomes: Sequence[Outcome]) -> float | None:
+    """Weighed by the pieces' lengths."""
+    pairs = [(o.verdict.scores.get(score), len(o.pcm)) for o in outcomes if o.verdict and o.pcm is not None]
+    scored = [(value, length) for value, length in pairs if value is not None]
+    total = sum(length for _, length in scored)
+    return round(sum(value * length for value, length in scored) / total, DECIMALS) if total else None
 
 
 def _timed(outcomes: Sequence[Outcome], gap: int, sample_rate: int) -> list[TimedWord] | None:

@@ -92,7 +92,7 @@ class Script:
 class ScoreReader:
     """A checker for the takes of a `Script`. It cannot verify German."""
 
-    reserved_memory = 0.0
+    reserved_memory, similarity = 0.0, None
 
     def __init__(self, *_, **__):
         pass

@@ -89,6 +89,16 @@ def test_presets_clones_and_a_designed_voice_are_spoken_a_checkpoint_at_a_time(h
     assert [model for (model, _), _ in turns] == [PRESETS, CLONES]
 
 
+@pytest.mark.parametrize("host", [pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True)
+def test_scores_are_made_beside_the_engine(host, tmp_path):
+    write_rows(manifest := tmp_path / "rows.parquet", 64)
+    flags = ("--score", "similarity,quality", "--similarity-model", host.checkpoint("resemblyzer"))
+    flags += ("--quality-model", host.checkpoint("audiobox-aesthetics"))
+    output = host.run(manifest, host.checkpoint(PRESETS), *flags)
+    assert all(0 < row["similarity"] <= 1 and 0 < row["quality"] < 12 for row in host.audit(manifest))
+    assert "without a CUDA graph" not in output
+
+
 def with_two_faults(marks, rows):
     """The first worker is killed and the second indexes out of range, each in mid-batch after so many rows.
 

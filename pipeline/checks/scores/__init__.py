@@ -1,0 +1,1 @@
+"""Scores of a take that a model gives. Only `networks` imports torch."""

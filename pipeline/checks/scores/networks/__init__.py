@@ -1,0 +1,1 @@
+"""The scorers' models, in torch."""

@@ -1,0 +1,79 @@
+"""What `pipeline check` compares a take's voice with: its row's own clip, or else its voice's other takes.
+
+A voices file is not read, as it may have been edited since the takes were made.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from concurrent.futures import Future
+
+import soundfile
+
+from engine import ClipError
+from engine.catalog import families
+from engine.voice import Clip
+from pipeline.checks.futures import known, then
+from pipeline.checks.scores.similarity import Similarity
+from pipeline.checks.voiceprint import Embedding, Voiceprint
+from pipeline.errors import Refusal
+from pipeline.manifest import Row, Voices
+from pipeline.manifest.voices import DEFAULT
+from pipeline.store import RunFolder
+from pipeline.store.entry import Entry
+from pipeline.store.takes import recording_of
+
+VOICE_COLUMNS = ("voice", "ref_audio", "ref_audio_bytes", "instruct")
+_TAKES = 8
+_LONG_ENOUGH_SECONDS = 5.0
+
+
+class References:
+    def __init__(self, folder: RunFolder, scorer: Similarity, takes: Iterable[tuple[Row, Entry]]) -> None:
+        self._folder, self._scorer, self._lock = folder, scorer, threading.Lock()
+        models = (model for model in folder.info.get("models", ()) if model.get("family") in families())
+        self._inventive = {m["name"] for m in models if families()[m["family"]].invents_voices(m["name"])}
+        self._voiceprints: dict[Hashable, Future[Voiceprint | None]] = {}
+        self._samples: dict[Hashable, list[Entry]] = defaultdict(list)
+        for row, entry in takes:
+            if entry.status == "ok" and not recording_of(entry.model) and (voice := self._voice(row, entry)):
+                samples = self._samples[voice]
+                samples.append(entry)
+                samples.sort(key=lambda each: -min(each.duration_s or 0, _LONG_ENOUGH_SECONDS))
+                del samples[_TAKES:]
+
+    def of(self, row: Row, entry: Entry) -> Clip | Future[Voiceprint | None] | None:
+        """Any thread may ask."""
+        if _has_clip(row):
+            try:
+                return Voices().resolve(row).load().clip
+            except ClipError as error:
+                raise Refusal(f"--score similarity needs the clip of the row {row.id!r}. {error}") from error
+        if (voice := self._voice(row, entry)) is None:
+            return None
+        with self._lock:
+            if voice not in self._voiceprints:
+                ids = [sample.id for sample in self._samples[voice]]
+                self._voiceprints[voice] = then(
+                    lambda *heard: Voiceprint.of_takes(zip(ids, heard, strict=True)),
+                    *map(self._embedded, self._samples[voice]),
+                )
+            return self._voiceprints[voice]
+
+    def _voice(self, row: Row, entry: Entry) -> Hashable:
+        if _has_clip(row) or ((row.voice or DEFAULT) == DEFAULT and entry.model in self._inventive):
+            return None
+        return (row.voice or DEFAULT).casefold(), row.language, entry.model
+
+    def _embedded(self, entry: Entry) -> Future[Embedding | None]:
+        # A file that cannot be read fails its own row, in its turn.
+        with contextlib.suppress(FileNotFoundError, soundfile.SoundFileError):
+            return self._scorer.embed(*self._folder.read_take(entry.audio_path or ""))
+        return known(None)
+
+
+def _has_clip(row: Row) -> bool:
+    return row.ref_audio is not None or row.ref_audio_bytes is not None

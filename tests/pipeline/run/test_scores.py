@@ -1,0 +1,77 @@
+"""--score similarity in a run and in `check`, on real takes that a stand-in engine plays back."""
+
+import json
+import shutil
+
+import pytest
+import soundfile
+
+from engine import Speech
+from pipeline.checks.verdict import FLAWLESS
+from scripts.checkpoints import MARKER
+from scripts.stand_in.engine import StandIn, StandInEngine
+from tests.pipeline.run.helpers import quire
+
+pytestmark = pytest.mark.slow
+AIDEN, STRANGER = (30, 31, 32, 33), 42
+
+
+class Player:
+    """Speaks as one man, but for the first take of a text that has `Swapped` in it."""
+
+    def __init__(self, folder):
+        self.folder, self.texts = folder, []
+
+    def __call__(self, model, **options):
+        engine = StandInEngine(StandIn(), model, 1)
+        engine._speak = self._speak
+        return engine
+
+    def _speak(self, request):
+        is_swapped = "Swapped" in request.text and request.text not in self.texts
+        self.texts.append(request.text)
+        pcm, rate = soundfile.read(
+            self.file(STRANGER if is_swapped else AIDEN[len(self.texts) % 4]), dtype="int16"
+        )
+        return Speech(id=request.id, pcm=pcm[: 5 * rate], sample_rate=rate, seed=request.seed, ending="end")
+
+    def file(self, number):
+        return self.folder / f"en-{number}.flac"
+
+
+@pytest.fixture
+def player(job, no_ray, shared):
+    for mark in job.models.glob(f"*/{MARKER}"):
+        mark.unlink()
+    return Player(shared / "inputs/takes/qwen3")
+
+
+@pytest.mark.parametrize("voice", ["preset", "clip"])
+def test_another_speaker_is_retaken_even_in_a_voices_first_row(job, player, voice):
+    columns = {"ref_audio": [str(player.file(33))] * 6} if voice == "clip" else {"voice": ["ryan"] * 6}
+    job.write(["Swapped.", *(f"Row {number}." for number in range(5))], **columns)
+    job.follow(player, "--score", "similarity", "--check", "none")
+    rows = job.results()
+    assert [(row["status"], row["attempts"]) for row in rows] == [("ok", 2)] + [("ok", 1)] * 5
+    assert min(row["similarity"] for row in rows) > 0.8
+    assert len(player.texts) == 7 + 4 * (voice == "preset")
+
+
+def test_check_scores_a_finished_run_and_exports_carry_the_score(job, player, tmp_path, monkeypatch):
+    # The takes do not say their texts.
+    monkeypatch.setattr("pipeline.checks.checker.check_signal", lambda take: FLAWLESS)
+    job.write([f"Row {number}." for number in range(4)], voice=["ryan"] * 4)
+    job.follow(player, "--check", "none")
+    shutil.copy(player.file(STRANGER), job.out / job.results()[1]["audio_path"])
+    check = "check", job.out, "--check", "signal"
+    assert "other_voice" in quire(*check, "--score", "similarity", code=1)
+    assert [row["similarity"] > 0.8 for row in job.results()] == [True, False, True, True]
+    quire(*check, code=1)
+    assert [row["status"] for row in job.results()] == ["ok", "failed", "ok", "ok"]
+
+    quire(*check, "--score", "similarity", "--min-similarity", 0)
+    quire("export", job.out, "-o", tmp_path / "set", "--format", "nemo", "--where", "similarity > 0.8")
+    lines = [line for file in (tmp_path / "set").glob("*.json*") for line in file.read_text().splitlines()]
+    items = [json.loads(line) for line in lines if "audio_filepath" in line]
+    assert [item["similarity"] for item in items] == [job.results()[n]["similarity"] for n in (0, 2, 3)]
+    assert "quality" not in items[0]
