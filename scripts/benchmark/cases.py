@@ -14,6 +14,7 @@ class Case(NamedTuple):
 
 
 _WHISPER = "check=asr,recogniser=whisper-large-v3-turbo"
+_LABELLED = "check=asr,words=yes,keep_codes=yes"
 
 CASES = {
     "preset": Case(qwen3.preset, "Qwen3-TTS in a preset voice: the headline"),
@@ -33,6 +34,8 @@ CASES = {
     "unchecked": Case(qwen3.preset, "without even the signal checks", "check=none"),
     "checked": Case(qwen3.preset, "every take transcribed and compared", "check=asr"),
     "words": Case(qwen3.preset, "`checked`, with each word timed", "check=asr,words=yes"),
+    "labelled": Case(qwen3.preset, "`words`, with the codes kept", _LABELLED),
+    "scored": Case(qwen3.preset, "`labelled`, with both scores", f"{_LABELLED},scores=yes"),
     "checked-clone-8gb": Case(qwen3.clone, "all at once in 8 GB", "check=asr,gpu_memory=8,rows=1024"),
     "checked-multilingual": Case(qwen3.multilingual, "nine languages, all transcribed by Whisper", _WHISPER),
     "checked-multilingual-8gb": Case(qwen3.multilingual, "in 8 GB", f"{_WHISPER},gpu_memory=8,rows=1024"),

@@ -30,6 +30,8 @@ class Options:
     max_batch: int | None = None
     check: str | None = None
     words: bool | None = None
+    keep_codes: bool | None = None
+    scores: bool = False
     pack: bool | None = None
     recogniser: str = "wav2vec2-base-960h"
     cores: int | None = None

@@ -74,10 +74,14 @@ def rows_by_check(out: Path) -> dict[str, int]:
 
 def run_settings(options: Options, checkpoint: Path, out: Path) -> dict[str, Any]:
     names = ("accel", "device", "precision", "reproducible", "gpu_memory", "max_batch", "check")
-    passed_on = {name: getattr(options, name) for name in (*names, "words", "pack")}
+    passed_on = {name: getattr(options, name) for name in (*names, "words", "keep_codes", "pack")}
     fixed = {"model": str(checkpoint), "out": str(out), "workers": 1, "forced_length": True}
     if options.check == "asr":
         fixed["asr_model"] = str(options.checkpoint(options.recogniser))
+    if options.scores:
+        fixed["score"] = "similarity,quality"
+        fixed["similarity_model"] = str(options.checkpoint("resemblyzer"))
+        fixed["quality_model"] = str(options.checkpoint("audiobox-aesthetics"))
     return {name: value for name, value in passed_on.items() if value is not None} | fixed
 
 
