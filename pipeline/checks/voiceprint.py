@@ -31,10 +31,12 @@ class Voiceprint:
         return clip and cls("clip", [("", clip)])
 
     @classmethod
-    def of_takes(cls, takes: Iterable[tuple[str, Embedding | None]]) -> Voiceprint | None:
+    def of_takes(
+        cls, takes: Iterable[tuple[str, Embedding | None]], fewest: int = FEWEST_TAKES
+    ) -> Voiceprint | None:
         """The most typical take and those nearest to it, two thirds in all: the rest may be anyone's."""
         heard = [(id, take) for id, take in takes if take is not None]
-        if len(heard) < FEWEST_TAKES:
+        if len(heard) < fewest:
             return None
         vectors = np.stack([take.vector for _, take in heard])
         likeness, kept = vectors @ vectors.T, math.ceil(2 * len(heard) / 3)

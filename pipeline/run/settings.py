@@ -117,7 +117,7 @@ class RunSettings(Settings):
     min_similarity: float | None = setting(
         "Rejects a take below it; 0 rejects none. [default: 0.72]", kept="folder", least=0, most=0.99
     )
-    min_quality: float | None = setting("Likewise. [default: 5.7]", kept="folder", least=0, most=9.9)
+    min_quality: float | None = setting("Likewise. [default: 5.8]", kept="folder", least=0, most=9.9)
     similarity_model: str | None = setting("A speaker model.", kept="folder", metavar="NAME|DIR")
     quality_model: str | None = setting("A model of listeners' ratings.", kept="folder", metavar="NAME|DIR")
     max_attempts: int = setting("Takes to try before a row fails.", 3, least=1)

@@ -22,7 +22,7 @@ from pipeline.run.messages import Style
 from pipeline.run.worker.pieces import forced_seconds
 
 _SAMPLES = FEWEST_TAKES + 1
-"""One may fail."""
+"""One may fail. The small models run on a CPU and never stray from a voice, so they make only one."""
 _LONG_ENOUGH = 60
 """Characters. Where a row's text stands in for the sample, a shorter one serves until such a row comes."""
 
@@ -37,10 +37,10 @@ class Auditions:
 
     def voiceprint(self, request: Request, style: Style) -> Future[Voiceprint | None] | None:
         """Any thread may ask. None for a voice that has a clip, or that is another at each take."""
-        voice, model = request.voice, style.model
+        voice, family = request.voice, family_named(style.model.family)
         if not self._scorer or voice.clip or voice.description:
             return None
-        if not voice.preset and family_named(model.family).invents_voices(model.name):
+        if not voice.preset and family.invents_voices(style.model.name):
             return None
         language = self._guesses.language_of(request.text, request.language)
         text = SAMPLE_TEXTS.get(language or "", request.text)
@@ -48,7 +48,8 @@ class Auditions:
             if (key := (voice.preset, language, True)) not in self._voiceprints:
                 key = voice.preset, language, speech_length(text) >= _LONG_ENOUGH
             if key not in self._voiceprints:
-                samples = [self._order(request, style, text, number) for number in range(_SAMPLES)]
+                count = 1 if family.small else _SAMPLES
+                samples = [self._order(request, style, text, number) for number in range(count)]
                 self._voiceprints[key] = then(_voiceprint, *samples)
             return self._voiceprints[key]
 
@@ -85,4 +86,4 @@ class Auditions:
 
 
 def _voiceprint(*samples: Embedding | None) -> Voiceprint | None:
-    return Voiceprint.of_takes(("", sample) for sample in samples)
+    return Voiceprint.of_takes((("", sample) for sample in samples), min(len(samples), FEWEST_TAKES))

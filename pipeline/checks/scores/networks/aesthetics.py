@@ -42,7 +42,7 @@ warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask")
 
 class Aesthetics(Network):
     seconds, gpu_rows = 10.0, 24
-    limit = 5.7
+    limit = 5.8
     bias: Tensor
 
     def __init__(self, folder: Path) -> None:
