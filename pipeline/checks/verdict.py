@@ -56,14 +56,16 @@ class Verdict:
         return DOUBT <= self.worst.score < 1 and not self.advisory
 
     def score_columns(self) -> dict[str, Any]:
-        return dict(self.scores)
+        """A score that could not be made does not take the place of an earlier one."""
+        return {name: value for name, value in self.scores.items() if value is not None}
+
+    def label_columns(self) -> dict[str, Any]:
+        return self.score_columns() | ({} if self.words is None else {"words": self.words})
 
     def columns(self) -> dict[str, Any]:
         """The values of `VERDICT_FIELDS` and `RATE_FIELDS`, the scores, and `words` if they were timed."""
-        timed = {} if self.words is None else {"words": self.words}
         return (
-            timed
-            | self.score_columns()
+            self.label_columns()
             | {
                 "check": UNVERIFIED if self.unverified else self.level,
                 "check_score": None if self.level == "none" and not self.worst.kind else self.worst.score,

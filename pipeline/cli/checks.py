@@ -53,7 +53,7 @@ def check(
     from pipeline.checks.settings import scores_in
     from pipeline.review.encoding import add_codes, require_codec
     from pipeline.review.recheck import recheck
-    from pipeline.run.status import describe_doubts, describe_untimed
+    from pipeline.run.status import describe_doubts, describe_unscored, describe_untimed
     from pipeline.store import RunFolder
 
     run = RunFolder.open(folder)
@@ -96,6 +96,9 @@ def check(
         click.echo(line)
     if words and (untimed := counts["ok"] - run.timed()):
         click.echo(describe_untimed(untimed), err=True)
+    for score in scores:
+        if unscored := counts["ok"] - run.labelled(score.name):
+            click.echo(describe_unscored(unscored, score.name), err=True)
     if failed := counts["failed"]:
         click.echo(
             f"{failed:,} row(s) are failed. `pipeline report` plays them, `pipeline accept` keeps a take, "

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
@@ -25,6 +25,7 @@ from pipeline.manifest.row import LENGTH_COLUMNS
 from pipeline.manifest.sounds import said_in
 from pipeline.review.accept import is_vouched_for
 from pipeline.review.references import VOICE_COLUMNS, References
+from pipeline.review.takes import file_of
 from pipeline.store import RunFolder, RunWriter
 from pipeline.store.entry import Entry, from_table
 from pipeline.store.ledger import FAILED, OK
@@ -52,6 +53,8 @@ class _Reading(NamedTuple):
     entry: Entry
     """The row's latest, with the file's size and length as they are now."""
     verdict: Future[Verdict] | None
+    is_vouched_for: bool = False
+    """Then a verdict serves only for its labels."""
 
 
 def recheck(
@@ -63,9 +66,12 @@ def recheck(
         checker = Checker(settings, device=device, languages=languages, guesses=guesses)
         readers, entries, saved_at = ThreadPoolExecutor(_READERS), [], time.monotonic()
         try:
-            for entry, verdict in _readings(folder, checker, readers, ahead):
-                if verdict is None:
+            labels = settings.words or bool(settings.scores)
+            for entry, verdict, vouched_for in _readings(folder, checker, readers, ahead, labels):
+                if vouched_for or verdict is None:
                     totals.vouched_for += 1
+                    if verdict and (labelled := entry._replace(**verdict.result().label_columns())) != entry:
+                        entries.append(labelled)
                 elif judged := _judged(folder, entry, verdict.result(), totals):
                     entries.append(judged)
                 on_take()
@@ -95,23 +101,25 @@ def _to_judge(folder: RunFolder, more_columns: Sequence[str] = ()) -> Iterator[t
 
 
 def _readings(
-    folder: RunFolder, checker: Checker, readers: ThreadPoolExecutor, ahead: int
+    folder: RunFolder, checker: Checker, readers: ThreadPoolExecutor, ahead: int, labels: bool
 ) -> Iterator[_Reading]:
     """In manifest order, with so many takes under way."""
     under_way: deque[Future[_Reading]] = deque()
     scorer = checker.similarity
     voices = References(folder, scorer, _to_judge(folder, VOICE_COLUMNS)) if scorer else None
     for row, entry in _to_judge(folder, VOICE_COLUMNS if scorer else ()):
-        under_way.append(readers.submit(_read, folder, checker, voices, row, entry))
+        under_way.append(readers.submit(_read, folder, checker, voices, row, entry, labels))
         if len(under_way) >= ahead:
             yield under_way.popleft().result()
     for reading in under_way:
         yield reading.result()
 
 
-def _read(folder: RunFolder, checker: Checker, voices: References | None, row: Row, entry: Entry) -> _Reading:
+def _read(
+    folder: RunFolder, checker: Checker, voices: References | None, row: Row, entry: Entry, labels: bool
+) -> _Reading:
     try:
-        data = _file(folder, entry)
+        data = file_of(folder, entry)
         if is_cut(data):
             return _unfit(entry, CUT, f"{entry.audio_path} is cut short. `pipeline run` makes it again.")
         samples, rate = soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)
@@ -119,12 +127,14 @@ def _read(folder: RunFolder, checker: Checker, voices: References | None, row: R
         return _unfit(entry, "missing_file", f"{entry.audio_path} is gone.")
     except soundfile.SoundFileError:
         return _unfit(entry, "unreadable", f"{entry.audio_path} is not a sound file.")
-    if is_vouched_for(folder, entry, data):
-        return _Reading(entry, None)
-    if not np.isfinite(samples).all():
+    vouched_for, is_finite = is_vouched_for(folder, entry, data), np.isfinite(samples).all()
+    if vouched_for and not (labels and is_finite):
+        return _Reading(entry, None, True)
+    if not is_finite:
         return _unfit(entry, "not_finite", "The samples are not finite.")
     if not entry.describes(data):
-        entry = entry.as_edited()
+        # The depth of its last check still says what it takes to clear a failed row.
+        entry = entry.as_edited()._replace(check=entry.check)
     seconds = len(samples) / rate
     lengths = folder.info.get("settings", {}) | row.lengths()
     take = Take(
@@ -140,20 +150,14 @@ def _read(folder: RunFolder, checker: Checker, voices: References | None, row: R
         voice=voices.of(row, entry) if voices else None,
         instructed=bool(row.instruct),
     )
+    if vouched_for:
+        return _Reading(entry, checker.submit(take), True)
     return _Reading(
         entry._replace(
             audio_bytes=len(data), audio_hash=checksum(data), sample_rate=rate, duration_s=seconds
         ),
         checker.submit(take),
     )
-
-
-def _file(folder: RunFolder, entry: Entry) -> bytes:
-    """The file under `audio/`, which a person may have put back; or else the copy in `rejected/`."""
-    assert entry.audio_path
-    if entry.rejected_path and not folder.takes.exists(entry.audio_path):
-        return folder.read_bytes(entry.rejected_path)
-    return folder.read_bytes(entry.audio_path)
 
 
 def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
@@ -165,38 +169,47 @@ def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
 def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTotals) -> Entry | None:
     totals.transcribed += verdict.transcript is not None
     is_shallow = verdict.level != "asr" and not verdict.unverified
-    if entry.status != "ok" and not verdict.rejected and _overlooks(verdict, entry, is_shallow):
+    # A limit can be lowered, so a score must not take the place of another fault.
+    is_sound = not verdict.rejected or verdict.worst.kind in FINDINGS
+    if entry.status != "ok" and is_sound and _overlooks(verdict, entry, is_shallow):
         finding = Finding(entry.check_score or WORST_SCORE, entry.error_kind or "", entry.error or "")
         totals.rejected.append((entry.id, finding))
         return None
     assert entry.audio_path
     path, entry = entry.audio_path, entry._replace(event="check")
+    # Nor does it wipe out an earlier transcript, or the record that none could be had.
+    was_sound = entry.status == "ok" or entry.error_kind in FINDINGS
+    if is_shallow and entry.transcript and was_sound and is_sound:
+        columns = verdict.score_columns() | _worst_of(verdict, entry)
+    else:
+        unverified = verdict.unverified or (is_shallow and is_sound and entry.check == UNVERIFIED)
+        columns = replace(verdict, unverified=unverified).columns()
     if not verdict.rejected:
         totals.passed += 1
         if entry.status != "ok":
-            folder.takes.put(path, _file(folder, entry))
-            entry = entry._replace(
-                status="ok", error_kind=None, error=None, rejected_path=None, transcript=None
-            )
-        # Nor does it wipe out an earlier transcript, or the record that none could be had.
-        if is_shallow and entry.transcript:
-            return entry._replace(**verdict.score_columns())
-        unverified = verdict.unverified or (is_shallow and entry.check == UNVERIFIED)
-        return entry._replace(**replace(verdict, unverified=unverified).columns())
+            folder.takes.put(path, file_of(folder, entry))
+        return entry._replace(status="ok", error_kind=None, error=None, rejected_path=None, **columns)
     totals.rejected.append((entry.id, verdict.worst))
     _, kind, message = verdict.worst
     if kind == CUT:
         return entry.lost()
-    kept = None if kind == "missing_file" else folder.takes.rejected(path, _file(folder, entry))
-    return entry._replace(
-        status="failed", error_kind=kind, error=message, rejected_path=kept, **verdict.columns()
-    )
+    kept = None if kind == "missing_file" else folder.takes.rejected(path, file_of(folder, entry))
+    return entry._replace(status="failed", error_kind=kind, error=message, rejected_path=kept, **columns)
+
+
+def _worst_of(verdict: Verdict, earlier: Entry) -> dict[str, Any]:
+    """The columns that new scores change in a deeper check's verdict."""
+    is_outdated = FINDINGS.get(earlier.check_finding or "") in verdict.score_columns()
+    is_worse = verdict.worst.kind in FINDINGS and verdict.worst.score > (earlier.check_score or 0)
+    if is_outdated or is_worse:
+        return {"check_score": verdict.worst.score, "check_finding": verdict.worst.kind or None}
+    return {}
 
 
 def _overlooks(verdict: Verdict, failed: Entry, is_shallow: bool) -> bool:
     """A take that was rejected by a score, or with a transcript, is not cleared by a check without it."""
     if score := FINDINGS.get(failed.error_kind or ""):
-        return score not in verdict.scores
+        return score not in verdict.score_columns()
     return failed.check == "asr" and is_shallow
 
 

@@ -17,14 +17,16 @@ from engine import ClipError
 from engine.catalog import families
 from engine.voice import Clip
 from pipeline.checks.futures import known, then
+from pipeline.checks.scores.scorers import FINDINGS
 from pipeline.checks.scores.similarity import Similarity
 from pipeline.checks.voiceprint import Embedding, Voiceprint
 from pipeline.errors import Refusal
 from pipeline.manifest import Row, Voices
 from pipeline.manifest.voices import DEFAULT
+from pipeline.review.takes import file_of
 from pipeline.store import RunFolder
 from pipeline.store.entry import Entry
-from pipeline.store.takes import recording_of
+from pipeline.store.takes import decode_take, recording_of
 
 VOICE_COLUMNS = ("voice", "ref_audio", "ref_audio_bytes", "instruct")
 _TAKES = 8
@@ -39,14 +41,21 @@ class References:
         self._voiceprints: dict[Hashable, Future[Voiceprint | None]] = {}
         self._samples: dict[Hashable, list[Entry]] = defaultdict(list)
         for row, entry in takes:
-            if entry.status == "ok" and not recording_of(entry.model) and (voice := self._voice(row, entry)):
-                samples = self._samples[voice]
+            # With those that a score failed, so that a second check finds what the first did.
+            is_sound = entry.status == "ok" or entry.error_kind in FINDINGS
+            if not is_sound or recording_of(entry.model) or not (voice := self._voice(row, entry)):
+                continue
+            # Whispers and shouts do not stand for the plain voice.
+            for instructed in {True, bool(row.instruct)}:
+                samples = self._samples[voice, instructed]
                 samples.append(entry)
                 samples.sort(key=lambda each: -min(each.duration_s or 0, _LONG_ENOUGH_SECONDS))
                 del samples[_TAKES:]
 
     def of(self, row: Row, entry: Entry) -> Clip | Future[Voiceprint | None] | None:
         """Any thread may ask."""
+        if recording_of(entry.model):
+            return None
         if _has_clip(row):
             try:
                 return Voices().resolve(row).load().clip
@@ -54,14 +63,15 @@ class References:
                 raise Refusal(f"--score similarity needs the clip of the row {row.id!r}. {error}") from error
         if (voice := self._voice(row, entry)) is None:
             return None
+        key = voice, bool(row.instruct)
         with self._lock:
-            if voice not in self._voiceprints:
-                ids = [sample.id for sample in self._samples[voice]]
-                self._voiceprints[voice] = then(
+            if key not in self._voiceprints:
+                ids = [sample.id for sample in self._samples[key]]
+                self._voiceprints[key] = then(
                     lambda *heard: Voiceprint.of_takes(zip(ids, heard, strict=True)),
-                    *map(self._embedded, self._samples[voice]),
+                    *map(self._embedded, self._samples[key]),
                 )
-            return self._voiceprints[voice]
+            return self._voiceprints[key]
 
     def _voice(self, row: Row, entry: Entry) -> Hashable:
         if _has_clip(row) or ((row.voice or DEFAULT) == DEFAULT and entry.model in self._inventive):
@@ -71,7 +81,7 @@ class References:
     def _embedded(self, entry: Entry) -> Future[Embedding | None]:
         # A file that cannot be read fails its own row, in its turn.
         with contextlib.suppress(FileNotFoundError, soundfile.SoundFileError):
-            return self._scorer.embed(*self._folder.read_take(entry.audio_path or ""))
+            return self._scorer.embed(*decode_take(file_of(self._folder, entry)))
         return known(None)
 
 

@@ -76,6 +76,14 @@ def list_takes(folder: RunFolder, id: str) -> list[RowTake]:
     ]
 
 
+def file_of(folder: RunFolder, entry: Entry) -> bytes:
+    """The file under `audio/`, which a person may have put back; or else the copy in `rejected/`."""
+    assert entry.audio_path
+    if entry.rejected_path and not folder.takes.exists(entry.audio_path):
+        return folder.read_bytes(entry.rejected_path)
+    return folder.read_bytes(entry.audio_path)
+
+
 def kept_files(folder: RunFolder, takes: list[RowTake]) -> list[str]:
     """Files of the same row that were moved out of a run's way."""
     stems = tuple({take_stem(take.entry.id, take.entry.row_hash) for take in takes})

@@ -83,6 +83,11 @@ def describe_untimed(count: int) -> str:
     )
 
 
+def describe_unscored(count: int, score: str) -> str:
+    needs = ", where a voice has its row's clip or three takes" * (score == "similarity")
+    return f"{count:,} take(s) have no {score} score. `pipeline check --score {score}` adds it{needs}."
+
+
 def describe_doubts(doubtful: int, unverified: int) -> list[str]:
     lines = [
         (doubtful, "doubtful: kept, but worth a listen. `pipeline report` plays them first."),

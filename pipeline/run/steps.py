@@ -12,6 +12,7 @@ from typing import Any
 
 from engine.loading import load
 from pipeline.books.plans.inputs import changed_under
+from pipeline.checks.settings import score_names
 from pipeline.errors import Refusal
 from pipeline.files import locate
 from pipeline.files.waiting import waiting_at_most
@@ -23,7 +24,7 @@ from pipeline.run.messages import EngineLoader
 from pipeline.run.planning.plan import RunPlan, plan
 from pipeline.run.planning.resolve import resolve
 from pipeline.run.settings import RunSettings
-from pipeline.run.status import describe_untimed
+from pipeline.run.status import describe_unscored, describe_untimed
 from pipeline.run.summary import Summary, explaining_storage, peak_host_memory
 from pipeline.store import RunFolder, Shard
 from pipeline.store.repair import repair_rows
@@ -88,6 +89,9 @@ def publish(planned: RunPlan, summary: Summary) -> Summary:
         summary.counts, summary.doubtful, summary.unverified = folder.tally(ledger=ledger)
         if planned.inputs.settings.words and (untimed := summary.counts["ok"] - folder.timed(ledger=ledger)):
             log.warning("%s", describe_untimed(untimed))
+        for score in score_names(planned.inputs.settings.score):
+            if unscored := summary.counts["ok"] - folder.labelled(score, ledger=ledger):
+                log.warning("%s", describe_unscored(unscored, score))
         own = summary.counts if writer.shard.count == 1 else folder.tally(writer.shard, ledger=ledger).counts
         summary.failed = own["failed"]
     summary.ended_at, summary.driver_memory = time.time(), peak_host_memory()

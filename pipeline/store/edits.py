@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import io
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 from pipeline.errors import Refusal
 from pipeline.store.entry import Entry
 from pipeline.store.reader import RunReader
-from pipeline.store.schema import RATE_FIELDS, VERDICT_FIELDS
 from pipeline.store.takes import (
     ACCEPTED,
     AudioFormat,
@@ -45,8 +43,7 @@ def as_it_is(folder: RunReader, take: Entry, path: str, data: bytes) -> Entry:
     if not len(pcm):
         raise Unfit(f"The take {url} is empty. `pipeline redo` makes a new one.")
     if not take.describes(data):
-        unjudged: dict[str, Any] = dict.fromkeys(field.name for field in (*VERDICT_FIELDS, *RATE_FIELDS))
-        take = take.as_edited()._replace(**unjudged)
+        take = take.as_edited()
     is_foreign = soundfile.info(io.BytesIO(data)).format in ("MP3", "OGG") and not path.endswith(".opus")
     if is_foreign or rate != (folder.sample_rate(take.model) or rate):
         return converted(folder, take, moved(path, ACCEPTED).split("/")[-2], pcm / 32768, rate)

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 
 from pipeline.languages.word_times import TimedWord
-from pipeline.store.schema import CODE_FIELDS, LEDGER, SCORE_FIELDS, WORDS
+from pipeline.store.schema import CODE_FIELDS, LEDGER, RATE_FIELDS, SCORE_FIELDS, VERDICT_FIELDS, WORDS
 from pipeline.store.takes import attempt_of, checksum
 
 Event = Literal["take", "keep", "set_aside", "lost", "check", "accept", "edit", "replace"]
@@ -66,8 +66,9 @@ class Entry(NamedTuple):
         return len(data) == self.audio_bytes and self.audio_hash in (None, checksum(data))
 
     def as_edited(self) -> Entry:
-        """The row once a person has changed its file, which its labels then no longer describe."""
-        labels: dict[str, Any] = dict.fromkeys(field.name for field in (WORDS, *CODE_FIELDS, *SCORE_FIELDS))
+        """The row once a person has changed its file, which its verdict and labels no longer describe."""
+        stale = (*VERDICT_FIELDS, *RATE_FIELDS, WORDS, *CODE_FIELDS, *SCORE_FIELDS)
+        labels: dict[str, Any] = dict.fromkeys(field.name for field in stale)
         return self._replace(edited=True, **labels)
 
     def lost(self) -> Entry:

@@ -103,11 +103,15 @@ class RunReader:
 
     def timed(self, *, ledger: Ledger | None = None) -> int:
         """How many `ok` rows have their words' times."""
+        return self.labelled("words", ledger=ledger)
+
+    def labelled(self, label: str, *, ledger: Ledger | None = None) -> int:
+        """How many `ok` rows have a value in this column of the ledger."""
         ledger, count = ledger or self.ledger(), 0
         with self.rows() as rows:
             for batch in row_batches(rows, ["row_hash", "skip"]):
                 hashes = batch["row_hash"].to_numpy()[states_of(batch, ledger).status == OK]
-                count += len(hashes) - ledger.latest(hashes, ["words"])["words"].null_count
+                count += len(hashes) - ledger.latest(hashes, [label])[label].null_count
         return count
 
     def throughput(self) -> pa.Table:

@@ -22,7 +22,7 @@ export function trouble(line) {
   if (isGuessed(line)) return `The speaker is not certain${line.character_guess ? `: perhaps ${line.character_guess}` : ""}.`;
   return null;
 }
-const FINDINGS = { too_short: "too short", too_long: "too long", cut_off: "cut off", long_gap: "broken by a gap", noise: "noisy", clipping: "clipped", loop: "a loop" };
+const FINDINGS = { too_short: "too short", too_long: "too long", cut_off: "cut off", long_gap: "broken by a gap", noise: "noisy", clipping: "clipped", loop: "a loop", other_voice: "another voice", low_quality: "of poor sound" };
 
 function lineElement(line, previous) {
   const who = line.character !== previous?.character ? line.character : null;
