@@ -76,12 +76,13 @@ class Describer:
             while name in reserved and new in taken:
                 new = f"input_{new}"
             self._names[name] = new
+        held = {label for run in runs for label in _optional_labels(run)}
         # The user's column of a label's name keeps it, here as in each run's results.
         labels = [
             *_LABELS,
-            *[WORDS] * any(run.timed() for run in runs),
-            *CODE_FIELDS * any(_has(run, "codec") for run in runs),
-            *(field for field in SCORE_FIELDS if any(_has(run, field.name) for run in runs)),
+            *[WORDS] * (WORDS.name in held),
+            *CODE_FIELDS * ("codec" in held),
+            *(field for field in SCORE_FIELDS if field.name in held),
         ]
         self._labels = {field.name: name for name, field in later_columns(passed_on.names, labels).items()}
         self.words = self._labels.get(WORDS.name)
@@ -140,8 +141,11 @@ def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterato
             yield from batch.to_pylist()
 
 
-def _has(run: RunFolder, label: str) -> bool:
-    return any(table[label].null_count < len(table) for table in run.ledger().history([label]))
+def _optional_labels(run: RunFolder) -> set[str]:
+    """Those that some take has. The ledger is indexed and gone through once for them all."""
+    ledger, names = run.ledger(), ["codec", *(field.name for field in SCORE_FIELDS)]
+    held = {name for table in ledger.history(names) for name in names if table[name].null_count < len(table)}
+    return held | {WORDS.name} if run.timed(ledger=ledger) else held
 
 
 SPEAKER_COLUMNS = ("speaker", "voice", "ref_audio", "ref_audio_bytes", "instruct", "model")
