@@ -25,6 +25,7 @@ from engine.speech import PCM_SCALE, to_pcm
 from pipeline.checks import Checker, CheckSettings, Take
 from pipeline.checks.scores.similarity import Similarity
 from pipeline.checks.settings import SCORES, ScoreSettings
+from pipeline.checks.verdict import DOUBT
 from pipeline.checks.voiceprint import Voiceprint
 from pipeline.store.takes import decode_take
 
@@ -115,7 +116,7 @@ def main(
     )
     for (kind, publisher), group in sorted(groups.items()):
         badness = np.array([case.badness for case in group])
-        rejected, doubted = (badness >= 1).mean(), ((badness >= 0.9) & (badness < 1)).mean()
+        rejected, doubted = (badness >= 1).mean(), ((badness >= DOUBT) & (badness < 1)).mean()
         spread = " | ".join(f"{v:.2f}" for v in np.percentile([case.value for case in group], [0, 50, 100]))
         click.echo(f"| {kind} | {publisher} | {len(group)} | {rejected:.1%} | {doubted:.1%} | {spread} |")
 

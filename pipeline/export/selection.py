@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from engine.catalog import families
 from pipeline.errors import Refusal
 from pipeline.export.conversations import joined_item, joined_schema
 from pipeline.export.formats import FORMATS
@@ -99,8 +98,7 @@ class Selection:
         """Returns the highest sample rate."""
         highest_rate = 0
         for run in self._runs:
-            known = (model for model in run.info.get("models", ()) if model.get("family") in families())
-            drifting = {m["name"] for m in known if families()[m["family"]].invents_voices(m["name"])}
+            drifting = run.inventive_models
             for row in result_rows(run, None if self._where else _SURVEYED):
                 if row["status"] == "ok" and not self._unfit(
                     row, self.describer.item(row, run) if self._where else None

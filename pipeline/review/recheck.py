@@ -15,6 +15,7 @@ import numpy as np
 import soundfile
 
 from pipeline.checks.checker import Checker
+from pipeline.checks.futures import known
 from pipeline.checks.run_language import guesses_of
 from pipeline.checks.scores.scorers import FINDINGS
 from pipeline.checks.settings import CheckSettings
@@ -161,9 +162,7 @@ def _read(
 
 
 def _unfit(entry: Entry, kind: str, message: str) -> _Reading:
-    verdict: Future[Verdict] = Future()
-    verdict.set_result(Verdict(level="signal", worst=Finding(WORST_SCORE, kind, message)))
-    return _Reading(entry, verdict)
+    return _Reading(entry, known(Verdict(level="signal", worst=Finding(WORST_SCORE, kind, message))))
 
 
 def _judged(folder: RunFolder, entry: Entry, verdict: Verdict, totals: CheckTotals) -> Entry | None:

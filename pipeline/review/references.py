@@ -14,7 +14,6 @@ from concurrent.futures import Future
 import soundfile
 
 from engine import ClipError
-from engine.catalog import families
 from engine.voice import Clip
 from pipeline.checks.futures import known, then
 from pipeline.checks.scores.scorers import FINDINGS
@@ -36,8 +35,7 @@ _LONG_ENOUGH_SECONDS = 5.0
 class References:
     def __init__(self, folder: RunFolder, scorer: Similarity, takes: Iterable[tuple[Row, Entry]]) -> None:
         self._folder, self._scorer, self._lock = folder, scorer, threading.Lock()
-        models = (model for model in folder.info.get("models", ()) if model.get("family") in families())
-        self._inventive = {m["name"] for m in models if families()[m["family"]].invents_voices(m["name"])}
+        self._inventive = folder.inventive_models
         self._voiceprints: dict[Hashable, Future[Voiceprint | None]] = {}
         self._samples: dict[Hashable, list[Entry]] = defaultdict(list)
         for row, entry in takes:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from engine.catalog import families
 from pipeline.files import Location
 from pipeline.manifest.metadata import PARQUET_KEY, Metadata
 from pipeline.store.journal import DamagedPart, list_parts
@@ -57,6 +58,12 @@ class RunReader:
         """Whether the takes are from random weights, so that their scores mean nothing."""
         is_random = any(model.get("random_weights") for model in self.info.get("models", ()))
         return is_random or bool(self.info.get("settings", {}).get("forced_length"))
+
+    @property
+    def inventive_models(self) -> set[str]:
+        """The names of those that make up a new voice for each row that names none."""
+        known = (model for model in self.info.get("models", ()) if model.get("family") in families())
+        return {m["name"] for m in known if families()[m["family"]].invents_voices(m["name"])}
 
     def sample_rate(self, model: str | None = None) -> int | None:
         """That of the model's takes, or else of the run's."""

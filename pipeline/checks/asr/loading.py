@@ -40,8 +40,7 @@ def load_recogniser(
             f"Cannot load the speech recogniser {name}: {cause} "
             "--asr-model takes the hub name or the folder of a Whisper or CTC model."
         ) from error
-    # The mask's embedding is only for training, and most checkpoints leave it out.
-    if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
+    if missing := missing_weights(report):
         raise ModelError(f"{name} is not a trained speech recogniser: it has no weights for {missing[0]}.")
     # Whisper joins these three and frees them, which gives memory back only if they lie together.
     for _, weight in sorted(model.named_parameters(), key=lambda named: bool(_QKV.search(named[0]))):
@@ -67,11 +66,21 @@ def load_warm(
         return load_recogniser(name, device, words=words), 0.0
     before = torch.cuda.memory_reserved(device)
     recogniser = load_recogniser(name, device, words=words)
-    card = torch.cuda.get_device_properties(device).total_memory / _GIB
-    if min(gpu_memory or card, card) <= _SMALL_BUDGET_GIB:
+    if is_small_budget(device, gpu_memory):
         recogniser.batch_seconds = recogniser.small_batch_seconds
     recogniser.warm()
     return recogniser, (torch.cuda.memory_reserved(device) - before) / _GIB + _UNTRACKED_GIB
+
+
+def is_small_budget(device: str, gpu_memory: float | None) -> bool:
+    """Whether full batches would leave the engine no room."""
+    card = torch.cuda.get_device_properties(device).total_memory / _GIB
+    return min(gpu_memory or card, card) <= _SMALL_BUDGET_GIB
+
+
+def missing_weights(report: dict[str, Any]) -> list[str]:
+    # The mask's embedding is only for training, and most checkpoints leave it out.
+    return sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key)
 
 
 def _read(name: str, dtype: torch.dtype, *, local_files_only: bool) -> tuple[Any, dict[str, Any], Any]:

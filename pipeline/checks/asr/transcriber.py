@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.checks.arrivals import arrivals
 from pipeline.checks.asr.heard import joined
 from pipeline.checks.levels import FRAMES_PER_SECOND, frame_power
 
@@ -87,22 +88,15 @@ class Transcriber:
         self._collector.shutdown()
 
     def _start_batches(self) -> None:
-        while True:
-            due = min((pieces[0].due for pieces in self._waiting.values() if pieces), default=None)
-            try:
-                arrival = self._arrivals.get(timeout=None if due is None else max(due - time.monotonic(), 0))
-            except queue.Empty:
-                self._start_due(time.monotonic())
-                continue
-            if arrival is None:
-                self._start_due(math.inf)
-                return
-            shape, piece = arrival
+        for shape, piece in arrivals(self._arrivals, self._deadlines, self._start_due):
             self._waiting[shape].append(piece)
             if len(self._waiting[shape]) >= self.recogniser.batch_sizes(shape.seconds)[0]:
                 self._start(shape, self._waiting.pop(shape))
                 # By the time of arrival, not the clock: under a backlog, batches must still fill.
                 self._start_due(piece.due - self._patience)
+
+    def _deadlines(self) -> list[float]:
+        return [pieces[0].due for pieces in self._waiting.values() if pieces]
 
     def _start_due(self, now: float) -> None:
         for shape, pieces in self._waiting.items():

@@ -6,7 +6,6 @@ and they cannot change its score.
 
 from __future__ import annotations
 
-import math
 import queue
 import threading
 import time
@@ -18,6 +17,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pipeline.checks.arrivals import arrivals
 
 Window = NDArray[np.int16]
 Outputs = NDArray[np.float32]
@@ -70,19 +71,13 @@ class Batcher:
         self._thread.join()
 
     def _work(self) -> None:
-        while True:
-            due = min((line[0].request.due for line in self._waiting.values() if line), default=None)
-            try:
-                request = self._arrivals.get(timeout=None if due is None else max(due - time.monotonic(), 0))
-            except queue.Empty:
-                self._run_ready(time.monotonic())
-                continue
-            if request is None:
-                self._run_ready(math.inf)
-                return
+        for request in arrivals(self._arrivals, self._deadlines, self._run_ready):
             self._waiting[request.sample_rate] += (_Waiting(window, request) for window in request.windows)
             # By the time of arrival, not the clock: under a backlog, batches must still fill.
             self._run_ready(request.due - self.model.patience)
+
+    def _deadlines(self) -> list[float]:
+        return [line[0].request.due for line in self._waiting.values() if line]
 
     def _run_ready(self, now: float) -> None:
         for rate, line in self._waiting.items():

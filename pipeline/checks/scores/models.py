@@ -38,7 +38,7 @@ def model_folder(name: str) -> Path:
 def fetch_model(name: str) -> Path:
     """Puts its newest files in Hugging Face's cache, which is all that an offline machine then needs."""
     if name != RESEMBLYZER:
-        return Path(name) if Path(name).is_dir() else download_repository(name)
+        return download_repository(name)
     source, kept = _resemblyzer(), _cached_resemblyzer()
     if source != kept:
         kept.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from engine import ClipError, Voice
+from pipeline.checks.futures import known
 from pipeline.files import locate
 from pipeline.files.outages import Storage
 from pipeline.run.messages import Style, digest_of
@@ -28,9 +29,7 @@ class VoiceCache:
     def get(self, style: Style) -> Future[Voice]:
         spec = style.voice
         if spec.clip is None:
-            plain: Future[Voice] = Future()
-            plain.set_result(spec.load())
-            return plain
+            return known(spec.load())
         key = (style.clip_digest, spec.transcript, spec.silence_after)
         with self._lock:
             if key not in self._voices:

@@ -10,6 +10,7 @@ import transformers
 from safetensors import SafetensorError
 
 from engine import ModelError
+from pipeline.checks.asr.loading import is_small_budget
 from pipeline.checks.scores.models import RESEMBLYZER_FILE
 from pipeline.checks.scores.networks.aesthetics import Aesthetics
 from pipeline.checks.scores.networks.network import Network, Runner
@@ -18,7 +19,6 @@ from pipeline.checks.scores.networks.speakers import Resemblyzer, XVector
 _GIB = 2**30
 _UNTRACKED_GIB = 0.1
 """Kernels, the graph and FFT plans, which torch's allocator does not count."""
-_SMALL_BUDGET_GIB = 12
 _TAKES = {
     "similarity": f"`resemblyzer`, a folder with its {RESEMBLYZER_FILE}, or a transformers x-vector model",
     "quality": "a model in the layout of facebook/audiobox-aesthetics",
@@ -36,8 +36,7 @@ def load_warm(
     before, card = torch.cuda.memory_reserved(device), torch.cuda.get_device_properties(device)
     # WavLM's attention can overflow float16.
     half = torch.bfloat16 if card.major >= 8 else torch.float32
-    budget = min(gpu_memory or card.total_memory, card.total_memory / _GIB)
-    runner = Runner(network, device, half, small=budget <= _SMALL_BUDGET_GIB)
+    runner = Runner(network, device, half, small=is_small_budget(device, gpu_memory))
     runner.warm()
     return runner, max(torch.cuda.memory_reserved(device) - before, 0) / _GIB + _UNTRACKED_GIB
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from transformers.audio_utils import mel_filter_bank
 
 from pipeline.checks.asr.convolutions import speed_up
+from pipeline.checks.asr.loading import missing_weights
 from pipeline.checks.scores.networks.network import SAMPLE_RATE, Network
 
 _FFT, _HOP, _MELS = 400, 160, 40
@@ -59,7 +60,7 @@ class XVector(Network):
         self.model, report = transformers.AutoModelForAudioXVector.from_pretrained(
             folder, dtype=torch.float32, output_loading_info=True
         )
-        if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
+        if missing := missing_weights(report):
             raise ValueError(f"it has no weights for {missing[0]}.")
         extractor = transformers.AutoFeatureExtractor.from_pretrained(folder)
         if self.model.main_input_name != "input_values" or extractor.sampling_rate != SAMPLE_RATE:
