@@ -60,14 +60,15 @@ class ChunkRunner:
         return min(bucket_for(lanes, self._batches), self._budget // length), length
 
     def rehearse(self) -> None:
-        self._graphs.rehearse(partial(self._decode, *self.shape_for(1, CHUNK)))
-        self._graphs.rehearse(partial(self._decode, *self.shape_for(1, LONGEST_CHUNK)))
+        for frames in _LENGTHS:
+            self._graphs.rehearse(partial(self._decode, *self.shape_for(1, frames)))
         self._graphs.rehearse(partial(self._decode, *self.shape_for(self._budget, CHUNK)))
 
     def warm(self, lanes: int) -> None:
         lanes = min(lanes, self._budget)
         for batch in self._batches[: self._batches.index(bucket_for(lanes, self._batches)) + 1]:
-            for frames in (CHUNK, LONGEST_CHUNK):
+            # Only a lone take is likely to end with a short call.
+            for frames in _LENGTHS if batch == 1 else (CHUNK, LONGEST_CHUNK):
                 shape = self.shape_for(batch, frames)
                 self._graphs.capture(shape, partial(self._decode, *shape))
 

@@ -14,8 +14,9 @@ from torch import Tensor
 
 from engine.ops import Ops
 from engine.ops.transfer import Download, upload
-from engine.ops.types import Draw, PagedRows, Rotation
+from engine.ops.types import Draw, PagedRows
 from engine.qwen3.config import MAX_TOKENS, Config
+from engine.qwen3.prefill import Prefiller
 from engine.qwen3.sizing import Sizes
 from engine.qwen3.talker import Talker
 from engine.runtime.graphs import Graphs, Work, batch_buckets, bucket_for
@@ -91,8 +92,8 @@ class FrameRunner:
         self._padding = np.zeros(len(Field), np.int32)
         self._padding[[Field.SLOT, Field.LOCATION]] = sizes.slots, SCRATCH_PAGE * PAGE
         self._padding.view(np.float32)[Field.PENALTY] = 1
-        self._packed = ops.packed_attention(heads, causal=True)
         self._graphs = Graphs(ops.device, enabled=graphs, scratch_bytes=sizes.frame_scratch)
+        self._prefiller = Prefiller(ops, talker.body, self._cache, self._graphs, sizes.graph_prefill_tokens)
 
     def prefill(self, rows: Sequence[Prefill]) -> None:
         ops = self._ops
@@ -104,7 +105,8 @@ class FrameRunner:
             np.concatenate([np.arange(length) for length in lengths]),
             np.concatenate([row.locations for row in rows]),
         ]
-        owners, positions, locations = send(np.array(places, np.int32))
+        sent = send(np.array(places, np.int32))
+        owners, positions, locations = sent
         self._pages[owners, positions // PAGE] = locations // PAGE
         self._start_slots(rows, send(slots))
 
@@ -114,13 +116,7 @@ class FrameRunner:
             at + row.speaker[0]: row.speaker[1] for at, row in zip(starts, rows, strict=False) if row.speaker
         }:
             x[send(np.array(list(speakers)))] += torch.stack(list(speakers.values())).to(x.dtype)
-
-        def attend(layer: int, qkv: Tensor, rotation: Rotation) -> Tensor:
-            ops.rotate(qkv, rotation, positions, self._cache[layer], locations)
-            return self._packed(qkv)
-
-        self._packed.plan(lengths)
-        self._talker.body.attend_last(x, attend)
+        self._prefiller(x, sent[1:], lengths)
 
     def _start_slots(self, rows: Sequence[Prefill], slots: Tensor) -> None:
         seen = np.zeros((len(rows), self._seen.shape[1]), np.bool_)
@@ -140,11 +136,13 @@ class FrameRunner:
         return Download(self._output[:rows])
 
     def rehearse(self) -> None:
+        self._prefiller.rehearse()
         for size in {bucket_for(rows, self.buckets) for rows in _ROWS_OF_EACH_KERNEL}:
             self._graphs.rehearse(self._work(size, MAX_TOKENS)[1])
 
     def warm(self, rows: int) -> None:
         if self._ops.fused:
+            self._prefiller.warm()
             for size in self.buckets[: self.buckets.index(bucket_for(rows, self.buckets)) + 1]:
                 self._graphs.capture(*self._work(size, MAX_TOKENS))
 

@@ -10,6 +10,7 @@ from engine.ops.types import LONGEST_CHUNK
 from engine.protocol import EngineOptions
 from engine.qwen3.codec import Codec
 from engine.qwen3.config import MAX_TOKENS
+from engine.qwen3.prefill import BUCKETS
 from engine.qwen3.talker import Talker
 from engine.runtime.graphs import batch_buckets
 from engine.runtime.memory import MemoryBudget
@@ -34,6 +35,8 @@ class Sizes:
     slots: int
     pages: int
     prefill_tokens: int
+    graph_prefill_tokens: int
+    """The most that are replayed from a graph."""
     frame_scratch: int
     codec_frames: int
     """Frames in one call of the codec, over all its lanes; a power of two."""
@@ -67,8 +70,10 @@ def choose_sizes(
     lanes = max(1, codec_frames // CHUNK, min(slots, _MOST_LANES, int(0.04 * left) // state_bytes))
     kept_voices = min(max(int(0.015 * left) // state_bytes, 2), _MOST_KEPT_VOICES)
     prefill_tokens = _power_of_two(0.03 * left / body.activation_bytes, 1024, _MOST_PREFILL_TOKENS)
+    has_graphs = ops.fused and options.mode in ("graph", "torch-graph")
+    graph_prefill_tokens = min(prefill_tokens, BUCKETS[-1]) * has_graphs
     # Plain attention gathers a slice of the cache, twice over.
-    frame_scratch = slots * scratch_per_slot + (
+    frame_scratch = max(slots * scratch_per_slot, graph_prefill_tokens * body.activation_bytes) + (
         0 if ops.fused else 3 * 16384 * 2 * body.heads.kv * body.heads.dim * ops.dtype.itemsize
     )
 
@@ -92,6 +97,7 @@ def choose_sizes(
         slots=slots,
         pages=pages_for(most_tokens) + 1,
         prefill_tokens=prefill_tokens,
+        graph_prefill_tokens=graph_prefill_tokens,
         frame_scratch=frame_scratch,
         codec_frames=codec_frames,
         lanes=lanes,

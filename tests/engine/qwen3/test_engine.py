@@ -14,6 +14,7 @@ from engine import Chunk, Failure, Request, Sampling, Speech, Voice
 from engine.errors import ModelError, RequestError
 from engine.loading import load
 from engine.ops import Ops
+from engine.qwen3.sizing import choose_sizes
 from scripts.benchmark import workload
 from tests.engine.ops.twins import plain_whole_pass, plain_whole_unit
 
@@ -65,6 +66,20 @@ def test_a_seed_fixes_a_take_whatever_its_neighbours(engine):
     together = speak(engine, request("x", 9, seed=8), request("a", seed=7), request("b", seed=7 + 2**32))
     np.testing.assert_array_equal(together["a"].codes, alone.codes)
     assert (together["b"].codes != alone.codes).mean() > 0.5
+
+
+def test_prompts_that_are_padded_for_a_graph_give_the_same_takes(engine, start, monkeypatch):
+    monkeypatch.setattr(
+        "engine.qwen3.engine.choose_sizes",
+        lambda *given: replace(choose_sizes(*given), graph_prefill_tokens=128),
+    )
+    # Three fill a bucket in part; then one leaves their tokens behind it; and twelve fit none.
+    padded, groups = start(), (range(3), range(3, 4), range(4, 16))
+    for group in groups:
+        requests = [request(str(seed), seed=seed) for seed in group]
+        expected, found = speak(engine, *requests), speak(padded, *requests)
+        for id, take in expected.items():
+            np.testing.assert_array_equal(found[id].codes, take.codes)
 
 
 def test_the_users_limit_is_a_success_and_the_automatic_cap_is_not(engine):
