@@ -129,8 +129,7 @@ class Backbone:
 
     def _run(self, packing: Packing, keep: Tensor | None = None) -> Tensor:
         def attend(layer: int, qkv: Tensor, rotation: Rotation) -> Tensor:
-            self.ops.rotate(qkv, rotation, packing.positions)
-            return packing.attention(qkv)
+            return self.ops.rotate_and_attend(packing.attention, qkv, rotation, packing.positions)
 
         return self.transformer(self.ops.embed(self._table, packing.parts), attend, keep)
 

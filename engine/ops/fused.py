@@ -68,6 +68,7 @@ def compile_cuda_kernels() -> list[bytes]:
 class FusedPackedAttention:
     def __init__(self, heads: Heads, causal: bool, fixed: FixedPacking | None, device: torch.device) -> None:
         self._heads, self._causal, self._fixed, self._device = heads, causal, fixed, device
+        self.rotates_queries = sequences.shares_keys(heads, causal, device)
         count = fixed.tokens // sequences.PACKED_QUERIES + fixed.sequences + 1 if fixed else 0
         self._tiles = torch.zeros(count, 4, dtype=torch.int32, device=device)
 
@@ -86,8 +87,8 @@ class FusedPackedAttention:
         tiles += [(0, 0, 0, 0)] * (len(self._tiles) - len(tiles))
         self._tiles.copy_(upload(np.array(tiles, np.int32), self._device))
 
-    def __call__(self, qkv: Tensor) -> Tensor:
-        return sequences.packed_attention(qkv, self._heads, self._tiles, self._causal)
+    def __call__(self, qkv: Tensor, queries: tuple[Rotation, Tensor] | None = None) -> Tensor:
+        return sequences.packed_attention(qkv, self._heads, self._tiles, self._causal, queries)
 
 
 class FusedOps(Ops):
@@ -161,6 +162,15 @@ class FusedOps(Ops):
         self, heads: Heads, *, causal: bool, fixed: FixedPacking | None = None
     ) -> PackedAttention:
         return FusedPackedAttention(heads, causal, fixed, self.device)
+
+    def rotate_and_attend(
+        self, attention: PackedAttention, qkv: Tensor, rotation: Rotation, positions: Tensor
+    ) -> Tensor:
+        if not (isinstance(attention, FusedPackedAttention) and attention.rotates_queries):
+            return super().rotate_and_attend(attention, qkv, rotation, positions)
+        # A query is read once, so rotating it on the way saves a trip through memory.
+        rows.rotate(qkv, rotation, positions, queries=False)
+        return attention(qkv, (rotation, positions))
 
     def paged_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
         return decoding.paged_attention(qkv, rotation, cache, rows, self.reproducible)

@@ -122,6 +122,13 @@ class Ops:
     ) -> PackedAttention:
         return plain_attention.PlainPackedAttention(heads, causal, fixed, self.device)
 
+    def rotate_and_attend(
+        self, attention: PackedAttention, qkv: Tensor, rotation: Rotation, positions: Tensor
+    ) -> Tensor:
+        """Overwrites `qkv`."""
+        self.rotate(qkv, rotation, positions)
+        return attention(qkv)
+
     def paged_attention(self, qkv: Tensor, rotation: Rotation, cache: Tensor, rows: PagedRows) -> Tensor:
         """One new token a row: rotates it, appends it to a paged cache, and attends."""
         return plain_attention.paged_attention(qkv, rotation, cache, rows)

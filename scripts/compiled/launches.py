@@ -52,6 +52,7 @@ def launch_qwen3() -> None:
         packed = ops.packed_attention(heads, causal=causal)
         packed.plan([len(qkv)])
         packed(qkv)
+        ops.rotate_and_attend(packed, qkv, rotation, index)
 
     lanes = Lanes(index[:1], index[:1], index[:1])
     ops.window_attention(new(32, 3072), Rotation(Heads(16, 16, 64), exact), new(1, 2, 16, 72, 64), lanes)

@@ -92,6 +92,21 @@ def rotated(
 
 
 @triton.jit
+def halves(places, DIM: tl.constexpr):
+    return tl.load(places).to(tl.float32), tl.load(places + DIM // 2).to(tl.float32)
+
+
+@triton.jit
+def rotated_halves(places, norm, dims, cos, sin, eps, DIM: tl.constexpr):
+    low, high = halves(places, DIM)
+    if norm is not None:
+        scale = tl.rsqrt(tl.sum(low * low + high * high, 1) / DIM + eps)[:, None]
+        low_gain, high_gain = halves(norm + dims, DIM)
+        low, high = low * scale * low_gain, high * scale * high_gain
+    return low * cos - high * sin, high * cos + low * sin
+
+
+@triton.jit
 def attend_block(query, key, value, visible, peak, total, mixed, scale):
     """One block of a running softmax; `scale` includes log2(e), and `peak` starts finite."""
     scores = tl.where(visible, tl.dot(query, tl.trans(key)) * scale, float("-inf"))

@@ -6,7 +6,15 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from engine.ops.kernels.common import attend_block, await_inputs, early_launch, rotated, softmax_scale
+from engine.ops.kernels.common import (
+    attend_block,
+    await_inputs,
+    early_launch,
+    halves,
+    rotated,
+    rotated_halves,
+    softmax_scale,
+)
 from engine.ops.kernels.rows import rotation_arguments, rotation_eps
 from engine.ops.types import PagedRows, Rotation
 
@@ -119,21 +127,6 @@ def _short(
 
 
 @triton.jit
-def _halves(places, DIM: tl.constexpr):
-    return tl.load(places).to(tl.float32), tl.load(places + DIM // 2).to(tl.float32)
-
-
-@triton.jit
-def _rotated_halves(places, norm, dims, cos, sin, eps, DIM: tl.constexpr):
-    low, high = _halves(places, DIM)
-    if norm is not None:
-        scale = tl.rsqrt(tl.sum(low * low + high * high, 1) / DIM + eps)[:, None]
-        low_gain, high_gain = _halves(norm + dims, DIM)
-        low, high = low * scale * low_gain, high * scale * high_gain
-    return low * cos - high * sin, high * cos + low * sin
-
-
-@triton.jit
 def _keep(places, low, high, mask, DIM: tl.constexpr):
     """Gives them rounded as the cache holds them."""
     low, high = low.to(places.dtype.element_ty), high.to(places.dtype.element_ty)
@@ -154,17 +147,17 @@ def _short_rows(
     row = qkv + index * (HEADS + 2 * KV_HEADS) * DIM + dims
     keys = cache + (index * 2 * KV_HEADS + heads // GROUP) * LENGTH * DIM + dims
     values, first = keys + KV_HEADS * LENGTH * DIM, heads % GROUP == 0
-    cos, sin = _halves(table + position * DIM + dims, DIM)
-    query_low, query_high = _rotated_halves(row + heads * DIM, query_norm, dims, cos, sin, eps, DIM)
-    low, high = _rotated_halves(row + (HEADS + heads // GROUP) * DIM, key_norm, dims, cos, sin, eps, DIM)
-    mixed_low, mixed_high = _halves(row + (HEADS + KV_HEADS + heads // GROUP) * DIM, DIM)
+    cos, sin = halves(table + position * DIM + dims, DIM)
+    query_low, query_high = rotated_halves(row + heads * DIM, query_norm, dims, cos, sin, eps, DIM)
+    low, high = rotated_halves(row + (HEADS + heads // GROUP) * DIM, key_norm, dims, cos, sin, eps, DIM)
+    mixed_low, mixed_high = halves(row + (HEADS + KV_HEADS + heads // GROUP) * DIM, DIM)
     low, high = _keep(keys + position * DIM, low, high, first, DIM)
     mixed_low, mixed_high = _keep(values + position * DIM, mixed_low, mixed_high, first, DIM)
     peak = tl.sum(query_low * low + query_high * high, 1, keep_dims=True) * scale
     total = tl.full((HEADS, 1), 1.0, tl.float32)
     for token in tl.range(position, loop_unroll_factor=2):
-        low, high = _halves(keys + token * DIM, DIM)
-        value_low, value_high = _halves(values + token * DIM, DIM)
+        low, high = halves(keys + token * DIM, DIM)
+        value_low, value_high = halves(values + token * DIM, DIM)
         score = tl.sum(query_low * low + query_high * high, 1, keep_dims=True) * scale
         new_peak = tl.maximum(peak, score)
         decay, weight, peak = tl.exp2(peak - new_peak), tl.exp2(score - new_peak), new_peak

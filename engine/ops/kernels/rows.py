@@ -110,7 +110,7 @@ def _rotate_halves(places, mask, norm, cos, sin, eps, DIM: tl.constexpr):
 def _rotate(
     qkv, query_norm, key_norm, table, positions, cache, locations, eps,
     HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, PAGE: tl.constexpr,
-    BLOCK_HEADS: tl.constexpr, BLOCK_KV: tl.constexpr,
+    BLOCK_HEADS: tl.constexpr, BLOCK_KV: tl.constexpr, QUERIES: tl.constexpr,
 ):  # fmt: skip
     token = tl.program_id(0).to(tl.int64)
     row = qkv + token * (HEADS + 2 * KV_HEADS) * DIM
@@ -119,7 +119,8 @@ def _rotate(
     cos, sin = tl.load(angles), tl.load(angles + DIM // 2)
     heads, kv_heads = tl.arange(0, BLOCK_HEADS)[:, None], tl.arange(0, BLOCK_KV)[:, None]
     keys, real = row + (HEADS + kv_heads) * DIM, kv_heads < KV_HEADS
-    _rotate_halves(row + heads * DIM + half, heads < HEADS, query_norm, cos, sin, eps, DIM)
+    if QUERIES:
+        _rotate_halves(row + heads * DIM + half, heads < HEADS, query_norm, cos, sin, eps, DIM)
     low, high = _rotate_halves(keys + half, real, key_norm, cos, sin, eps, DIM)
     if cache is not None:
         location, dims = tl.load(locations + token).to(tl.int64), tl.arange(0, DIM)[None, :]
@@ -140,11 +141,18 @@ def rotation_eps(rotation: Rotation) -> float:
 
 
 def rotate(
-    qkv: Tensor, rotation: Rotation, positions: Tensor, cache: Tensor | None, locations: Tensor | None
+    qkv: Tensor,
+    rotation: Rotation,
+    positions: Tensor,
+    cache: Tensor | None = None,
+    locations: Tensor | None = None,
+    *,
+    queries: bool = True,
 ) -> None:
     heads = rotation.heads
     _rotate[(len(qkv),)](
         qkv, *rotation_arguments(rotation), positions, cache, locations, rotation_eps(rotation),
         heads.query, heads.kv, heads.dim, 1 if cache is None else cache.shape[3],
-        triton.next_power_of_2(heads.query), triton.next_power_of_2(heads.kv),
+        triton.next_power_of_2(heads.query), triton.next_power_of_2(heads.kv), queries,
+        num_warps=4 if queries else 2,
     )  # fmt: skip

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from engine.ops.kernels.common import attend_block, blocks_of, is_hopper, rotated, softmax_scale
+from engine.ops.kernels.common import (
+    attend_block,
+    blocks_of,
+    halves,
+    is_hopper,
+    rotated,
+    rotated_halves,
+    softmax_scale,
+)
+from engine.ops.kernels.rows import rotation_arguments, rotation_eps
 from engine.ops.types import LONGEST_CHUNK, Heads, Lanes, Rotation
 
 PACKED_QUERIES = 64
@@ -43,7 +53,7 @@ def _packed(
 
 @triton.jit
 def _packed_groups(
-    qkv, blocks, tiles, out, scale,
+    qkv, blocks, tiles, out, scale, query_norm, table, positions, eps,
     HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr, TOKENS: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Not causal, for Hopper. The heads of a group share their keys, which the copy engine loads."""
@@ -53,7 +63,16 @@ def _packed_groups(
     first, last, begin, end = tl.load(tile), tl.load(tile + 1), tl.load(tile + 2), tl.load(tile + 3)
     both, dims = tl.arange(0, TOKENS * GROUP)[:, None], tl.arange(0, DIM)[None, :]
     rows, heads = first + both // GROUP, tl.program_id(0) * GROUP + both % GROUP
-    query = tl.load(qkv + rows * WIDTH + heads * DIM + dims, rows < last, 0.0)
+    if positions is None:
+        query = tl.load(qkv + rows * WIDTH + heads * DIM + dims, rows < last, 0.0)
+    else:
+        own, half = tl.maximum(tl.minimum(rows, last - 1), 0), tl.arange(0, DIM // 2)[None, :]
+        cos, sin = halves(table + tl.load(positions + own) * DIM + half, DIM)
+        low, high = rotated_halves(
+            qkv + own * WIDTH + heads * DIM + half, query_norm, half, cos, sin, eps, DIM
+        )
+        pairs = tl.join(low.to(qkv.dtype.element_ty), high.to(qkv.dtype.element_ty))
+        query = tl.reshape(tl.permute(pairs, (0, 2, 1)), (TOKENS * GROUP, DIM))
     peak = tl.full((TOKENS * GROUP,), -1e30, tl.float32)
     total = tl.zeros((TOKENS * GROUP,), tl.float32)
     mixed = tl.zeros((TOKENS * GROUP, DIM), tl.float32)
@@ -79,13 +98,26 @@ def _packed_groups(
     tl.store(out + (rows * HEADS + heads) * DIM + dims, mixed, rows < last)
 
 
-def packed_attention(qkv: Tensor, heads: Heads, tiles: Tensor, causal: bool) -> Tensor:
-    """`tiles` is int32 [n, 4]: the range of a tile's queries, then the range of its keys."""
+def shares_keys(heads: Heads, causal: bool, device: torch.device) -> bool:
+    return is_hopper(device) and not causal and heads.group == 2
+
+
+def packed_attention(
+    qkv: Tensor, heads: Heads, tiles: Tensor, causal: bool, queries: tuple[Rotation, Tensor] | None = None
+) -> Tensor:
+    """`tiles` is int32 [n, 4]: the range of a tile's queries, then the range of its keys.
+
+    Where it `shares_keys`, `queries` may give the rotation and the positions that they still need.
+    """
     out = qkv.new_empty(len(qkv), heads.query * heads.dim)
-    if is_hopper(qkv.device) and not causal and heads.group == 2:
+    if shares_keys(heads, causal, qkv.device):
+        turn: tuple[object, ...] = None, None, None, 0.0
+        if queries:
+            norm, _, table = rotation_arguments(queries[0])
+            turn = norm, table, queries[1], rotation_eps(queries[0])
         # With so few registers and stages, two programs fit a multiprocessor.
         _packed_groups[heads.kv, len(tiles)](
-            qkv, blocks_of(qkv, 64, heads.dim), tiles, out, softmax_scale(heads.dim),
+            qkv, blocks_of(qkv, 64, heads.dim), tiles, out, softmax_scale(heads.dim), *turn,
             heads.query, heads.kv, heads.dim, PACKED_QUERIES, 64, num_warps=8, num_stages=2, maxnreg=128,
         )  # fmt: skip
         return out

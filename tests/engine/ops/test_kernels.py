@@ -241,6 +241,21 @@ def test_packed_attention(attending, causal, fixed):
         assert_close(mixed[: sum(lengths)], expected(exact(qkv))[: sum(lengths)])
 
 
+@pytest.mark.parametrize("normed", [True, False])
+def test_packed_attention_with_its_rotation(convolving, normed):
+    lengths, turn, qkv = [70, 9, 33], rotation(normed=normed), projection(192)
+    positions = integers([*(n for length in lengths for n in range(length)), *[0] * 80])
+    found, expected = (
+        ops.packed_attention(HEADS, causal=False, fixed=FixedPacking(192, 4)) for ops in (convolving, PLAIN)
+    )
+    found.plan(lengths)
+    expected.plan(lengths)
+    twin = PLAIN.rotate_and_attend(expected, exact(qkv), exact(turn), positions.cpu())
+    mixed = convolving.rotate_and_attend(found, qkv, turn, positions)
+    assert mixed.isfinite().all()
+    assert_close(mixed[:112], twin[:112])
+
+
 def test_packed_attention_reads_nothing_of_the_neighbours(convolving):
     attention, qkv = convolving.packed_attention(HEADS, causal=False), projection(170)
     attention.plan([9, 70, 10, 81])
