@@ -37,7 +37,18 @@ class _Output:
     """Frames given to the codec, the clip's included."""
     received: int = 0
     streamed: int = 0
-    pieces: list[NDArray[np.int16]] = field(default_factory=list)
+    pcm: NDArray[np.int16] = field(default_factory=lambda: np.empty(0, np.int16))
+    """The samples of the frames received, and room for more."""
+
+    def receive(self, piece: NDArray[np.int16], frames: int, frame_samples: int) -> None:
+        start, end = self.received * frame_samples, (self.received + frames) * frame_samples
+        if end > len(self.pcm):
+            size = len(self.take.codes) * frame_samples if self.take.ending else 2 * end
+            before, self.pcm = self.pcm, np.empty(size, np.int16)
+            self.pcm[:start] = before[:start]
+        # NumPy's own copy would give up the GIL, and wait longer to get it back than the copy takes.
+        self.pcm.data[start:end] = piece.data[: end - start]
+        self.received += frames
 
     @property
     def unsent(self) -> Codes:
@@ -157,11 +168,9 @@ class Decoder:
     def _receive(self) -> None:
         while self._flights and self._flights[0].pcm.ready:
             flight = self._flights.popleft()
-            # Out of pinned memory, which is scarce, in one copy.
-            for (output, frames), pcm in zip(flight.rows, flight.pcm.wait().copy(), strict=True):
+            for (output, frames), pcm in zip(flight.rows, flight.pcm.wait(), strict=True):
                 if frames and output.take in self._outputs:
-                    output.pieces.append(pcm[: frames * self._config.frame_samples])
-                    output.received += frames
+                    output.receive(pcm, frames, self._config.frame_samples)
                     self._deliver(output)
 
     def _deliver(self, output: _Output) -> None:
@@ -171,7 +180,8 @@ class Decoder:
             return
         if request.chunk_size and not self._stream_chunks(output, request.chunk_size, complete):
             return
-        if complete and self._is_finite(output, pcm := np.concatenate(output.pieces)):
+        pcm = output.pcm[: output.received * self._config.frame_samples]
+        if complete and self._is_finite(output, pcm):
             assert take.ending is not None
             self._events.append(
                 Speech(
@@ -191,14 +201,9 @@ class Decoder:
         if not due:
             return True
         samples = self._config.frame_samples
-        unstreamed, tail = (output.received - output.streamed) * samples, []
-        while unstreamed:
-            tail.append(output.pieces.pop())
-            unstreamed -= len(tail[-1])
-        pcm = np.concatenate(tail[::-1])
+        pcm = output.pcm[output.streamed * samples : output.received * samples]
         if not self._is_finite(output, pcm):
             return False
-        output.pieces += [piece for piece in np.split(pcm, [due * samples]) if len(piece)]
         output.streamed += due
         for start in range(0, due * samples, size * samples):
             chunk = pcm[start : min(start + size * samples, due * samples)].copy()

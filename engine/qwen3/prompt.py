@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ DEFAULT_DESCRIPTION = "A clear, calm narrator with a neutral accent, speaking at
 
 Codes = NDArray[np.int16]
 
+_VOICE_TEXTS_KEPT = 256
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -56,6 +58,7 @@ class PromptBuilder:
             config.text_rows + config.model[f"{name}_token_id"]
             for name in ("tts_pad", "tts_bos", "tts_eos", "im_start", "im_end")
         )
+        self._voice_rows = lru_cache(_VOICE_TEXTS_KEPT)(self._rows)
         self._assistant, self._user, self._newline = map(self._rows, ("assistant\n", "user\n", "\n"))
 
     def tokenise(self, request: Request) -> Texts:
@@ -64,10 +67,10 @@ class PromptBuilder:
         if description is None and not request.instruct and variant == "voice_design":
             description = DEFAULT_DESCRIPTION
         wishes = " ".join(filter(None, (description, request.instruct))).strip()
-        instruction = [self._open, *self._user, *self._rows(wishes), self._close, *self._newline]
+        instruction = [self._open, *self._user, *self._voice_rows(wishes), self._close, *self._newline]
         return Texts(
             spoken=self._rows(request.text.strip()),
-            transcript=self._rows((voice.transcript or "").strip()),
+            transcript=self._voice_rows((voice.transcript or "").strip()),
             instruction=instruction if wishes else [],
         )
 

@@ -38,6 +38,7 @@ class Scheduler:
         self._free_slots = list(range(slots - 1, -1, -1))
         self._issued = 0
         self._forecast: NDArray[np.int64] | None = None
+        self._peak = 0
 
     @property
     def running(self) -> Slots:
@@ -59,10 +60,16 @@ class Scheduler:
         if self._forecast is None:
             running = self.running
             self._forecast = self._demand(self.lengths[running], self._guesses[running])
-        forecast = self._forecast + self._demand(np.array([tokens]), np.array([guess]))
-        if forecast.max() > self._pages and self.free_slots < len(self.tickets):
+            self._peak = int(self._forecast.max())
+        # `_demand` of this row alone, which would cost ten times as much.
+        held = tokens // PAGE + 1
+        forecast = self._forecast[: max(guess // PAGE - tokens // PAGE, 1) + 1]
+        added = np.arange(held, held + len(forecast))
+        peak = max(self._peak, int((forecast + added).max()))
+        if peak > self._pages and self.free_slots < len(self.tickets):
             return None
-        self._forecast = forecast
+        forecast += added
+        self._peak = peak
         slot = self._free_slots.pop()
         self._issued += 1
         self.tickets[slot], self.lengths[slot], self._guesses[slot] = self._issued, tokens, guess

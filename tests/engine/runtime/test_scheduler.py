@@ -53,3 +53,16 @@ def test_buckets_end_at_the_largest_batch():
     assert batch_buckets(1) == [1]
     assert batch_buckets(300) == [1, 2, 4, 8, 16, 32, 64, 128, 256, 300]
     assert [bucket_for(rows, batch_buckets(300)) for rows in (1, 3, 128, 129, 257)] == [1, 4, 128, 256, 300]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rows_admitted_together_are_forecast_as_if_one_by_one(seed):
+    dice = random.Random(seed)
+    together, afresh = Scheduler(64, 150, 200), Scheduler(64, 150, 200)
+    answers = []
+    for _ in range(60):
+        row = dice.randint(1, 40), dice.randint(1, 400)
+        afresh.advance(afresh.running[:0])  # Moves no row, but makes it forecast again.
+        answers.append(together.admit(*row))
+        assert answers[-1] == afresh.admit(*row)
+    assert None in answers and together.free_pages > 3
