@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 import os
 import pkgutil
+import threading
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +53,8 @@ def load(
         remedy = family.install or how_to_install_torch()
         raise ModelError(f"{info.label} needs {' and '.join(missing)}: {remedy}")
     choice = choose_modes(accel, inspect_host("cpu" if cpu_only else device))
+    if choice.modes[0] != "torch":
+        _hash_triton_meanwhile()
     info = pin(info, revision)
     files = download(info)
     precision = None if precision == "auto" else precision
@@ -61,6 +65,14 @@ def load(
     if cpu_only:
         return construct(files, info, options)
     return start(choice, lambda mode: construct(files, info, replace(options, mode=mode)))
+
+
+def _hash_triton_meanwhile() -> None:
+    """Triton hashes its own library before its first launch, which takes a second."""
+    with contextlib.suppress(ImportError):
+        from triton.runtime.cache import triton_key
+
+        threading.Thread(target=triton_key, name="triton", daemon=True).start()
 
 
 def _chosen(model: str | os.PathLike[str] | ModelInfo | None) -> ModelInfo:

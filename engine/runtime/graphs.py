@@ -63,7 +63,13 @@ class Graphs:
 
     def rehearse(self, work: Work) -> None:
         """Goes through the work's launches, and neither runs nor keeps them."""
-        self.capture(work, work)
+
+        def never_empty() -> None:
+            # Launches may be skipped, and torch warns of an empty graph.
+            torch.zeros(1, device=self._stream.device)
+            work()
+
+        self.capture(work, never_empty)
         self._graphs.pop(work, None)
 
     def run(self, key: Hashable, work: Work) -> None:
