@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import os
 import socket
@@ -32,6 +33,8 @@ EXCHANGE_SECONDS = 0.5
 # The stepping thread gives up the GIL at every kernel launch, and by default waits 5 ms to get it back.
 _SWITCH_INTERVAL = 0.0002
 _CLIPS_AHEAD = 128
+# Thousands of rows arrive at once, and the card must not wait until all are in the engine.
+_FEED_SECONDS = 0.03
 
 
 class Worker:
@@ -80,6 +83,8 @@ class Worker:
             return Fault("refused", str(error))
         except Exception as error:
             return _fault(error)
+        # A full collection would otherwise walk all of torch's objects, while the card idles.
+        gc.freeze()
         self._assignment = assignment
         self._voices = VoiceCache(assignment.outage_timeout)
         accel = self._engine.acceleration
@@ -100,6 +105,8 @@ class Worker:
                 self._work(time.monotonic() + EXCHANGE_SECONDS, seal)
                 self._stats = self._engine.stats()
             except Exception as error:
+                # Its frames hold pinned memory, and freeing that after a CUDA fault aborts the process.
+                self._error = error
                 self._fault = _fault(error)
                 self._finisher.drain()
         reports = self._finisher.collect()
@@ -149,7 +156,8 @@ class Worker:
         room = min(
             self._engine.capacity - self._engine.pending, self._engine.capacity * 4 - self._finisher.busy
         )
-        while room > 0:
+        deadline = time.monotonic() + _FEED_SECONDS
+        while room > 0 and time.monotonic() < deadline:
             while self._waiting and len(self._loading) < _CLIPS_AHEAD:
                 piece = self._waiting.popleft()
                 self._loading.append((piece, self._voices.get(piece.task.style)))
