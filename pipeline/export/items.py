@@ -88,6 +88,8 @@ class Describer:
         self.words = self._labels.get(WORDS.name)
         """The name of the column of word times, if any take has them."""
         self.codes, self.codec = self._labels.get(CODES.name), self._labels.get("codec")
+        of_the_sound = (WORDS, CODES, *SCORE_FIELDS)
+        self._of_the_sound = [self._labels[f.name] for f in of_the_sound if f.name in self._labels]
         self._in_results = {
             key: {field.name: name for name, field in later_columns(names).items()}
             for key, names in columns.items()
@@ -101,6 +103,10 @@ class Describer:
                 *(field.with_name(self._names[field.name]) for field in passed_on),
             ]
         )
+
+    def describes_sound(self, item: Item) -> bool:
+        """Whether it has labels that an edit of its take would make wrong."""
+        return any(item[name] is not None for name in self._of_the_sound)
 
     def item(self, row: dict[str, Any], run: RunFolder | None = None) -> Item:
         spoken = said_in(run.info if run else {}, row["text"], row.get("spoken"), row["model"])
@@ -132,13 +138,25 @@ def conversation_of(row: dict[str, Any]) -> str:
 
 def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
     """Codes come packed."""
-    [codes] = later_columns(manifest_columns(run.schema), [CODES])
     for table in run.results(columns):
-        for batch in table.to_batches(_ROWS_AT_ONCE):
-            if codes in batch.column_names and batch[codes].null_count < len(batch):
-                cells = pa.array(map(as_bytes, batch[codes]), pa.binary())
-                batch = batch.drop_columns(codes).append_column(codes, cells)
-            yield from batch.to_pylist()
+        yield from _rows_of(table, run)
+
+
+def rows_with_checksums(run: RunFolder) -> Iterator[tuple[dict[str, Any], int | None]]:
+    """Each with the checksum that its take had when it was recorded."""
+    ledger = run.ledger()
+    for table in run.results(ledger=ledger):
+        checksums = ledger.latest(table["row_hash"].to_numpy(), ["audio_hash"])["audio_hash"]
+        yield from zip(_rows_of(table, run), checksums.to_pylist(), strict=True)
+
+
+def _rows_of(table: pa.Table, run: RunFolder) -> Iterator[dict[str, Any]]:
+    [codes] = later_columns(manifest_columns(run.schema), [CODES])
+    for batch in table.to_batches(_ROWS_AT_ONCE):
+        if codes in batch.column_names and batch[codes].null_count < len(batch):
+            cells = pa.array(map(as_bytes, batch[codes]), pa.binary())
+            batch = batch.drop_columns(codes).append_column(codes, cells)
+        yield from batch.to_pylist()
 
 
 def _optional_labels(run: RunFolder) -> set[str]:

@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 from pipeline.errors import Refusal
 from pipeline.export.conversations import joined_item, joined_schema
 from pipeline.export.formats import FORMATS
-from pipeline.export.items import SPEAKER_COLUMNS, Describer, Item, conversation_of, result_rows, speaker
+from pipeline.export.items import (
+    SPEAKER_COLUMNS,
+    Describer,
+    Item,
+    conversation_of,
+    result_rows,
+    rows_with_checksums,
+    speaker,
+)
 from pipeline.export.scratch import Scratch
 from pipeline.export.settings import ExportSettings
 from pipeline.export.speakers import Speakers
@@ -65,6 +73,7 @@ class Joined(NamedTuple):
 class _Row(NamedTuple):
     item: Item
     path: str
+    checksum: int | None
     fault: str | None
 
 
@@ -127,7 +136,7 @@ class Selection:
         counts = self.counts
         for run in self._runs:
             for name, rows in self._units(run):
-                chosen = [Chosen(row.item, TakeFile(run.takes, row.path)) for row in rows]
+                chosen = [Chosen(row.item, TakeFile(run.takes, row.path, row.checksum)) for row in rows]
                 items = [row.item for row in rows]
                 if any(row.fault for row in rows):
                     faults = (row.fault or "its conversation is not whole" for row in rows)
@@ -147,7 +156,7 @@ class Selection:
     def _units(self, run: RunFolder) -> Iterator[tuple[str, list[_Row]]]:
         """Rows that stand alone; then each conversation, whose turns may lie anywhere in the manifest."""
         counts, scratch = self.counts, self._scratch
-        for row in result_rows(run):
+        for row, checksum in rows_with_checksums(run):
             counts.rows += 1
             counts.failed += row["status"] == "failed"
             counts.skipped += row["status"] == "skipped"
@@ -157,11 +166,14 @@ class Selection:
             fault = {"failed": _FAILED, "pending": "not spoken yet"}.get(row["status"]) or self._unfit(
                 row, item
             )
+            unit = _Row(
+                item, row["audio_path"], checksum if self.describer.describes_sound(item) else None, fault
+            )
             if name := conversation_of(row):
                 start = int(scratch.first("start", name, str(counts.rows)))
-                scratch.hold("turns", start, (name, _Row(item, row["audio_path"], fault)))
+                scratch.hold("turns", start, (name, unit))
             else:
-                yield "", [_Row(item, row["audio_path"], fault)]
+                yield "", [unit]
         for name, turns in groupby(scratch.in_order("turns"), lambda pair: pair[0]):
             rows = [row for _, row in turns]
             if all(label(row.item.get(TURN)).isdecimal() for row in rows):

@@ -25,6 +25,8 @@ from pipeline.export.selection import Chosen, Joined
 from pipeline.files import Location, explain
 from pipeline.files.outputs import digest_of
 from pipeline.store import decode_take, encode_take
+from pipeline.store.take_files import TakeFile
+from pipeline.store.takes import checksum
 
 RECEIPTS = ".export"
 
@@ -146,6 +148,11 @@ def _samples(chosen: Chosen, data: bytes, wanted_rate: int) -> NDArray[np.int16]
         raise Refusal(
             f"The audio of the row {item['id']!r}, {take}, is missing or not whole. "
             "If you edited it, `pipeline accept` keeps it. Otherwise `pipeline run` makes it again."
+        )
+    if isinstance(take, TakeFile) and take.checksum not in (None, checksum(data)):
+        raise Refusal(
+            f"The audio of the row {item['id']!r}, {take}, has changed since its word times, codes or scores "
+            "were made. `pipeline accept` keeps the edit, and `pipeline check` then labels it anew."
         )
     if rate == wanted_rate:
         return pcm

@@ -78,6 +78,8 @@ class TakeFile:
 
     files: TakeFiles
     path: str
+    checksum: int | None = None
+    """Given where an edited file will not do."""
 
     def __str__(self) -> str:
         return (self.files.root / self.path).url

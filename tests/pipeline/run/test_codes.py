@@ -40,6 +40,18 @@ def test_asking_for_codes_remakes_nothing_and_an_edit_drops_them(scripted):
     assert list(map(scores, scripted.results())) == [None, None, [10]]
 
 
+def test_an_export_refuses_codes_that_an_edit_has_outdated(scripted, tmp_path):
+    scripted.write(["One.", "Two."])
+    scripted.follow(Script(), "--keep-codes")
+    export = ("export", scripted.out, "-o", tmp_path / "set", "--format", "nemo")
+    quire(*export)
+    pcm, rate = soundfile.read(file := scripted.out / scripted.results()[1]["audio_path"], dtype="int16")
+    soundfile.write(file, pcm ^ 1, rate)
+    assert f"{scripted.ids[1]!r}" in (refusal := quire(*export, code=2)) and "has changed since" in refusal
+    quire("accept", scripted.out, scripted.ids[1])
+    assert "1 take(s) have no codes" in quire(*export)
+
+
 def test_a_model_with_no_codec_is_refused_before_any_work(job, no_ray, piper):
     job.write(["One."])
     output = quire("run", job.manifest, "--out", job.out, "--model", piper, "--keep-codes", code=2)
