@@ -6,6 +6,7 @@ A voices file is not read, as it may have been edited since the takes were made.
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -21,20 +22,21 @@ from pipeline.checks.scores.similarity import Similarity
 from pipeline.checks.voiceprint import Embedding, Voiceprint
 from pipeline.errors import Refusal
 from pipeline.manifest import Row, Voices
-from pipeline.manifest.voices import DEFAULT
+from pipeline.manifest.voices import DEFAULT, VoiceSpec
 from pipeline.review.takes import file_of
 from pipeline.store import RunFolder
 from pipeline.store.entry import Entry
 from pipeline.store.takes import decode_take, recording_of
 
 VOICE_COLUMNS = ("voice", "ref_audio", "ref_audio_bytes", "instruct")
-_TAKES = 8
+_TAKES, _CLIPS_KEPT = 8, 64
 _LONG_ENOUGH_SECONDS = 5.0
 
 
 class References:
     def __init__(self, folder: RunFolder, scorer: Similarity, takes: Iterable[tuple[Row, Entry]]) -> None:
         self._folder, self._scorer, self._lock = folder, scorer, threading.Lock()
+        self._clip = functools.lru_cache(_CLIPS_KEPT)(lambda clip: VoiceSpec(clip=clip).load().clip)
         self._inventive = folder.inventive_models
         self._voiceprints: dict[Hashable, Future[Voiceprint | None]] = {}
         self._samples: dict[Hashable, list[Entry]] = defaultdict(list)
@@ -56,7 +58,7 @@ class References:
             return None
         if _has_clip(row):
             try:
-                return Voices().resolve(row).load().clip
+                return self._clip(Voices().resolve(row).clip)
             except ClipError as error:
                 raise Refusal(f"--score similarity needs the clip of the row {row.id!r}. {error}") from error
         if (voice := self._voice(row, entry)) is None:
