@@ -19,6 +19,7 @@ _LABELLED = "check=asr,words=yes,keep_codes=yes"
 CASES = {
     "preset": Case(qwen3.preset, "Qwen3-TTS in a preset voice: the headline"),
     "clone": Case(qwen3.clone, "16 voices, each cloned in context from a 10 s clip"),
+    "clone-short-prompt": Case(qwen3.clone, "with the text fed frame by frame", "non_streaming_mode=no"),
     "packed": Case(qwen3.preset, "`preset` with --pack", "pack=yes"),
     "small": Case(qwen3.preset, "the 0.6B model", "size=0.6B"),
     "one-at-a-time": Case(qwen3.preset, "a batch of one", "max_batch=1,rows=8"),

@@ -31,6 +31,7 @@ class Options:
     check: str | None = None
     words: bool | None = None
     keep_codes: bool | None = None
+    non_streaming_mode: bool | None = None
     scores: bool = False
     pack: bool | None = None
     recogniser: str = "wav2vec2-base-960h"

@@ -22,6 +22,8 @@ _RATIOS = (
     ("4-cores", "preset"),
     ("checked", "preset"),
     ("checked", "unchecked"),
+    ("labelled", "checked"),
+    ("scored", "checked"),
     ("omnivoice", "omnivoice-makers"),
     ("omnivoice", "omnivoice-torch"),
 )

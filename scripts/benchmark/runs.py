@@ -74,7 +74,8 @@ def rows_by_check(out: Path) -> dict[str, int]:
 
 def run_settings(options: Options, checkpoint: Path, out: Path) -> dict[str, Any]:
     names = ("accel", "device", "precision", "reproducible", "gpu_memory", "max_batch", "check")
-    passed_on = {name: getattr(options, name) for name in (*names, "words", "keep_codes", "pack")}
+    more = ("words", "keep_codes", "pack", "non_streaming_mode")
+    passed_on = {name: getattr(options, name) for name in (*names, *more)}
     fixed = {"model": str(checkpoint), "out": str(out), "workers": 1, "forced_length": True}
     if options.check == "asr":
         fixed["asr_model"] = str(options.checkpoint(options.recogniser))
