@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from functools import lru_cache
+from itertools import accumulate, chain, groupby, pairwise
 from typing import TypedDict
 
 import numpy as np
@@ -19,6 +21,7 @@ _WORD = re.compile(rf"[{LETTER_BY_LETTER}]|[^\s—{LETTER_BY_LETTER}]+")
 _NO_SOUND = re.compile("['’]")
 _ABBREVIATION = re.compile("[b-df-hj-np-tv-xz]{2,4}")
 _LETTERS_A_DIGIT = 5
+_WORDS_KEPT = 20_000
 
 
 class TimedWord(TypedDict):
@@ -35,21 +38,21 @@ def retimed(text: str, timed: Sequence[TimedWord]) -> list[TimedWord]:
     """The words of `text`, as they are written there. Where it differs from `timed`, their letters share
     the time of the words that stand in their place."""
     words = written_words(text)
-    parts = [(number, part) for number, word in enumerate(words) for part in _parts(word)]
-    theirs, spans = [], []
+    parts = list(map(_parts, words))
+    theirs: list[str] = []
+    spans = []
     for word in timed:
-        theirs += (own := _parts(word["word"]))
-        spans += _shared(own, [word["word"]], [(word["start_s"], word["end_s"])]) if own else []
+        own, span = _parts(word["word"]), (word["start_s"], word["end_s"])
+        theirs += own
+        spans += _shared(own, [word["word"]], [span]) if len(own) > 1 else [span] * len(own)
     if not spans:
         return []
-    found = zip(parts, _spans([part for _, part in parts], theirs, spans), strict=True)
-    merged: list[TimedWord] = []
-    for number, group in groupby(found, lambda pair: pair[0][0]):
-        times = [span for _, span in group]
-        merged.append(
-            {"word": words[number], "start_s": round(times[0][0], 3), "end_s": round(times[-1][1], 3)}
-        )
-    return merged
+    found = list(_spans(list(chain.from_iterable(parts)), theirs, spans))
+    return [
+        {"word": word, "start_s": round(found[first][0], 3), "end_s": round(found[stop - 1][1], 3)}
+        for word, (first, stop) in zip(words, pairwise(accumulate(map(len, parts), initial=0)), strict=True)
+        if first < stop
+    ]
 
 
 def shifted(words: Sequence[TimedWord], seconds: float) -> list[TimedWord]:
@@ -63,7 +66,8 @@ def shifted(words: Sequence[TimedWord], seconds: float) -> list[TimedWord]:
     ]
 
 
-def _parts(word: str) -> list[str]:
+@lru_cache(_WORDS_KEPT)
+def _parts(word: str) -> Sequence[str]:
     """`Well-meant,` has two. A sign that is said, such as `&`, is one."""
     word = _NO_SOUND.sub("", unicodedata.normalize("NFKC", word).casefold())
     if word.isalpha():
@@ -91,26 +95,29 @@ def _spans(
 
 
 def _shared(
-    ours: list[str], theirs: list[str], spans: list[tuple[float, float]]
+    ours: Sequence[str], theirs: list[str], spans: list[tuple[float, float]]
 ) -> list[tuple[float, float]]:
     """By their lengths. A border that falls within a letter or two of one of theirs is moved to it."""
     if len(ours) == len(theirs) and not any(c.isdigit() for part in ours for c in part):
         return spans
     marks = [0, *accumulate(map(_length, theirs))]
-    own = np.array([0, *accumulate(map(_length, ours))], float)
-    own *= marks[-1] / own[-1]
+    borders = [0, *accumulate(map(_length, ours))]
+    own = [border * (marks[-1] / borders[-1]) for border in borders]
     # Several of their words for each of ours: no word of theirs is then divided.
     reach = marks[-1] if len(theirs) > len(ours) else 1.5
     for place in range(1, len(ours)):
-        nearest = min(marks, key=lambda mark: abs(mark - own[place]))
+        above = bisect_left(marks, own[place])
+        low, high = marks[above - 1], marks[above]
+        nearest = low if own[place] - low <= high - own[place] else high
         if abs(nearest - own[place]) <= reach and own[place - 1] < nearest < own[place + 1]:
             own[place] = nearest
     places = [place for a, b in pairwise(marks) for place in (a + 1e-6, b - 1e-6)]
     times = [time for span in spans for time in span]
-    starts, ends = (np.interp(at, places, times).tolist() for at in (own[:-1] + 1e-6, own[1:] - 1e-6))
-    return list(zip(starts, ends, strict=True))
+    edges = np.interp([at for a, b in pairwise(own) for at in (a + 1e-6, b - 1e-6)], places, times).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+@lru_cache(_WORDS_KEPT)
 def _length(part: str) -> int:
     if _ABBREVIATION.fullmatch(part):
         return _LETTERS_A_DIGIT * len(part)

@@ -45,18 +45,20 @@ def joined(texts: Sequence[str | None], starts: Sequence[float]) -> str:
 def words_in(letters: Sequence[str], times: Sequence[float]) -> list[TimedWord]:
     """From what a CTC model writes, and when. Its blanks are empty."""
     words: list[TimedWord] = []
-    is_open = False
-    for letter, time in zip(letters, times, strict=True):
-        if letter.isspace():
-            is_open = False
-        elif letter:
-            if not is_open:
-                start = time - _LAG
-                if words and start - words[-1]["end_s"] < _SHORTEST_PAUSE:
-                    words[-1]["end_s"] = start
-                words.append({"word": "", "start_s": start, "end_s": time})
-            words[-1]["word"] += letter
-            words[-1]["end_s"], is_open = time + _LAST_SOUND, True
+    word, first, last = "", 0.0, 0.0
+    for letter, time in zip([*letters, " "], [*times, 0.0], strict=True):
+        if not letter:
+            continue
+        if not letter.isspace():
+            if not word:
+                first = time - _LAG
+            word += letter
+            last = time
+        elif word:
+            if words and first - words[-1]["end_s"] < _SHORTEST_PAUSE:
+                words[-1]["end_s"] = first
+            words.append({"word": word, "start_s": first, "end_s": last + _LAST_SOUND})
+            word = ""
     return words
 
 
@@ -82,6 +84,12 @@ def within(words: Sequence[TimedWord], seconds: float) -> list[TimedWord]:
     """The recogniser heard some silence around the take."""
     end = int(seconds * 1000) / 1000
     return [
-        {"word": w["word"], "start_s": min(max(w["start_s"], 0), end), "end_s": min(max(w["end_s"], 0), end)}
+        w
+        if 0 <= w["start_s"] <= w["end_s"] <= end
+        else {
+            "word": w["word"],
+            "start_s": min(max(w["start_s"], 0), end),
+            "end_s": min(max(w["end_s"], 0), end),
+        }
         for w in words
     ]
