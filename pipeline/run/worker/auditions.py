@@ -31,6 +31,7 @@ class Auditions:
     def __init__(self, scorer: Similarity | None, guesses: Guesses | None) -> None:
         self._scorer, self._guesses = scorer, guesses or Guesses()
         self._voiceprints: dict[tuple[str | None, str | None, bool], Future[Voiceprint | None]] = {}
+        self._met: set[tuple[str, str | None, str | None]] = set()
         self._due: deque[Request] = deque()
         self._heard: dict[str, Future[Embedding | None]] = {}
         self._lock = threading.Lock()
@@ -52,6 +53,13 @@ class Auditions:
                 samples = [self._order(request, style, text, number) for number in range(count)]
                 self._voiceprints[key] = then(_voiceprint, *samples)
             return self._voiceprints[key]
+
+    def go_before(self, request: Request, style: Style, engine: Engine) -> None:
+        """Starts a new voice's samples ahead of its first row. Its takes then need not wait for the queue."""
+        if (voice := (request.voice.kind, request.voice.preset, request.language)) not in self._met:
+            self._met.add(voice)
+            self.voiceprint(request, style)
+            self.feed(engine)
 
     def feed(self, engine: Engine) -> None:
         """Whatever room the engine has: the takes that wait for these samples may be what fills it."""

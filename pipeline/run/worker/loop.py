@@ -166,6 +166,7 @@ class Worker:
             piece, voice = self._loading.popleft()
             try:
                 request = piece.request(voice.result())
+                self._auditions.go_before(request, piece.task.style, self._engine)
                 self._engine.add(request)
             except RequestError as error:
                 self._finisher.refuse(piece, error)

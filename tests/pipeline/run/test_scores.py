@@ -59,6 +59,8 @@ def test_another_speaker_is_retaken_even_in_a_voices_first_row(job, player, voic
     assert [(row["status"], row["attempts"]) for row in rows] == [("ok", 2)] + [("ok", 1)] * 5
     assert min(row["similarity"] for row in rows) > 0.8
     assert len(player.texts) == 7 + 4 * (voice == "preset")
+    # The voice's samples come first, so that no take waits for the rest of the queue.
+    assert player.texts.index("Swapped.") == 4 * (voice == "preset")
 
 
 def test_check_scores_a_finished_run_and_exports_carry_the_score(job, player, tmp_path, monkeypatch):
