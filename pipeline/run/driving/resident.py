@@ -156,7 +156,7 @@ def _recipe(inputs: RunInputs, model: ModelInfo) -> object:
 
 
 def _started(assignment: Assignment) -> Worker:
-    worker = Worker()
+    worker = Worker(owns_process=False)
     if isinstance(answer := worker.start(assignment), Fault):
         raise Refusal(f"{assignment.model.label} cannot be loaded: {answer.message}")
     return worker

@@ -56,8 +56,12 @@ class Auditions:
 
     def go_before(self, request: Request, style: Style, engine: Engine) -> None:
         """Starts a new voice's samples ahead of its first row. Its takes then need not wait for the queue."""
-        if (voice := (request.voice.kind, request.voice.preset, request.language)) not in self._met:
-            self._met.add(voice)
+        voice = request.voice.kind, request.voice.preset, request.language
+        if not self._scorer or voice in self._met:
+            return
+        self._met.add(voice)
+        # A row's own text may stand in for the sample only once it has been spoken well.
+        if self._guesses.language_of(request.text, request.language) in SAMPLE_TEXTS:
             self.voiceprint(request, style)
             self.feed(engine)
 

@@ -38,7 +38,8 @@ _FEED_SECONDS = 0.03
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, *, owns_process: bool = True) -> None:
+        self._owns_process = owns_process
         sys.setswitchinterval(_SWITCH_INTERVAL)
         self._waiting: deque[Piece] = deque()
         self._loading: deque[tuple[Piece, Future[Voice]]] = deque()
@@ -83,8 +84,9 @@ class Worker:
             return Fault("refused", str(error))
         except Exception as error:
             return _fault(error)
-        # A full collection would otherwise walk all of torch's objects, while the card idles.
-        gc.freeze()
+        if self._owns_process:
+            # A full collection would otherwise walk all of torch's objects, while the card idles.
+            gc.freeze()
         self._assignment = assignment
         self._voices = VoiceCache(assignment.outage_timeout)
         accel = self._engine.acceleration

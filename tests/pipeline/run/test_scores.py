@@ -3,18 +3,20 @@
 import json
 import shutil
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import soundfile
 
-from engine import Speech
+from engine import Request, Speech, Voice
 from pipeline.checks.futures import known
 from pipeline.checks.scores.quality import judged
 from pipeline.checks.verdict import FLAWLESS, Finding, Verdict
+from pipeline.run.worker.auditions import Auditions
 from scripts.checkpoints import MARKER
 from scripts.stand_in.engine import StandIn, StandInEngine
 from tests.pipeline.run.helpers import quire
-from tests.pipeline.run.in_process import ScoreReader, Script
+from tests.pipeline.run.in_process import ScoreReader, Script, tasks_of
 
 pytestmark = pytest.mark.slow
 AIDEN, STRANGER = (30, 31, 32, 33), 42
@@ -61,6 +63,15 @@ def test_another_speaker_is_retaken_even_in_a_voices_first_row(job, player, voic
     assert len(player.texts) == 7 + 4 * (voice == "preset")
     # The voice's samples come first, so that no take waits for the rest of the queue.
     assert player.texts.index("Swapped.") == 4 * (voice == "preset")
+
+
+@pytest.mark.parametrize(("language", "samples"), [("en", 4), ("nl", 0)])
+def test_a_row_that_has_not_been_spoken_is_no_sample(language, samples):
+    auditions, engine = Auditions(Mock(), None), Mock()
+    for id in "ab":
+        request = Request(id=id, text="Tekst.", voice=Voice(preset="ryan"), language=language)
+        auditions.go_before(request, tasks_of([id])[0].style, engine)
+    assert engine.add.call_count == samples
 
 
 def test_check_scores_a_finished_run_and_exports_carry_the_score(job, player, tmp_path, monkeypatch):
