@@ -14,7 +14,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if section:
-            assert f"# {section.replace('-', ' ')}\n" in target.read_text().lower(), f"{path}#{section}"
+            headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.MULTILINE)
+            assert section in [heading.replace(" ", "-") for heading in headings], f"{path}#{section}"
 
 
 @pytest.mark.parametrize("job", sorted(PROJECT.glob("jobs/*.toml")), ids=lambda job: job.name)

@@ -81,7 +81,7 @@ class RunSettings(Settings):
     precision: Literal["auto", "bf16", "fp16", "fp32", "fp8"] | None = setting(
         "The model's number format. [default: auto]", kept="audio"
     )
-    reproducible: bool | None = setting("A seed gives the same samples in any batch. Slower.", kept="audio")
+    reproducible: bool | None = setting("A seed gives the same samples in any batch.", kept="audio")
 
     greedy: bool | None = _sampling("Always take the likeliest code.")
     temperature: float | None = _sampling("Sampling temperature.")
