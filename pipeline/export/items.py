@@ -138,20 +138,25 @@ def conversation_of(row: dict[str, Any]) -> str:
 
 def result_rows(run: RunFolder, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
     """Codes come packed."""
+    codes = _codes_column(run)
     for table in run.results(columns):
-        yield from _rows_of(table, run)
+        yield from _rows_of(table, codes)
 
 
 def rows_with_checksums(run: RunFolder) -> Iterator[tuple[dict[str, Any], int | None]]:
     """Each with the checksum that its take had when it was recorded."""
-    ledger = run.ledger()
+    ledger, codes = run.ledger(), _codes_column(run)
     for table in run.results(ledger=ledger):
         checksums = ledger.latest(table["row_hash"].to_numpy(), ["audio_hash"])["audio_hash"]
-        yield from zip(_rows_of(table, run), checksums.to_pylist(), strict=True)
+        yield from zip(_rows_of(table, codes), checksums.to_pylist(), strict=True)
 
 
-def _rows_of(table: pa.Table, run: RunFolder) -> Iterator[dict[str, Any]]:
-    [codes] = later_columns(manifest_columns(run.schema), [CODES])
+def _codes_column(run: RunFolder) -> str:
+    [name] = later_columns(manifest_columns(run.schema), [CODES])
+    return name
+
+
+def _rows_of(table: pa.Table, codes: str) -> Iterator[dict[str, Any]]:
     for batch in table.to_batches(_ROWS_AT_ONCE):
         if codes in batch.column_names and batch[codes].null_count < len(batch):
             cells = pa.array(map(as_bytes, batch[codes]), pa.binary())

@@ -149,7 +149,7 @@ def _samples(chosen: Chosen, data: bytes, wanted_rate: int) -> NDArray[np.int16]
             f"The audio of the row {item['id']!r}, {take}, is missing or not whole. "
             "If you edited it, `pipeline accept` keeps it. Otherwise `pipeline run` makes it again."
         )
-    if isinstance(take, TakeFile) and take.checksum not in (None, checksum(data)):
+    if isinstance(take, TakeFile) and take.checksum is not None and take.checksum != checksum(data):
         raise Refusal(
             f"The audio of the row {item['id']!r}, {take}, has changed since its word times, codes or scores "
             "were made. `pipeline accept` keeps the edit, and `pipeline check` then labels it anew."
