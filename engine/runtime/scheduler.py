@@ -61,7 +61,7 @@ class Scheduler:
             running = self.running
             self._forecast = self._demand(self.lengths[running], self._guesses[running])
             self._peak = int(self._forecast.max())
-        # `_demand` of this row alone, which would cost ten times as much.
+        # `_demand` of this row alone, without its passes over the whole horizon.
         held = tokens // PAGE + 1
         forecast = self._forecast[: max(guess // PAGE - tokens // PAGE, 1) + 1]
         added = np.arange(held, held + len(forecast))
