@@ -154,6 +154,8 @@ class TrackMaker:
     def __init__(self, run: RunFolder, preset: Preset, folder: Path) -> None:
         self._run, self._preset, self._folder = run, preset, folder
         self._stopped = threading.Event()
+        self._locks: dict[Path, threading.Lock] = {}
+        self._encoded: set[Path] = set()
 
     def make_all(
         self, chapters: Sequence[Chapter], parallel: int, done: Callable[[Track], None]
@@ -174,15 +176,19 @@ class TrackMaker:
 
     def _make(self, chapter: Chapter) -> Track:
         path = self._folder / f"{self._fingerprint(chapter)}.{self._preset.codec}"
-        found = self._recall(path)
-        spans, measurement = found or self._encode(chapter, path)
+        # A sample that is one whole chapter has that chapter's file.
+        with self._locks.setdefault(path, threading.Lock()):
+            if (found := self._recall(path)) is None:
+                found = self._encode(chapter, path)
+                self._encoded.add(path)
+        spans, measurement = found
         return Track(
             chapter=chapter,
             preset=self._preset,
             path=path,
             spans=spans,
             measurement=measurement,
-            reused=bool(found),
+            reused=path not in self._encoded,
         )
 
     def _fingerprint(self, chapter: Chapter) -> str:

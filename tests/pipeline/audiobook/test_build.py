@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import zipfile
+from threading import Barrier
 
 import mutagen
 import numpy as np
@@ -106,7 +107,7 @@ def test_more_than_255_chapters_keep_their_marks(build, take, tmp_path, monkeypa
     # The chapters sound alike, so one encoding serves them all.
     monkeypatch.setattr(TrackMaker, "_fingerprint", lambda *_: "0" * 32)
     file = take(seconds=0.8)
-    build([{"take": file, "chapter": number + 1} for number in range(260)], "book.m4b", "--parallel", 1)
+    build([{"take": file, "chapter": number + 1} for number in range(260)], "book.m4b")
     marks, cues = probe(tmp_path / "book.m4b")["chapters"], timeline(tmp_path / "book.m4b.timeline.parquet")
     assert [mark["tags"]["title"] for mark in marks] == [f"Chapter {number + 1}" for number in range(260)]
     sound = np.abs(listen(tmp_path / "book.m4b")) > 0.02
@@ -285,6 +286,24 @@ def test_a_shop_gets_credits_and_a_sample_or_hears_what_is_missing(build, take, 
     files = sorted((tmp_path / "shop").glob("*.mp3"))
     assert [file.stem for file in files] == names and np.array_equal(listen(files[2]), listen(files[4]))
     assert "has the id 'x'" in build(story, "none", "--retail", "--sample-from", "x", code=2)
+
+
+def test_a_sample_that_is_a_whole_chapter_is_encoded_once(build, take, monkeypatch):
+    fingerprint, encode, together, encoded = TrackMaker._fingerprint, TrackMaker._encode, Barrier(2), []
+
+    def in_step(*arguments):
+        name = fingerprint(*arguments)
+        together.wait(timeout=60)
+        return name
+
+    def counted(maker, chapter, path):
+        encoded.append(path)
+        return encode(maker, chapter, path)
+
+    monkeypatch.setattr(TrackMaker, "_fingerprint", in_step)
+    monkeypatch.setattr(TrackMaker, "_encode", counted)
+    printed = build([{"take": take(3), "chapter": 1}], "shop", "--retail", "--sample", "--parallel", 2)
+    assert len(encoded) == 1 and "(1 mastered, 0 reused)" in printed
 
 
 def test_a_sample_ends_at_the_longest_pause_before_five_minutes(take, tmp_path):
