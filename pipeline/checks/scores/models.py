@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import importlib.util
-import shutil
 from pathlib import Path
 
 from engine import ModelError
 from engine.catalog.files import download_repository
+from pipeline.files import locate
 
 RESEMBLYZER = "resemblyzer"
 """Its makers publish its weights in their package alone. None of its code is run."""
@@ -41,8 +41,7 @@ def fetch_model(name: str) -> Path:
         return download_repository(name)
     source, kept = _resemblyzer(), _cached_resemblyzer()
     if source != kept:
-        kept.mkdir(parents=True, exist_ok=True)
-        Path(shutil.copyfile(source / RESEMBLYZER_FILE, kept / "partial")).replace(kept / RESEMBLYZER_FILE)
+        locate(kept / RESEMBLYZER_FILE).write_bytes((source / RESEMBLYZER_FILE).read_bytes())
     return kept
 
 
