@@ -29,6 +29,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("needs an NVIDIA card")
+    if item.get_closest_marker("long") and not os.environ.get("QUIRE_TEST_LONG"):
+        pytest.skip("long: set QUIRE_TEST_LONG=1")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,5 @@
 """Real clusters, with nodes that come and go. Each runs in a network that has only loopback."""
 
-import os
-
 import pytest
 
 
@@ -13,6 +11,6 @@ def test_a_cluster_grows_from_no_node_loses_its_only_one_and_shrinks_in_the_tail
     isolated("tests.pipeline.run.autoscaled")
 
 
-@pytest.mark.skipif(not os.environ.get("QUIRE_TEST_RAY_DATA"), reason="long: set QUIRE_TEST_RAY_DATA=1")
+@pytest.mark.long
 def test_ray_data_before_and_after_a_run(piper, isolated):
     isolated("tests.pipeline.run.ray_data_job", piper)
